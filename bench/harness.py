@@ -1,0 +1,97 @@
+"""Timing one piece of work in splinefast and in its peers, with the answers checked."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+# Each contender is repeated for about this long, and its best time counts.
+SECONDS = 0.4
+
+
+class Missing(Exception):
+    """A peer or a data set is not on this machine."""
+
+
+@dataclass
+class Timed:
+    """What a peer returns when it times itself, as one in another process must."""
+
+    seconds: float
+    answer: Any
+
+
+@dataclass
+class Case:
+    name: str
+    ours: Callable[[], Any]
+    # Each imports its library when called, so that a missing one is only reported.
+    peers: dict[str, Callable[[], Any]]
+    # Takes our answer and a peer's. Raises if ours is wrong, and may return a remark.
+    check: Callable[[Any, Any], str | None]
+    goal: float = 2
+    # Peers that are timed, but do not do the whole job and so do not count.
+    shown: tuple[str, ...] = ()
+
+
+@dataclass
+class Outcome:
+    case: Case
+    seconds: float
+    peer_seconds: dict[str, float] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def ratio(self):
+        """How many times faster than the fastest peer that counts, or None without one."""
+        counted = [t for name, t in self.peer_seconds.items() if name not in self.case.shown]
+        return min(counted) / self.seconds if counted else None
+
+
+def close(tolerance):
+    """A check that the answers agree, relative to the largest entry."""
+
+    def check(ours, theirs):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * np.abs(theirs).max())
+
+    return check
+
+
+def best_time(call):
+    best, runs, began = np.inf, 0, time.perf_counter()
+    # A second run shows the time without imports, unless the first was too long for them to count.
+    while (spent := time.perf_counter() - began) < SECONDS or (runs < 3 and spent < 5):
+        answer = None
+        start = time.perf_counter()
+        answer = call()
+        best = min(best, time.perf_counter() - start)
+        runs += 1
+        if isinstance(answer, Timed):
+            return answer
+    return Timed(best, answer)
+
+
+def best_peer_time(call):
+    """The better of all BLAS threads and one."""
+    threaded = best_time(call)
+    with threadpool_limits(1, user_api="blas"):
+        return min(threaded, best_time(call), key=lambda run: run.seconds)
+
+
+def measure(case):
+    time.sleep(0.2)  # OpenBLAS's threads spin for a while after the set-up
+    ours = best_time(case.ours)
+    outcome = Outcome(case, ours.seconds)
+    for name, call in case.peers.items():
+        try:
+            theirs = best_peer_time(call)
+        except (ImportError, Missing):
+            outcome.remarks.append(f"{name} is missing")
+            continue
+        outcome.peer_seconds[name] = theirs.seconds
+        if name not in case.shown and (remark := case.check(ours.answer, theirs.answer)):
+            outcome.remarks.append(f"{name}: {remark}")
+    return outcome

@@ -1,0 +1,76 @@
+// What every binding shares: NumPy arrays as views, and running a kernel without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "core/dense.hpp"
+#include "core/errors.hpp"
+#include "core/parallel.hpp"
+
+namespace splinefast::bindings {
+
+namespace py = pybind11;
+
+// Any layout of float64. Other dtypes are the Python layer's to convert.
+using Array = py::array_t<double, 0>;
+template <class Value>
+using Contiguous = py::array_t<Value, py::array::c_style>;
+
+// In elements. NumPy leaves the stride of an axis of length one unspecified.
+inline Index stride_of(const Array& array, Index axis) {
+  constexpr Index size = sizeof(double);
+  if (array.shape(axis) <= 1) return 1;
+  require(array.strides(axis) % size == 0, "an array is not aligned");
+  return array.strides(axis) / size;
+}
+
+// The axes from `first_axis` on. A single axis is a column.
+inline View view_of(const Array& array, Index first_axis = 0) {
+  const Index axes = array.ndim() - first_axis;
+  require(axes == 1 || axes == 2, "an array has the wrong number of dimensions");
+  require(reinterpret_cast<std::uintptr_t>(array.py::array::data()) % alignof(double) == 0,
+          "an array is not aligned");
+  return {array.data(), array.shape(first_axis), axes == 2 ? array.shape(first_axis + 1) : 1,
+          stride_of(array, first_axis), axes == 2 ? stride_of(array, first_axis + 1) : 1};
+}
+
+inline MutableView mutable_view_of(Array& array, Index first_axis = 0) {
+  const View view = view_of(array, first_axis);
+  return {array.mutable_data(), view.rows, view.columns, view.row_stride, view.column_stride};
+}
+
+template <class Value>
+std::vector<Value> vector_of(const Contiguous<Value>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+template <class Value>
+Contiguous<Value> array_of(const std::vector<Value>& values) {
+  Contiguous<Value> result(std::ssize(values));
+  std::copy(values.begin(), values.end(), result.mutable_data());
+  return result;
+}
+
+inline Array array_of(View values) {
+  Array result({values.rows, values.columns});
+  copy(values, mutable_view_of(result));
+  return result;
+}
+
+// Runs the kernel without the GIL, answering Ctrl-C and passing the share done to `progress`.
+template <class Kernel>
+auto run(int threads, const Kernel& kernel, py::handle progress = {}) {
+  const Job job(threads, [progress](double done) {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (progress && !progress.is_none()) progress(done);
+  });
+  const py::gil_scoped_release released;
+  return kernel();
+}
+
+}  // namespace splinefast::bindings

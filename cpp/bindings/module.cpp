@@ -1,0 +1,28 @@
+#include "bindings/arrays.hpp"
+#include "core/dispatch.hpp"
+
+namespace splinefast::bindings {
+namespace {
+
+void bind_core(py::module_& module) {
+  py::register_exception<NotFiniteError>(module, "NotFiniteError", PyExc_ValueError);
+  module.def("best_instruction_set", [] { return static_cast<int>(best_instruction_set()); });
+  module.def("instruction_set", [] { return static_cast<int>(instruction_set()); });
+  module.def("use_instruction_set",
+             [](std::uint8_t set) { use_instruction_set(static_cast<InstructionSet>(set)); });
+  module.def("default_threads", default_threads);
+  module.def("set_thread_limit", set_thread_limit);
+  module.def("all_finite", [](const Array& array, int threads) {
+    const View values = view_of(array);
+    return run(threads, [&] { return all_finite(values); });
+  });
+  module.attr("compiler") = __VERSION__;
+}
+
+}  // namespace
+}  // namespace splinefast::bindings
+
+PYBIND11_MODULE(_splinefast, module) {
+  using namespace splinefast::bindings;
+  bind_core(module);
+}

@@ -1,0 +1,96 @@
+#include "core/dense.hpp"
+
+#include <atomic>
+#include <cstdlib>
+
+#include "core/parallel.hpp"
+
+namespace splinefast {
+namespace {
+
+// A multiple of every instruction set's tile width.
+constexpr Index slice_width = 96;
+constexpr double products_per_cycle = 12;
+
+// Calls body(left, width) on slices of the columns, last first, as those are the longest in an
+// upper triangle.
+template <class Body>
+void for_column_slices(Index columns, double products, const Body& body) {
+  const Index slices = divide_up(columns, slice_width);
+  const double cycles = products / products_per_cycle;
+  if (cycles < 1e5) {
+    body(0, columns);
+    return;
+  }
+  parallel_for(slices, worker_count(slices, cycles), [&](Index task, int /*worker*/) {
+    const Index left = (slices - 1 - task) * slice_width;
+    body(left, smaller(slice_width, columns - left));
+  });
+}
+
+void multiply_from(Index diagonal, View a, View b, MutableView c, Update update) {
+  const auto kernel = kernels<DenseKernels>().multiply;
+  const double products = static_cast<double>(c.rows * c.columns) * a.columns;
+  for_column_slices(c.columns, products, [&](Index left, Index width) {
+    kernel(a, b.column_range(left, width), c.column_range(left, width), update, diagonal - left);
+  });
+}
+
+}  // namespace
+
+void multiply(View a, View b, MutableView c, Update update) {
+  multiply_from(-c.rows, a, b, c, update);
+}
+
+void multiply_upper(View a, View b, MutableView c, Update update) {
+  multiply_from(0, a, b, c, update);
+}
+
+void eliminate(View l, MutableView b) {
+  const auto kernel = kernels<DenseKernels>().eliminate;
+  const double products = (l.rows - 0.5 * l.columns) * l.columns * b.columns;
+  for_column_slices(b.columns, products,
+                    [&](Index left, Index width) { kernel(l, b.column_range(left, width)); });
+}
+
+void back_substitute(View u, MutableView b) {
+  // Reversing both axes makes an upper triangle a lower one.
+  eliminate(u.upside_down().transposed().upside_down().transposed(), b.upside_down());
+}
+
+void solve_transposed(View u, double* x) {
+  const auto kernel = kernels<DenseKernels>().add_scaled;
+  for (Index row = 0; row < u.rows; ++row) {
+    x[row] /= u(row, row);
+    kernel(-x[row], u.row(row) + row + 1, x + row + 1, u.rows - row - 1);
+  }
+}
+
+void solve_upper(View u, double* x) {
+  const auto kernel = kernels<DenseKernels>().dot;
+  for (Index row = u.rows - 1; row >= 0; --row) {
+    x[row] = (x[row] - kernel(u.row(row) + row + 1, x + row + 1, u.rows - row - 1)) / u(row, row);
+  }
+}
+
+Matrix copy_of(View source) {
+  Matrix result(source.rows, source.columns);
+  copy(source, result);
+  return result;
+}
+
+bool all_finite(View values) {
+  if (std::abs(values.row_stride) < std::abs(values.column_stride)) values = values.transposed();
+  const Index height = larger(1, (1 << 16) / larger(values.columns, 1));
+  const Index tasks = divide_up(values.rows, height);
+  std::atomic<bool> finite{true};
+  parallel_for(tasks, worker_count(tasks, 0.5 * values.rows * values.columns),
+               [&](Index task, int /*worker*/) {
+                 const Index top = task * height;
+                 const View part = values.row_range(top, smaller(height, values.rows - top));
+                 if (!kernels<DenseKernels>().all_finite(part)) finite = false;
+               });
+  return finite;
+}
+
+}  // namespace splinefast

@@ -1,0 +1,38 @@
+// Dense building blocks, threaded when the work is large. Outputs, and the right operand of a
+// product, have contiguous rows.
+#pragma once
+
+#include "core/dense_kernels.hpp"
+#include "core/matrix.hpp"
+
+namespace splinefast {
+
+// c (=, +=, -=) a b
+void multiply(View a, View b, MutableView c, Update update = Update::assign);
+// The same, where only the upper trapezoid of c matters.
+void multiply_upper(View a, View b, MutableView c, Update update = Update::assign);
+
+// See DenseKernels::eliminate. For a square l this is b = l⁻¹ b.
+void eliminate(View l, MutableView b);
+// b = u⁻¹ b, for the upper triangle of the square u.
+void back_substitute(View u, MutableView b);
+
+// The same two solves for one vector, given an upper triangle with contiguous rows.
+void solve_transposed(View u, double* x);
+void solve_upper(View u, double* x);
+
+inline void copy(View source, MutableView target, CopyOptions options = {}) {
+  kernels<DenseKernels>().copy(source, target, options);
+}
+Matrix copy_of(View source);
+
+inline double dot(const double* a, const double* b, Index size) {
+  return kernels<DenseKernels>().dot(a, b, size);
+}
+inline void add_scaled(double factor, const double* source, double* target, Index size) {
+  kernels<DenseKernels>().add_scaled(factor, source, target, size);
+}
+
+bool all_finite(View values);
+
+}  // namespace splinefast

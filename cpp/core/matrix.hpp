@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <utility>
+#include <vector>
+
+#include "core/view.hpp"
+
+namespace splinefast {
+
+using Vector = std::vector<double>;
+using Indices = std::vector<Index>;
+
+// Doubles in a cache line, and in the widest vector register.
+inline constexpr Index line_size = 8;
+
+// An owning row-major matrix, uninitialised, whose rows start on cache lines.
+class Matrix : public MutableView {
+ public:
+  Matrix() = default;
+  Matrix(Index height, Index width) : MutableView{nullptr, height, width, stride_for(width), 1} {
+    Index size = 0;
+    if (__builtin_mul_overflow(height, row_stride, &size)) throw std::bad_alloc();
+    // Aligned by hand, as the aligned operator new is several times slower on small blocks.
+    storage_.reset(new double[size + line_size]);
+    const auto misalignment = reinterpret_cast<std::uintptr_t>(storage_.get()) / sizeof(double);
+    data = storage_.get() + (line_size - misalignment % line_size) % line_size;
+  }
+
+  static Matrix zeros(Index height, Index width) {
+    Matrix result(height, width);
+    std::fill_n(result.data, height * result.row_stride, 0.0);
+    return result;
+  }
+
+ private:
+  // Strides that are multiples of 512 bytes would map a column to a few cache sets.
+  static Index stride_for(Index width) {
+    const Index stride = round_up(width, line_size);
+    return stride % 64 == 0 ? stride + line_size : stride;
+  }
+
+  std::unique_ptr<double[]> storage_;
+};
+
+inline MutableView as_row(double* values, Index size) { return {values, 1, size, size, 1}; }
+inline View as_row(const double* values, Index size) { return {values, 1, size, size, 1}; }
+
+// Sets a view with contiguous rows to one value.
+inline void fill(MutableView target, double value) {
+  for (Index row = 0; row < target.rows; ++row) std::fill_n(target.row(row), target.columns, value);
+}
+
+inline Indices first_indices(Index count) {
+  Indices result(count);
+  for (Index index = 0; index < count; ++index) result[index] = index;
+  return result;
+}
+
+inline constexpr double square(double value) { return value * value; }
+
+}  // namespace splinefast

@@ -1,0 +1,65 @@
+// All threading, and the cancelling of long work.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+
+#include "core/view.hpp"
+
+namespace splinefast {
+
+// The limit if one is set; otherwise the allowed cores, capped by OMP_NUM_THREADS.
+int default_threads();
+// A process-wide default. Zero removes it.
+void set_thread_limit(int threads);
+
+// Settings for the kernels that this thread calls while the object lives.
+class Job {
+ public:
+  // Called on the constructing thread, about ten times a second, with the share of the work that
+  // is done. It cancels the work by throwing.
+  using Observer = std::function<void(double)>;
+
+  // Zero threads means default_threads().
+  explicit Job(int threads, Observer observer = {});
+  ~Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  int threads() const { return threads_ > 0 ? threads_ : default_threads(); }
+  void advance(double share);
+  void notify();
+
+ private:
+  int threads_;
+  Observer observer_;
+  Job* outer_;
+  std::atomic<double> done_{0};
+  std::chrono::steady_clock::time_point last_notice_;
+};
+
+// Reports a further share of the work as done, and throws if the work has been cancelled.
+void checkpoint(double share = 0);
+
+// How many workers pay for themselves on `tasks` tasks that take `cycles` processor cycles in all.
+// One inside a parallel region, so regions never nest.
+int worker_count(Index tasks, double cycles);
+
+void run_workers(Index tasks, int workers, const std::function<void(Index, int)>& body);
+
+// Calls body(task, worker) for each task. Each worker meets its tasks in increasing order. The
+// first exception stops the others and is rethrown. Threads live for one call, so forking is safe.
+template <class Body>
+void parallel_for(Index tasks, int workers, const Body& body) {
+  if (workers > 1) {
+    run_workers(tasks, workers, std::cref(body));
+    return;
+  }
+  for (Index task = 0; task < tasks; ++task) {
+    if (task % 16 == 15) checkpoint();
+    body(task, 0);
+  }
+}
+
+}  // namespace splinefast

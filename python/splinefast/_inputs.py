@@ -1,0 +1,142 @@
+"""Turning what users pass into float64 arrays and plain options, or a clear error."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from splinefast import _splinefast
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+IntArray: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
+BoolArray: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+# Arrays, nested sequences and data frames.
+Data: TypeAlias = Any
+
+_FLOAT = np.dtype(np.float64)
+_MAX_THREADS = 1024
+
+
+def column_names(value: Data) -> list[Any] | None:
+    """The labels of a data frame's columns, or the name of a series."""
+    if hasattr(value, "columns"):
+        return list(getattr(value, "column_names", value.columns))
+    name = getattr(value, "name", None)
+    return [name] if name and isinstance(name, str) else None
+
+
+def as_floats(value: Data, name: str) -> Array:
+    """An aligned float64 array in any layout, which is `value` itself where possible."""
+    if type(value) is np.ndarray and value.dtype is _FLOAT and value.flags.aligned:
+        return value
+    if value is None:
+        raise ValueError(f"{name} is None, but should be an array of numbers")
+    if hasattr(value, "tocsr"):
+        raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if hasattr(value, "recordmask") and value.mask.any():
+        raise ValueError(f"{name} has a masked entry{_place(value.mask, None)}")
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must be real")
+    if array.dtype.kind in "mMV":
+        raise ValueError(f"{name} has dtype {array.dtype}: convert it to numbers first")
+    if array.dtype.kind == "O" and hasattr(value, "isna"):
+        array = np.where(value.isna(), np.nan, array)
+    try:
+        return np.require(array, _FLOAT, "A")
+    except (TypeError, ValueError) as error:
+        where = _place(~np.vectorize(_is_number, otypes=[bool])(array), column_names(value))
+        raise type(error)(f"{name} has a value that is not a number{where}: {error}") from None
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _place(marked: BoolArray, names: Sequence[Any] | None) -> str:
+    """Where the first marked entry is, as a phrase."""
+    index = [int(i) for i in np.unravel_index(np.argmax(marked), marked.shape)]
+    if len(index) == 2:
+        column = repr(names[index[1]]) if names else index[1]
+        return f" in column {column}, row {index[0]}"
+    return f" at index {', '.join(map(str, index))}" if index else ""
+
+
+def require_finite(array: Array, name: str, source: Data = None, threads: int = 0) -> None:
+    """Raise on NaN or infinity. `source` is what the user passed, for its column names."""
+    if 1 <= array.ndim <= 2 and _splinefast.all_finite(array, threads):
+        return
+    bad = ~np.isfinite(array)
+    if bad.any():
+        kind = "NaN" if np.isnan(array[bad][0]) else "infinity"
+        raise ValueError(f"{name} contains {kind}{_place(bad, column_names(source))}")
+
+
+def as_columns(value: Data, name: str, rows: int | None = None, threads: int = 0) -> Array:
+    """A finite, non-empty (rows, columns) array. One-dimensional input is one column."""
+    array = as_floats(value, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {array.shape}")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    if rows is not None and len(array) != rows:
+        raise ValueError(f"{name} has {len(array)} rows, but X has {rows}")
+    require_finite(array, name, value, threads)
+    return array[:, None] if array.ndim == 1 else array
+
+
+def as_weights(value: Data, *shapes: tuple[int, ...], name: str = "weights") -> Array | None:
+    """Contiguous precision weights in one of the given shapes, or None."""
+    if value is None:
+        return None
+    weights = as_floats(value, name)
+    if weights.shape not in shapes:
+        expected = " or ".join(map(str, shapes))
+        raise ValueError(f"{name} must have shape {expected}, one per row, not {weights.shape}")
+    require_finite(weights, name)
+    if weights.min() < 0:
+        raise ValueError(f"{name} has a negative value{_place(weights < 0, None)}")
+    if not weights.any(axis=-1).all():
+        raise ValueError(f"{name} is all zero: at least one weight must be positive")
+    return np.ascontiguousarray(weights)
+
+
+def as_integer(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
+    """An integer from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise ValueError(f"{name} must be an integer, not {value!r}")
+    if value < low or (high is not None and value > high):
+        bounds = f"at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return int(value)
+
+
+def as_number(value: Any, name: str, low: float = 0, below: float = math.inf) -> float:
+    """A number that is at least `low` and less than `below`."""
+    if not (isinstance(value, numbers.Real) and low <= float(value) < below):
+        bound = "finite" if below == math.inf else f"less than {below}"
+        raise ValueError(f"{name} must be a number, at least {low} and {bound}, not {value!r}")
+    return float(value)
+
+
+def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    """One of the given strings."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def as_threads(n_threads: int | None) -> int:
+    """The extension's form of `n_threads`, in which 0 is the default."""
+    return 0 if n_threads is None else as_integer(n_threads, "n_threads", 1, _MAX_THREADS)

@@ -1,0 +1,126 @@
+"""Input handling that every estimator shares.
+
+scikit-learn's own array checks cost more than a small fit, so only its handling of feature names
+is used. Some messages are worded as its estimator checks require.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from splinefast._inputs import (
+    Array,
+    Data,
+    as_columns,
+    as_floats,
+    as_threads,
+    as_weights,
+    column_names,
+    require_finite,
+)
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def atomic(fit: Fit) -> Fit:
+    """Make a `fit` method drop the previous fit if it succeeds, and change nothing if it fails."""
+
+    @wraps(fit)
+    def guarded(self: BaseEstimator, *args: Any, **kwargs: Any) -> Any:
+        before = vars(self).copy()
+        for name in before:
+            if name.endswith("_"):
+                delattr(self, name)
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
+
+
+@dataclass(frozen=True)
+class Training:
+    """Checked training data, without the rows of weight zero."""
+
+    X: Array  # (rows, predictors)
+    Y: Array  # (rows, responses)
+    weights: Array | None
+
+
+class Estimator(BaseEstimator):
+    """An estimator on a table of predictors."""
+
+    @property
+    def _threads(self) -> int:
+        return as_threads(getattr(self, "n_threads", None))
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
+
+    def _read_predictors(self, X: Data, *, fitting: bool = False) -> Array:
+        """X as a finite matrix. Its columns are recorded when fitting, and checked otherwise."""
+        if not fitting:
+            self._require_fitted()
+        array = as_floats(X, "X")
+        if array.ndim != 2:
+            raise ValueError(
+                f"X must have 2 dimensions, but has shape {array.shape}. Reshape your data "
+                "with X.reshape(-1, 1) for one predictor, or X.reshape(1, -1) for one row"
+            )
+        if array.size == 0:
+            raise ValueError(
+                f"X is empty: it has {array.shape[0]} sample(s) and {array.shape[1]} feature(s) "
+                f"(shape={array.shape}) while a minimum of 1 is required."
+            )
+        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if plain and fitting:
+            self.n_features_in_ = array.shape[1]
+        elif not plain or array.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=fitting, skip_check_array=True)
+        require_finite(array, "X", X, self._threads)
+        return array
+
+    @property
+    def _predictor_names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{index}" for index in range(self.n_features_in_)]
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
+    """A regressor for one or more responses."""
+
+    def _read_training(self, X: Data, y: Data, sample_weight: Data = None) -> Training:
+        """Check the data, and record the names and shapes of X and y."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        predictors = self._read_predictors(X, fitting=True)
+        responses = as_columns(y, "y", len(predictors), self._threads)
+        weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
+        count = responses.shape[1]
+        self._flat_response = count == 1 and np.asarray(y).ndim == 1
+        labels = column_names(y) or (["y"] if count == 1 else [f"y{i}" for i in range(count)])
+        self._response_names = [str(label) for label in labels]
+        if weights is not None and not weights.all():
+            used = weights > 0
+            return Training(predictors[used], responses[used], weights[used])
+        return Training(predictors, responses, weights)
+
+    def _like_y(self, values: Any, axis: int = 0) -> Any:
+        """Drop the axis of the responses if y was one-dimensional."""
+        if not self._flat_response:
+            return values
+        return values[0] if axis == 0 else values[..., 0]

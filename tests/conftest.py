@@ -1,0 +1,21 @@
+import hypothesis
+import pytest
+
+import splinefast as sf
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[hypothesis.HealthCheck.function_scoped_fixture],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(params=sf.instruction_sets())
+def instruction_set(request):
+    """Runs a test on each build of the kernels that the processor has."""
+    with sf.use_instruction_set(request.param):
+        yield request.param

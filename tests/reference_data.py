@@ -1,0 +1,26 @@
+"""The public data sets under SPLINEFAST_DATA. A test that needs one is skipped without it."""
+
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+
+def data_path(name):
+    folder = os.environ.get("SPLINEFAST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SPLINEFAST_DATA does not name the reference data")
+    return Path(folder, name)
+
+
+def manifest():
+    return json.loads(data_path("regression/manifest.json").read_text())
+
+
+def regression_set(name):
+    """The predictors and the responses, as data frames."""
+    table = pd.read_csv(data_path(f"regression/{name}.csv"), float_precision="round_trip")
+    entry = manifest()[name]
+    return table[entry["predictors"]], table[entry["responses"]]
