@@ -30,7 +30,10 @@ def main():
                 if re.search(arguments.case, case.name):
                     o = measure(case)
                     peers = ", ".join(f"{n} {duration(t)}" for n, t in o.peer_seconds.items())
-                    print(f"{case.name} | {duration(o.seconds)} | {peers} | {o.ratio or 0:.1f}x (goal {case.goal}) | {'; '.join(o.remarks)}", flush=True)
+                    print(
+                        f"{case.name} | {duration(o.seconds)} | {peers} | {o.ratio or 0:.1f}x (goal {case.goal}) | {'; '.join(o.remarks)}",
+                        flush=True,
+                    )
         except Missing as missing:
             print(f"missing: {missing}")
 

@@ -21,6 +21,6 @@ def manifest():
 
 def regression_set(name):
     """The predictors and the responses, as data frames."""
-    table = pd.read_csv(data_path(f"regression/{name}.csv"), float_precision="round_trip")
+    table = pd.read_csv(data_path(f"regression/{name}.csv"))
     entry = manifest()[name]
     return table[entry["predictors"]], table[entry["responses"]]

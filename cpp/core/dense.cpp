@@ -58,21 +58,6 @@ void back_substitute(View u, MutableView b) {
   eliminate(u.upside_down().transposed().upside_down().transposed(), b.upside_down());
 }
 
-void solve_transposed(View u, double* x) {
-  const auto kernel = kernels<DenseKernels>().add_scaled;
-  for (Index row = 0; row < u.rows; ++row) {
-    x[row] /= u(row, row);
-    kernel(-x[row], u.row(row) + row + 1, x + row + 1, u.rows - row - 1);
-  }
-}
-
-void solve_upper(View u, double* x) {
-  const auto kernel = kernels<DenseKernels>().dot;
-  for (Index row = u.rows - 1; row >= 0; --row) {
-    x[row] = (x[row] - kernel(u.row(row) + row + 1, x + row + 1, u.rows - row - 1)) / u(row, row);
-  }
-}
-
 Matrix copy_of(View source) {
   Matrix result(source.rows, source.columns);
   copy(source, result);

@@ -18,8 +18,8 @@ void eliminate(View l, MutableView b);
 void back_substitute(View u, MutableView b);
 
 // The same two solves for one vector, given an upper triangle with contiguous rows.
-void solve_transposed(View u, double* x);
-void solve_upper(View u, double* x);
+inline void solve_transposed(View u, double* x) { kernels<DenseKernels>().solve_transposed(u, x); }
+inline void solve_upper(View u, double* x) { kernels<DenseKernels>().solve_upper(u, x); }
 
 inline void copy(View source, MutableView target, CopyOptions options = {}) {
   kernels<DenseKernels>().copy(source, target, options);

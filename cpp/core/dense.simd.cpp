@@ -159,18 +159,33 @@ void eliminate(View l, MutableView b) {
   }
 }
 
-// Stores up to a pack of one row, from column `left` on.
-SPLINEFAST_INLINE void place(Pack values, const MutableView& target, const CopyOptions& options,
-                             Index row, Index left, Index width) {
-  if (options.column_scale != nullptr) values *= load(options.column_scale + left, width);
-  if (options.row_scale != nullptr) values *= options.row_scale[row];
-  store(target.row(options.destination != nullptr ? options.destination[row] : row) + left, values,
-        width);
-}
+// The target of a copy. Missing scales become ones, which is cheaper than testing for them.
+struct Placement {
+  static constexpr double one = 1;
+  MutableView target;
+  const Index* destination;
+  const double* row_scale;
+  Index row_scale_step;
+  const double* column_scale;
 
-SPLINEFAST_INLINE void copy_transposing(const View& source, const MutableView& target,
-                                        const CopyOptions& options, Index top, Index left,
-                                        Index height, Index width) {
+  SPLINEFAST_INLINE Placement(MutableView view, CopyOptions options)
+      : target(view),
+        destination(options.destination),
+        row_scale(options.row_scale != nullptr ? options.row_scale : &one),
+        row_scale_step(options.row_scale != nullptr ? 1 : 0),
+        column_scale(options.column_scale) {}
+
+  SPLINEFAST_INLINE double* row(Index index) const {
+    return target.row(destination != nullptr ? destination[index] : index);
+  }
+  SPLINEFAST_INLINE Pack scaled(Pack values, Index index, Index left, Index width) const {
+    if (column_scale != nullptr) values *= load(column_scale + left, width);
+    return values * row_scale[index * row_scale_step];
+  }
+};
+
+SPLINEFAST_INLINE void copy_transposing(const View& source, const Placement& placement, Index top,
+                                        Index left, Index height, Index width) {
   Pack tile[lanes];
   SPLINEFAST_UNROLL
   for (Index column = 0; column < lanes; ++column) {
@@ -179,31 +194,42 @@ SPLINEFAST_INLINE void copy_transposing(const View& source, const MutableView& t
   transpose(tile);
   SPLINEFAST_UNROLL
   for (Index row = 0; row < lanes; ++row) {
-    if (row < height) place(tile[row], target, options, top + row, left, width);
+    if (row == height) break;
+    store(placement.row(top + row) + left, placement.scaled(tile[row], top + row, left, width),
+          width);
   }
 }
 
-void copy(View source, MutableView target, CopyOptions options) {
-  if (source.row_stride == 1 && source.column_stride != 1 && source.rows > 1) {
+// Literal sizes let the compiler drop the masks from whole tiles.
+SPLINEFAST_INLINE void copy_strip(const View& source, const Placement& placement, Index left,
+                                  Index width) {
+  Index top = 0;
+  for (; top + lanes <= source.rows; top += lanes) {
+    copy_transposing(source, placement, top, left, lanes, width);
+  }
+  if (top < source.rows) copy_transposing(source, placement, top, left, source.rows - top, width);
+}
+
+void copy(View from, MutableView target, CopyOptions options) {
+  const View source = from;
+  const Placement placement(target, options);
+  const Index whole = source.columns / lanes * lanes;
+  const Index rest = source.columns - whole;
+  if (source.row_stride == 1 && source.column_stride != 1 && source.rows > lanes / 2) {
     // Reading the source in its own order keeps the prefetcher ahead.
-    for (Index left = 0; left < source.columns; left += lanes) {
-      const Index width = source.columns - left;
-      Index top = 0;
-      for (; width >= lanes && top + lanes <= source.rows; top += lanes) {
-        copy_transposing(source, target, options, top, left, lanes, lanes);
-      }
-      for (; top < source.rows; top += lanes) {
-        copy_transposing(source, target, options, top, left, source.rows - top, width);
-      }
-    }
+    for (Index left = 0; left < whole; left += lanes) copy_strip(source, placement, left, lanes);
+    if (rest > 0) copy_strip(source, placement, whole, rest);
     return;
   }
   for (Index row = 0; row < source.rows; ++row) {
-    for (Index left = 0; left < source.columns; left += lanes) {
-      const Index width = source.columns - left;
-      place(load_strided(&source(row, left), source.column_stride, width), target, options, row,
-            left, width);
+    double* values = placement.row(row);
+    for (Index left = 0; left < whole; left += lanes) {
+      const Pack pack = load_strided(&source(row, left), source.column_stride, lanes);
+      store(values + left, placement.scaled(pack, row, left, lanes));
     }
+    if (rest == 0) continue;
+    const Pack pack = load_strided(&source(row, whole), source.column_stride, rest);
+    store(values + whole, placement.scaled(pack, row, whole, rest), rest);
   }
 }
 
@@ -227,7 +253,64 @@ void add_scaled(double factor, const double* source, double* target, Index size)
   for (; index + lanes <= size; index += lanes) {
     store(target + index, multiply_add(scale, load(source + index), load(target + index)));
   }
-  for (; index < size; ++index) target[index] += factor * source[index];
+  if (const Index rest = size - index; rest > 0) {
+    const Pack total = multiply_add(scale, load(source + index, rest), load(target + index, rest));
+    store(target + index, total, rest);
+  }
+}
+
+// Left-looking in packs: the earlier rows are summed in a register, so no store is reloaded.
+void solve_transposed(View u, double* x) {
+  for (Index top = 0; top < u.rows; top += lanes) {
+    const Index height = smaller(lanes, u.rows - top);
+    Pack sums[2] = {load(x + top, height), {}};
+    for (Index above = 0; above < top; above += 2) {
+      SPLINEFAST_UNROLL
+      for (Index odd = 0; odd < 2; ++odd) {
+        sums[odd] =
+            multiply_add(broadcast(-x[above + odd]), load(&u(above + odd, top), height), sums[odd]);
+      }
+    }
+    Pack rest = sums[0] + sums[1];
+    SPLINEFAST_UNROLL
+    for (Index lane = 0; lane < lanes; ++lane) {
+      if (lane == height) break;
+      const double* row = &u(top + lane, top);
+      x[top + lane] = rest[lane] * (1 / row[lane]);
+      rest = multiply_add(broadcast(-x[top + lane]), load(row, height), rest);
+    }
+  }
+}
+
+void solve_upper(View u, double* x) {
+  for (Index top = (u.rows - 1) / lanes * lanes; top >= 0 && u.rows > 0; top -= lanes) {
+    const Index height = smaller(lanes, u.rows - top);
+    Pack tile[lanes] = {};
+    for (Index left = top + lanes; left < u.rows; left += lanes) {
+      const Pack solved = load(x + left, u.rows - left);
+      SPLINEFAST_UNROLL
+      for (Index lane = 0; lane < lanes; ++lane) {
+        tile[lane] = multiply_add(load(&u(top + lane, left), u.rows - left), solved, tile[lane]);
+      }
+    }
+    transpose(tile);
+    Pack rest = load(x + top, height);
+    SPLINEFAST_UNROLL
+    for (Index lane = 0; lane < lanes; ++lane) {
+      rest -= tile[lane];
+      tile[lane] = lane < height ? load(&u(top + lane, top), height) : Pack{};
+    }
+    transpose(tile);
+    Pack solved{};
+    SPLINEFAST_UNROLL
+    for (Index lane = lanes - 1; lane >= 0; --lane) {
+      if (lane >= height) continue;
+      const Pack value = broadcast(rest[lane] * (1 / u(top + lane, top + lane)));
+      solved = first_lanes(lane + 1) ? value : solved;
+      rest = multiply_add(-value, tile[lane], rest);
+    }
+    store(x + top, solved, height);
+  }
 }
 
 bool all_finite(View values) {
@@ -247,6 +330,7 @@ bool all_finite(View values) {
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(DenseKernels, multiply, eliminate, copy, dot, add_scaled, all_finite)
+SPLINEFAST_EXPORT_KERNELS(DenseKernels, multiply, eliminate, copy, dot, add_scaled,
+                          solve_transposed, solve_upper, all_finite)
 
 }  // namespace splinefast

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/dispatch.hpp"
-
 #include "core/view.hpp"
 
 namespace splinefast {
@@ -29,6 +28,9 @@ struct DenseKernels {
   double (*dot)(const double* a, const double* b, Index size);
   // target += factor * source
   void (*add_scaled)(double factor, const double* source, double* target, Index size);
+  // x = u⁻ᵀ x and x = u⁻¹ x, for the upper triangle of a square u with contiguous rows.
+  void (*solve_transposed)(View u, double* x);
+  void (*solve_upper)(View u, double* x);
   bool (*all_finite)(View values);
 };
 

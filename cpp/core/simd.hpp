@@ -63,6 +63,7 @@ SPLINEFAST_INLINE void store(double* target, Pack value) {
 
 // These touch only the first `count` lanes, which may be more than there are. The rest load as 0.
 SPLINEFAST_INLINE Pack load(const double* source, Index count) {
+  if (__builtin_constant_p(count) && count >= lanes) return load(source);
 #ifdef __AVX512F__
   return _mm512_maskz_loadu_pd((1U << smaller(count, lanes)) - 1, source);
 #elif defined(__AVX2__)
@@ -72,13 +73,13 @@ SPLINEFAST_INLINE Pack load(const double* source, Index count) {
 #endif
 }
 SPLINEFAST_INLINE void store(double* target, Pack value, Index count) {
-#ifdef __AVX512F__
-  _mm512_mask_storeu_pd(target, (1U << smaller(count, lanes)) - 1, value);
-#else
   if (count >= lanes) {
     store(target, value);
     return;
   }
+#ifdef __AVX512F__
+  _mm512_mask_storeu_pd(target, (1U << count) - 1, value);
+#else
   SPLINEFAST_UNROLL
   for (Index lane = 0; lane < lanes - 1; ++lane) {
     if (lane < count) target[lane] = value[lane];

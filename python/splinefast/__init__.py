@@ -4,11 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
+from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
 
 # These import scikit-learn, so each is loaded when it is first named.
 _LAZY: dict[str, str] = {}
 
-__all__ = ["__version__", "instruction_sets", "show_config", "use_instruction_set"]
+__all__ = [
+    "Factorization",
+    "LeastSquares",
+    "__version__",
+    "instruction_sets",
+    "lstsq",
+    "show_config",
+    "use_instruction_set",
+]
 
 
 def __dir__() -> list[str]:

@@ -1,0 +1,323 @@
+#include "abs/factorization.hpp"
+
+#include <cmath>
+
+#include "core/errors.hpp"
+
+namespace splinefast {
+namespace {
+
+// Null pivots are rounding errors of up to about this size, so no lower tolerance means anything.
+constexpr double least_tolerance = 4e-15;
+// Refinement cannot converge past this condition number.
+constexpr double singular_inverse_norm = 1e15;
+// Each round resolves about six digits, so this is never reached in practice.
+constexpr int most_rounds = 24;
+
+// The growth at which a round may be the last: the factor's error is epsilon * growth².
+// Refinement mends the coefficients, but not the dependencies that choose the least norm.
+double final_growth(Purpose purpose, bool is_full_rank) {
+  if (purpose == Purpose::direct_use) return 30;
+  return is_full_rank ? 1e5 : 100;
+}
+
+}  // namespace
+
+// Reads blocks of the weighted design, and projects them off the search vectors found so far.
+class Factorization::Reader {
+ public:
+  Reader(const Factorization& owner, const Indices& order, Index height)
+      : owner_(owner), positions_(order.size()), block_(std::ssize(order) + 1, height) {
+    for (Index position = 0; position < std::ssize(order); ++position) {
+      positions_[order[position]] = position;
+    }
+  }
+
+  // (columns, height), by position. Columns from `projected` on are left as they are.
+  MutableView read(Index top, Index height, Index projected) {
+    const Design& design = owner_.design_;
+    double* roots = design.weights != nullptr ? block_.row(design.columns) : nullptr;
+    for (Index row = 0; roots != nullptr && row < height; ++row) {
+      roots[row] = std::sqrt(design.weights[top + row]);
+    }
+    const MutableView block = block_.block(0, 0, design.columns, height);
+    design.read(top, block,
+                {positions_.data(), owner_.is_rescaled_ ? owner_.scales_.data() : nullptr, roots});
+    if (owner_.rank() > 0) {
+      eliminate(owner_.factor_.column_range(0, projected).transposed(),
+                block.row_range(0, projected));
+    }
+    return block;
+  }
+
+ private:
+  const Factorization& owner_;
+  Indices positions_;
+  Matrix block_;  // the last row holds the roots of the weights
+};
+
+Factorization::Factorization(const Design& design, double tolerance, Purpose purpose)
+    : design_(design),
+      tolerance_(std::max(tolerance, least_tolerance)),
+      rank_limit_(smaller(design.columns, design.weighted_rows())),
+      gram_error_(epsilon * (4 + std::sqrt(design.rows / 160.0))),
+      order_(first_indices(design.columns)),
+      scales_(design.columns, 1) {
+  require(design.rows > 0 && design.columns > 0, "the matrix is empty");
+  // Pivots alone can miss a dependence, as in Kahan's matrix. The column most involved in it is
+  // then set aside, and the process starts again.
+  for (int round = 1;; ++round) {
+    const bool is_first = rank() == 0;
+    const bool is_settled = run_round();
+    if (const Index weakest = find_weakest_column(); weakest >= 0) {
+      importance_[weakest] = 0;
+      factor_ = Matrix();
+      round = 0;
+      continue;
+    }
+    // A first round's factor is R itself, for which the estimate is sharper than the probe.
+    const double growth = is_first ? inverse_norm_ : growth_;
+    const bool is_accurate = growth <= final_growth(purpose, rank() == design.columns);
+    if ((is_settled && is_accurate) || round == most_rounds) return;
+  }
+}
+
+// Panels grow fourfold, so the work stays in proportion to the rank.
+Index Factorization::panel_size(Index taken) const {
+  const Index limit = smaller(design_.columns - taken, rank_limit_ - taken + 16);
+  const Index wanted = larger(64, 3 * taken);
+  return 2 * wanted >= limit ? limit : wanted;
+}
+
+// Fills the round's rows [taken, end) with cross-products, and `squares`, if given, with the
+// squared lengths of all the projected columns.
+void Factorization::measure(GramFactor& round, Index end, double* squares) const {
+  const Index first = round.taken;
+  const Index columns = design_.columns;
+  const Index height = end - first;
+  const Index width = columns - first;
+  const double products = static_cast<double>(height) * (width - 0.5 * height) +
+                          static_cast<double>(rank()) * (columns - 0.5 * rank());
+  // Each further worker needs sums of its own. If those would be large, products are split instead.
+  const RowBlocks blocks(design_, columns + products / 12, 1 + design_.rows / (4 * height + 4));
+
+  std::fill_n(round.rows.row(first), height * round.rows.row_stride, 0.0);
+  const MutableView panel = round.rows.block(first, first, height, width);
+  std::vector<Matrix> sums(blocks.workers() - 1);
+  Matrix square_sums = Matrix::zeros(squares != nullptr ? blocks.workers() : 0, columns - end);
+  blocks.for_each_share([&](Index share) {
+    if (share > 0) sums[share - 1] = Matrix::zeros(height, width);
+    const MutableView sum = share > 0 ? sums[share - 1] : panel;
+    Reader reader(*this, round.order, blocks.height());
+    Matrix upright(blocks.height(), width);
+    blocks.for_each_block(share, [&](Index top, Index count) {
+      const View block = reader.read(top, count, columns);
+      const MutableView rest = upright.row_range(0, count);
+      copy(block.row_range(first, width).transposed(), rest);
+      multiply_upper(rest.column_range(0, height).transposed(), rest, sum, Update::add);
+      for (Index column = end; squares != nullptr && column < columns; ++column) {
+        square_sums(share, column - end) += dot(block.row(column), block.row(column), count);
+      }
+    });
+  });
+
+  for (const Matrix& sum : sums) {
+    for (Index row = 0; row < height; ++row) add_scaled(1, sum.row(row), panel.row(row), width);
+  }
+  if (squares == nullptr) return;
+  for (Index position = 0; position < end; ++position)
+    squares[position] = panel(position, position);
+  std::fill(squares + end, squares + columns, 0.0);
+  for (Index share = 0; share < square_sums.rows; ++share) {
+    add_scaled(1, square_sums.row(share), squares + end, columns - end);
+  }
+}
+
+// Given the columns' squared lengths by position, chooses scales if any is near overflow or
+// underflow, and says whether it did. This is also where NaN and infinity come to light.
+bool Factorization::rescale(const Vector& squares) {
+  const auto is_safe = [](double value) { return value > 1e-100 && value < 1e100; };
+  if (is_rescaled_ || std::ranges::all_of(squares, is_safe)) return false;
+
+  const RowBlocks blocks(design_, 0);
+  Reader reader(*this, order_, blocks.height());
+  Vector largest(design_.columns);
+  blocks.for_each_block(0, [&](Index top, Index count) {
+    const View block = reader.read(top, count, 0);
+    if (!all_finite(block)) throw NotFiniteError();
+    for (Index position = 0; position < block.rows; ++position) {
+      for (Index row = 0; !is_safe(squares[position]) && row < count; ++row) {
+        largest[position] = std::max(largest[position], std::abs(block(position, row)));
+      }
+    }
+  });
+  for (Index position = 0; position < design_.columns; ++position) {
+    if (largest[position] == 0) continue;
+    scales_[order_[position]] = std::ldexp(1.0, std::min(1023, -std::ilogb(largest[position])));
+    is_rescaled_ = true;
+  }
+  return is_rescaled_;
+}
+
+// Returns whether the rank is settled.
+bool Factorization::run_round() {
+  const Index columns = design_.columns;
+  const Index known = rank();
+  const Index fixed = larger(known, design_.has_intercept ? 1 : 0);
+  GramFactor round(smaller(columns, rank_limit_ + 16), order_);
+  round.companion = factor_;
+
+  // Without a sign of more to take, a large design is only checked.
+  Index end = known + panel_size(known);
+  if (end < columns && known > 0 && !has_prospects_) end = known;
+  if (end < columns && end > fixed) {
+    for (Index position = fixed; position < columns; ++position) {
+      const double left = known > 0 ? square(leftovers_[position]) : 1;
+      round.describe(position, left, known > 0 ? importance_[order_[position]] : 1);
+    }
+    round.gather_panel(fixed, end - fixed);
+    order_ = round.order;
+  }
+  Vector squares(columns);
+  measure(round, end, squares.data());
+  if (lengths_.empty()) {
+    if (rescale(squares)) measure(round, end, squares.data());
+    lengths_.resize(columns);
+    importance_.resize(columns);
+    for (Index position = 0; position < columns; ++position) {
+      const Index column = order_[position];
+      lengths_[column] = std::sqrt(squares[position]);
+      const double reference = squares[position] * design_.rounding_scale(column);
+      importance_[column] = reference > 0 ? 1 / reference : 0;
+    }
+  }
+  round.forget_scores();
+  for (Index position = 0; position < columns; ++position) {
+    const double earlier = position < known ? square(factor_(position, position)) : 1;
+    round.describe(position, squares[position], importance_[order_[position]] * earlier);
+  }
+
+  const bool is_confirmed = round.take_in_order(fixed, end, tolerance_);
+  while (is_confirmed && round.take_pivots(end, rank_limit_, tolerance_)) {
+    end = round.taken + panel_size(round.taken);
+    round.gather_panel(round.taken, end - round.taken);
+    measure(round, end, nullptr);
+    round.update_panel(end);
+  }
+
+  bool is_settled = is_confirmed;
+  leftovers_.assign(columns, 0);
+  has_prospects_ = false;
+  for (Index position = round.taken; position < columns && round.taken < rank_limit_; ++position) {
+    leftovers_[position] = std::sqrt(std::max(round.residual(position), 0.0));
+    const double bound = round.residual_bound(position, gram_error_);
+    if (bound < 1.5 * round.residual(position)) has_prospects_ = true;
+    // A residual that is known to three digits needs no second look, even at the tolerance.
+    const bool is_known = bound <= 1.001 * round.residual(position);
+    const double at_most = is_known ? round.residual(position) : bound;
+    if (at_most * importance_[round.order[position]] > square(tolerance_)) is_settled = false;
+  }
+  absorb(round);
+  return is_settled;
+}
+
+// The new R is the round's factor times the old R, which is continued below as an identity.
+void Factorization::absorb(GramFactor& round) {
+  constexpr Index band = 24;
+  const Index known = rank();
+  const Index columns = design_.columns;
+  Matrix left(known > 0 ? band : 0, known);
+  for (Index top = 0; top < smaller(known, round.taken); top += band) {
+    const Index height = smaller(band, smaller(known, round.taken) - top);
+    const MutableView part = round.rows.block(top, top, height, known - top);
+    const MutableView saved = left.block(0, 0, height, known - top);
+    copy(part, saved);
+    fill(part, 0);
+    multiply(saved, factor_.block(top, top, known - top, columns - top),
+             round.rows.block(top, top, height, columns - top), Update::add);
+  }
+  factor_ = std::move(round.rows);
+  factor_.rows = round.taken;
+  order_ = std::move(round.order);
+  growth_ = round.growth;
+}
+
+// Estimates the inverse's norm by one step of inverse iteration. Returns the column with the most
+// weight in a null vector, or -1 if the triangle is not singular to working precision.
+Index Factorization::find_weakest_column() {
+  const Index size = rank();
+  if (size == 0) return -1;
+  Vector direction(size);
+  for (Index row = 0; row < size; ++row) {
+    direction[row] = finished_probe(direction[row], lengths_[order_[row]]) / factor_(row, row);
+    add_scaled(-direction[row], factor_.row(row) + row + 1, direction.data() + row + 1,
+               size - row - 1);
+  }
+  const double before = dot(direction.data(), direction.data(), size);
+  solve_upper(triangle(), direction.data());
+  for (Index row = 0; row < size; ++row) {
+    direction[row] = std::abs(direction[row] * lengths_[order_[row]]);
+  }
+  inverse_norm_ = std::sqrt(dot(direction.data(), direction.data(), size) / before);
+  if (inverse_norm_ < singular_inverse_norm || size == 1) return -1;
+  const auto first = direction.begin() + (design_.has_intercept ? 1 : 0);
+  return order_[std::max_element(first, direction.end()) - direction.begin()];
+}
+
+double Factorization::pivot(Index position) const {
+  const Index column = order_[position];
+  if (lengths_[column] == 0) return 0;
+  return (position < rank() ? factor_(position, position) : leftovers_[position]) /
+         lengths_[column];
+}
+
+double Factorization::condition() const {
+  const Index size = rank();
+  if (size == 0) return 1;
+  // One step of power iteration, from the columns' correlations with the first.
+  Vector start(size);
+  double before = 0;
+  for (Index position = 0; position < size; ++position) {
+    const double correlation = factor_(0, position) / lengths_[order_[position]];
+    before += square(correlation);
+    start[position] = correlation / lengths_[order_[position]];
+  }
+  double after = 0;
+  for (Index row = 0; row < size; ++row) {
+    after += square(dot(factor_.row(row) + row, start.data() + row, size - row));
+  }
+  return std::max(1.0, std::sqrt(after / before) * inverse_norm_);
+}
+
+double Factorization::contraction() const {
+  return gram_error_ * (square(growth_) + inverse_norm_);
+}
+
+Matrix Factorization::root() const {
+  Matrix result(rank(), design_.columns);
+  for (Index row = 0; row < rank(); ++row) {
+    for (Index position = 0; position < design_.columns; ++position) {
+      result(row, order_[position]) = factor_(row, position) / scales_[order_[position]];
+    }
+  }
+  return result;
+}
+
+void Factorization::expand(MutableView vectors, double* leverages) const {
+  const RowBlocks blocks(design_, design_.columns + square(rank()) / 24);
+  blocks.for_each_share([&](Index share) {
+    Reader reader(*this, order_, blocks.height());
+    blocks.for_each_block(share, [&](Index top, Index count) {
+      const View block = reader.read(top, count, rank()).row_range(0, rank());
+      if (vectors.data != nullptr) copy(block.transposed(), vectors.row_range(top, count));
+      if (leverages == nullptr) return;
+      std::fill_n(leverages + top, count, 0.0);
+      for (Index position = 0; position < rank(); ++position) {
+        const double* values = block.row(position);
+        for (Index row = 0; row < count; ++row) leverages[top + row] += square(values[row]);
+      }
+    });
+  });
+}
+
+}  // namespace splinefast

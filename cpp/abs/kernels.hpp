@@ -1,0 +1,58 @@
+// The solver's inner loops.
+#pragma once
+
+#include "core/dispatch.hpp"
+#include "core/view.hpp"
+
+namespace splinefast {
+
+// One step of a pivoted factorisation. Every row starts on a cache line and is padded to one.
+struct PivotStep {
+  View pending;  // earlier rows of the factor that `row` has not been updated for
+  double* row;
+  Index position;
+  double pivot;
+  double growth;  // this pivot's entry in the solution of the probe system
+  double* residual;
+  double* probe;
+  const double* importance;
+};
+
+// One block of rows of the equations, transposed. Values in two parts are double-doubles.
+struct ResidualBlock {
+  View a;                 // (columns, rows)
+  const double* b;        // (rows)
+  const double* weights;  // (rows), or null
+  const double* x_high;   // (columns), or null for x = 0 and plain double precision
+  const double* x_low;
+  double* gradient_high;  // (columns)
+  double* gradient_low;
+  double* scratch_high;  // (rows), padded to a cache line
+  double* scratch_low;
+};
+
+// A dependency larger than this, in the caller's units, is exchanged for its reciprocal.
+inline constexpr double largest_entry = 32;
+// The cancellation among the columns' contributions that a smaller norm may cost.
+inline constexpr double largest_cancellation = 1e6;
+
+// How the dependent columns depend on one independent column, all at unit length.
+struct DependencyRow {
+  double* entries;
+  const double* dependent_sizes;  // their lengths in the caller's units
+  Index count;
+  double size;
+  double noise;
+};
+
+struct SolverKernels {
+  // Turns a row of cross-products into a row of the factor, and returns the largest
+  // residual * importance that is left.
+  double (*take_pivot)(const PivotStep& step);
+  // Adds aᵀW(b − ax) to the gradient, and returns the weighted sum of squares of b − ax.
+  double (*add_gradient)(const ResidualBlock& block);
+  // Clears negligible entries. Returns the index of the largest that is too large, or -1.
+  Index (*clean_row)(const DependencyRow& row);
+};
+
+}  // namespace splinefast

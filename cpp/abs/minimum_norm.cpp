@@ -1,0 +1,143 @@
+#include "abs/minimum_norm.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "abs/kernels.hpp"
+
+namespace splinefast {
+namespace {
+
+double noise_level(const Factorization& factorization) {
+  return std::min(16 * epsilon * factorization.inverse_norm(), 1 / largest_cancellation);
+}
+
+}  // namespace
+
+Matrix dependencies(const Factorization& factorization) {
+  const Index rank = factorization.rank();
+  const Index count = factorization.design().columns - rank;
+  const Indices& order = factorization.order();
+  Vector inverse_lengths(count);
+  for (Index column = 0; column < count; ++column) {
+    const double length = factorization.length(order[rank + column]);
+    inverse_lengths[column] = length > 0 ? 1 / length : 0;
+  }
+  Matrix result(rank, count);
+  copy(factorization.factor().column_range(rank, count), result,
+       {nullptr, nullptr, inverse_lengths.data()});
+  back_substitute(factorization.triangle(), result);
+  const double noise = noise_level(factorization);
+  const Vector no_sizes(count);
+  for (Index row = 0; row < rank; ++row) {
+    const double length = factorization.length(order[row]);
+    copy(result.row_range(row, 1), result.row_range(row, 1), {nullptr, &length, nullptr});
+    kernels<SolverKernels>().clean_row({result.row(row), no_sizes.data(), count, 1, noise});
+  }
+  return result;
+}
+
+MinimumNorm::MinimumNorm(const Factorization& factorization)
+    : positions_(first_indices(factorization.design().columns)),
+      noise_(noise_level(factorization)),
+      tableau_(dependencies(factorization)) {
+  for (const Index column : factorization.order()) {
+    lengths_.push_back(factorization.length(column));
+    sizes_.push_back(factorization.length(column) / factorization.scales()[column]);
+  }
+  const Index rank = tableau_.rows;
+  const Index count = tableau_.columns;
+  // An infinite size makes a coefficient free of cost.
+  const bool has_intercept = factorization.design().has_intercept && rank > 0;
+  if (has_intercept) sizes_[0] = std::numeric_limits<double>::infinity();
+
+  // Each exchange multiplies the basis's volume by more than largest_entry, so this ends.
+  for (Index row = 0, balanced = 0; balanced < rank; row = (row + 1) % rank) {
+    ++balanced;
+    const Index column = find_exchange(row);
+    if (column < 0) continue;
+    exchange(row, column);
+    balanced = 1;
+    checkpoint();
+  }
+
+  if (has_intercept) intercept_row_.assign(tableau_.row(0), tableau_.row(0) + count);
+  Vector inverse_sizes(rank);
+  for (Index row = 0; row < rank; ++row) inverse_sizes[row] = 1 / sizes_[row];
+  copy(tableau_, tableau_, {nullptr, inverse_sizes.data(), sizes_.data() + rank});
+
+  const View tall = is_wide() ? tableau_.transposed() : tableau_;
+  Matrix gram = Matrix::zeros(tall.columns, tall.columns);
+  const Matrix buffer(smaller(tall.rows, 160), tall.columns);
+  for (Index top = 0; top < tall.rows; top += buffer.rows) {
+    const MutableView block = buffer.row_range(0, smaller(buffer.rows, tall.rows - top));
+    copy(tall.row_range(top, block.rows), block);
+    multiply_upper(block.transposed(), block, gram, Update::add);
+  }
+  for (Index index = 0; index < gram.rows; ++index) gram(index, index) += 1;
+  GramFactor factor = factor_all(gram, false);
+  factor_ = std::move(factor.rows);
+  factor_.rows = factor.taken;
+}
+
+// Clears the row's negligible entries. Returns the column of its largest in the caller's units if
+// that is too large, and otherwise -1.
+Index MinimumNorm::find_exchange(Index row) {
+  return kernels<SolverKernels>().clean_row(
+      {tableau_.row(row), sizes_.data() + tableau_.rows, tableau_.columns, sizes_[row], noise_});
+}
+
+void MinimumNorm::exchange(Index row, Index column) {
+  Vector entering(tableau_.rows);
+  for (Index other = 0; other < tableau_.rows; ++other) {
+    entering[other] = std::exchange(tableau_(other, column), other == row ? 1 : 0);
+  }
+  const double inverse = 1 / entering[row];
+  copy(tableau_.row_range(row, 1), tableau_.row_range(row, 1), {nullptr, &inverse, nullptr});
+  for (Index other = 0; other < tableau_.rows; ++other) {
+    if (other == row || entering[other] == 0) continue;
+    add_scaled(-entering[other], tableau_.row(row), tableau_.row(other), tableau_.columns);
+  }
+  std::swap(positions_[row], positions_[tableau_.rows + column]);
+  std::swap(sizes_[row], sizes_[tableau_.rows + column]);
+  exchanges_.push_back({row, std::move(entering)});
+}
+
+void MinimumNorm::apply(double* coefficients) const {
+  const Index rank = tableau_.rows;
+  const Index count = tableau_.columns;
+  // The fit always comes first: without a reliable factor, keep the basic solution.
+  if (factor_.rows < smaller(rank, count)) return;
+
+  Vector values(rank + count);
+  double* basic = values.data();
+  double* free = basic + rank;
+  for (Index row = 0; row < rank; ++row) basic[row] = coefficients[row] * lengths_[row];
+  for (const auto& [row, column] : exchanges_) {
+    const double value = basic[row] / column[row];
+    add_scaled(-value, column.data(), basic, rank);
+    basic[row] = value;
+  }
+  const double intercept = rank > 0 ? basic[0] : 0;
+  for (Index row = 0; row < rank; ++row) basic[row] /= sizes_[row];
+
+  const auto solve = [&](double* vector) {
+    solve_transposed(factor_, vector);
+    solve_upper(factor_, vector);
+  };
+  Vector multipliers(basic, basic + rank);
+  if (is_wide()) solve(multipliers.data());
+  for (Index row = 0; row < rank; ++row)
+    add_scaled(multipliers[row], tableau_.row(row), free, count);
+  if (!is_wide()) solve(free);
+  for (Index row = 0; row < rank; ++row) basic[row] -= dot(tableau_.row(row), free, count);
+
+  for (Index slot = 0; slot < rank + count; ++slot) values[slot] *= sizes_[slot];
+  if (!intercept_row_.empty()) basic[0] = intercept - dot(intercept_row_.data(), free, count);
+  for (Index slot = 0; slot < rank + count; ++slot) {
+    const double length = lengths_[positions_[slot]];
+    coefficients[positions_[slot]] = length > 0 ? values[slot] / length : 0;
+  }
+}
+
+}  // namespace splinefast

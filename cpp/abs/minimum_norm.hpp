@@ -1,0 +1,45 @@
+// Of all the coefficients that give one fit, those of least norm in the caller's units.
+#pragma once
+
+#include "abs/factorization.hpp"
+
+namespace splinefast {
+
+// (rank, dependent columns): each dependent column in terms of the independent ones, all at unit
+// length and by position. Entries at rounding level are exactly zero.
+Matrix dependencies(const Factorization& factorization);
+
+// Solves x_basic + C x_free = z for the least norm, where C starts as the dependencies.
+//
+// In the caller's units the rows of [I C] can be parallel to working precision. Exchanging basic
+// and free columns until no entry of C is large makes them well conditioned.
+class MinimumNorm {
+ public:
+  explicit MinimumNorm(const Factorization& factorization);
+
+  // Overwrites coefficients, by position and zero on the dependent columns, with the least.
+  void apply(double* coefficients) const;
+  bool has_exchanged() const { return !exchanges_.empty(); }
+
+ private:
+  struct Exchange {
+    Index row;
+    Vector column;
+  };
+
+  Index find_exchange(Index row);
+  void exchange(Index row, Index column);
+  bool is_wide() const { return tableau_.rows <= tableau_.columns; }
+
+  Vector lengths_;  // by position, in the factorisation's units
+  // By slot, the basic ones first: the position there, and its length in the caller's units.
+  Indices positions_;
+  Vector sizes_;
+  double noise_;
+  Matrix tableau_;  // C: for unit-length columns until it is balanced, then in the caller's units
+  Vector intercept_row_;
+  std::vector<Exchange> exchanges_;
+  Matrix factor_;  // of I + CCᵀ or I + CᵀC, whichever is smaller
+};
+
+}  // namespace splinefast

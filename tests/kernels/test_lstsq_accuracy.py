@@ -1,0 +1,150 @@
+import json
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import splinefast as sf
+from exact import exact_solution, with_condition
+from reference_data import data_path, regression_set
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+# Digits that the exact solution of the float64 design shares with the certified values.
+NIST_DIGITS = {
+    "Norris": 14.1,
+    "Pontius": 13.5,
+    "NoInt1": 14.7,
+    "NoInt2": 15,
+    "Filip": 7.6,
+    "Longley": 14.6,
+    "Wampler1": 15,
+    "Wampler2": 13.2,
+    "Wampler3": 15,
+    "Wampler4": 15,
+    "Wampler5": 15,
+}
+
+
+def nist_problem(name):
+    problem = json.loads(data_path("nist/strd.json").read_text())[name]
+    model, x = problem["model"], np.array(problem["x"], float)
+    if model["kind"] == "polynomial":
+        x = x ** np.arange(1, model["degree"] + 1)
+    design = np.column_stack([np.ones(len(x)), x]) if model["intercept"] else x
+    return design, np.array(problem["y"], float), problem["certified"]
+
+
+@pytest.mark.parametrize("name", NIST_DIGITS)
+def test_nist_coefficients_in_any_order(name):
+    a, b, certified = nist_problem(name)
+    expected = np.array(certified["coefficients"], float)
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        rows, columns = random.permutation(len(a)), random.permutation(a.shape[1])
+        fit = sf.lstsq(a[rows][:, columns], b[rows])
+        assert fit.rank == a.shape[1]
+        np.testing.assert_allclose(fit.x, expected[columns], rtol=10 ** (0.5 - NIST_DIGITS[name]))
+
+
+@pytest.mark.parametrize("name", sorted(set(NIST_DIGITS) - {"Wampler1", "Wampler2"}))
+def test_nist_standard_errors(name):
+    a, b, certified = nist_problem(name)
+    factorization = sf.Factorization(a)
+    variance = factorization.solve(b).rss / (len(a) - factorization.rank)
+    np.testing.assert_allclose(
+        np.sqrt(variance * np.diag(factorization.covariance())),
+        np.array(certified["standard_errors"], float),
+        rtol=1e-7 if name == "Filip" else 1e-11,
+    )
+
+
+def kahan(size, angle):
+    triangle = np.eye(size) - np.cos(angle) * np.triu(np.ones((size, size)), 1)
+    return np.sin(angle) ** np.arange(size)[:, None] * triangle
+
+
+def hard_matrices():
+    random = np.random.default_rng(1)
+    yield "hilbert", scipy.linalg.hilbert(10)
+    yield "tall hilbert", scipy.linalg.hilbert(24)[:, :11]
+    yield "vandermonde", np.vander(np.linspace(0, 1, 40), 17)
+    yield "läuchli", np.vstack([np.ones(12), 1e-12 * np.eye(12)])
+    yield "kahan", kahan(40, 0.95)
+    for condition in (1e3, 1e5, 1e7, 1e10, 1e13):
+        yield f"condition {condition:g}", with_condition(random, 50, 12, condition)
+    yield "graded columns", with_condition(random, 30, 9, 1e8) * np.geomspace(1e-150, 1e150, 9)
+    yield "graded rows", random.standard_normal((30, 6)) * np.geomspace(1, 1e-40, 30)[:, None]
+    yield "huge", with_condition(random, 20, 5, 1e6) * 1e150
+    yield "tiny", with_condition(random, 20, 5, 1e6) * 1e-150
+
+
+@pytest.mark.parametrize("a", [pytest.param(a, id=name) for name, a in hard_matrices()])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_hard_matrices_are_solved_to_the_last_digits(a, noise):
+    random = np.random.default_rng(2)
+    b = a @ (1 / np.abs(a).max(axis=0)) + noise * random.standard_normal(len(a))
+    fit = sf.lstsq(a, b)
+    assert fit.rank == a.shape[1]
+    np.testing.assert_allclose(fit.x, exact_solution(a, b), rtol=1e-14)
+
+
+def test_weighted_solution_is_exact():
+    random = np.random.default_rng(3)
+    a, b = with_condition(random, 40, 8, 1e10), random.standard_normal(40)
+    weights = random.lognormal(0, 3, 40)
+    expected = exact_solution(a, b, weights)
+    np.testing.assert_allclose(sf.lstsq(a, b, weights=weights).x, expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("size", [1e-300, 1e-150, 1e150, 1e300])
+def test_extreme_scales(size):
+    random = np.random.default_rng(4)
+    a, b = random.standard_normal((12, 3)), random.standard_normal(12)
+    np.testing.assert_allclose(sf.lstsq(a * size, b * size).x, sf.lstsq(a, b).x, rtol=1e-13)
+
+
+@pytest.mark.parametrize("spread", [0, 3, 8])
+def test_underdetermined_minimum_norm_in_any_units(spread):
+    random = np.random.default_rng(5)
+    a = random.standard_normal((8, 25)) * 10 ** random.uniform(-spread, spread, 25)
+    b = random.standard_normal(8)
+    fit, expected = sf.lstsq(a, b), exact_solution(a, b)
+    assert fit.compatible
+    np.testing.assert_allclose(fit.x, expected, atol=1e-12 * np.abs(expected).max())
+    np.testing.assert_allclose(a @ fit.x, b, atol=1e-12)
+
+
+def test_singularity_that_the_pivots_hide_is_found():
+    a = kahan(120, 1.2)
+    b = np.random.default_rng(6).standard_normal(120)
+    fit = sf.lstsq(a, b)
+    assert fit.rank == 119
+    np.testing.assert_allclose(fit.x, np.linalg.pinv(a, 1e-13) @ b, atol=1e-9 * np.abs(fit.x).max())
+
+
+@pytest.mark.parametrize("spread", [0, 2, 8])
+def test_sum_columns_give_rank_49_in_any_units(spread):
+    X, Y = (frame.to_numpy() for frame in regression_set("nhanes_dxa_80x73_exact"))
+    a, b = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    unit = a / np.linalg.norm(a, axis=0)
+    fitted = unit @ np.linalg.pinv(unit, 1e-10) @ b
+    for seed in range(5):
+        scaled = a * 10 ** np.random.default_rng(seed).uniform(-spread, spread, 73)
+        fit = sf.lstsq(scaled, b)
+        assert fit.rank == 49
+        np.testing.assert_allclose(scaled @ fit.x, fitted, atol=1e-9 * np.abs(b).max())
+        null = sf.Factorization(scaled).null_space()
+        assert np.abs(null.T @ fit.x).max() < 1e-9 * np.abs(fit.x).max()
+    expected = np.linalg.pinv(a, 1e-12) @ b
+    np.testing.assert_allclose(sf.lstsq(a, b).x, expected, atol=1e-7 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e5, 1e6, 1e7, 1e8])
+def test_the_fit_comes_before_the_norm(size):
+    random = np.random.default_rng(7)
+    z = random.standard_normal((30, 3))
+    large, small = size * z[:, 0], z[:, 1] / size
+    a = np.column_stack([large, small, 3 * large, large + small])
+    fitted = z[:, :2] @ np.linalg.lstsq(z[:, :2], z.sum(axis=1))[0]
+    np.testing.assert_allclose(a @ sf.lstsq(a, z.sum(axis=1)).x, fitted, atol=1e-8)
