@@ -95,7 +95,8 @@ class Refinement {
             column_scale == 1 ? value / scale
                               : std::ldexp(value, std::ilogb(column_scale) - std::ilogb(scale));
       }
-      solution.rss[side] = rss(side) / scale / scale;
+      const double unit = (solution.rss_scales != nullptr ? solution.rss_scales[side] : 1) / scale;
+      solution.rss[side] = rss(side) * unit * unit;
       if (solution.compatible != nullptr) {
         solution.compatible[side] = rss(side) <= square(rounding_level * size);
       }
@@ -222,7 +223,8 @@ void Solver::solve(View b, Solution solution) const {
       refinement.converge(minimum_norm_->has_exchanged() ? rounding_level : 0);
     }
     refinement.report({solution.x.column_range(left, sides), solution.rss + left,
-                       solution.compatible != nullptr ? solution.compatible + left : nullptr});
+                       solution.compatible != nullptr ? solution.compatible + left : nullptr,
+                       solution.rss_scales != nullptr ? solution.rss_scales + left : nullptr});
   }
 }
 

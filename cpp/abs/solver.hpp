@@ -13,6 +13,8 @@ struct Solution {
   MutableView x;     // (columns, right-hand sides)
   double* rss;       // one per right-hand side
   bool* compatible;  // likewise: whether the equations hold to rounding; may be null
+  // If given, each RSS is for its side times this, which can keep it from overflowing.
+  const double* rss_scales = nullptr;
 };
 
 // Keeps a reference to the design.

@@ -109,14 +109,20 @@ py::list least_squares(const Array& a, const Array& b, const Weights& weights, d
 struct OwningSolver {
   Array a;
   Weights weights;
+  Vector rounding_scales;
   std::unique_ptr<DenseDesign> design;
   std::unique_ptr<Solver> solver;
 
-  OwningSolver(Array matrix, Weights row_weights, double tolerance, bool intercept, int threads)
+  OwningSolver(Array matrix, Weights row_weights, double tolerance, bool intercept,
+               const Weights& rounding, int threads)
       : a(std::move(matrix)), weights(std::move(row_weights)) {
     const View values = view_of(a);
     require(!weights || weights->size() == values.rows, "weights need one value for each row");
-    design = std::make_unique<DenseDesign>(values, weights ? weights->data() : nullptr, intercept);
+    if (rounding) rounding_scales = vector_of(*rounding);
+    require(!rounding || rounding->size() == values.columns + (intercept ? 1 : 0),
+            "there must be a rounding scale for each column");
+    design = std::make_unique<DenseDesign>(values, weights ? weights->data() : nullptr, intercept,
+                                           rounding ? rounding_scales.data() : nullptr);
     solver = run(threads,
                  [&] { return std::make_unique<Solver>(*design, tolerance, Purpose::direct_use); });
   }
@@ -165,7 +171,7 @@ struct OwningSolver {
 void bind_least_squares(py::module_& module) {
   module.def("least_squares", least_squares);
   py::class_<OwningSolver>(module, "Solver")
-      .def(py::init<Array, Weights, double, bool, int>())
+      .def(py::init<Array, Weights, double, bool, Weights, int>())
       .def("solve", &OwningSolver::solve)
       .def("covariance_factor", &OwningSolver::covariance_factor)
       .def("search_vectors", &OwningSolver::search_vectors)

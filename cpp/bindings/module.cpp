@@ -3,7 +3,9 @@
 
 namespace splinefast::bindings {
 
+void bind_basis(py::module_& module);
 void bind_least_squares(py::module_& module);
+void bind_search(py::module_& module);
 
 namespace {
 
@@ -28,5 +30,7 @@ void bind_core(py::module_& module) {
 PYBIND11_MODULE(_splinefast, module) {
   using namespace splinefast::bindings;
   bind_core(module);
+  bind_basis(module);
   bind_least_squares(module);
+  bind_search(module);
 }

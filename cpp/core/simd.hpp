@@ -128,6 +128,22 @@ SPLINEFAST_INLINE Pack product_error(Pack a, Pack b, Pack product) {
 SPLINEFAST_INLINE Pack maximum(Pack a, Pack b) { return a > b ? a : b; }
 SPLINEFAST_INLINE Pack minimum(Pack a, Pack b) { return a < b ? a : b; }
 
+SPLINEFAST_INLINE Pack square_root(Pack value) {
+  SPLINEFAST_UNROLL
+  for (Index lane = 0; lane < lanes; ++lane) value[lane] = __builtin_sqrt(value[lane]);
+  return value;
+}
+
+SPLINEFAST_INLINE bool any(Mask mask) {
+#ifdef __AVX512F__
+  return _mm512_movepi64_mask(reinterpret_cast<__m512i>(mask)) != 0;
+#elif defined(__AVX2__)
+  return _mm256_movemask_pd(reinterpret_cast<Pack>(mask)) != 0;
+#else
+  return (mask[0] | mask[1]) != 0;
+#endif
+}
+
 SPLINEFAST_INLINE double sum(Pack value) {
   double total = value[0];
   SPLINEFAST_UNROLL

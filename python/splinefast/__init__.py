@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
+from splinefast.kernels.basis import truncated_basis
+from splinefast.kernels.grids import knot_grid
+from splinefast.kernels.scores import Scores, gcv_scores
+from splinefast.kernels.search import Candidates, KnotSearch, search_knots
 from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
 
 # These import scikit-learn, so each is loaded when it is first named.
@@ -12,6 +16,13 @@ _LAZY: dict[str, str] = {}
 __all__ = [
     "Factorization",
     "LeastSquares",
+    "Scores",
+    "Candidates",
+    "KnotSearch",
+    "gcv_scores",
+    "search_knots",
+    "knot_grid",
+    "truncated_basis",
     "__version__",
     "instruction_sets",
     "lstsq",

@@ -14,6 +14,8 @@ from splinefast import _splinefast
 Array: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 IntArray: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
 BoolArray: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+# Records that each describe one basis column: see cpp/basis/kernels.hpp.
+Terms: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 # Arrays, nested sequences and data frames.
 Data: TypeAlias = Any
 

@@ -1,8 +1,16 @@
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
-from splinefast._inputs import Array
+import numpy as np
+
+from splinefast._inputs import Array, IntArray, Terms
 
 compiler: str
+term_dtype: np.dtype[np.void]
+
+# Terms, RSS, rank and degrees of freedom.
+_Model: TypeAlias = tuple[Terms, float, int, float]
+_Progress: TypeAlias = Callable[[float], object] | None
 
 class NotFiniteError(ValueError): ...
 
@@ -18,7 +26,14 @@ def least_squares(
 
 class Solver:
     def __init__(
-        self, a: Array, weights: Array | None, rtol: float, intercept: bool, threads: int, /
+        self,
+        a: Array,
+        weights: Array | None,
+        rtol: float,
+        intercept: bool,
+        rounding_scales: Array | None,
+        threads: int,
+        /,
     ) -> None: ...
     def solve(self, b: Array, threads: int, /) -> list[Any]: ...
     def covariance_factor(self, threads: int, /) -> Array: ...
@@ -27,3 +42,48 @@ class Solver:
     def dependencies(self, threads: int, /) -> Array: ...
     def lengths(self) -> Array: ...
     def root(self) -> Array: ...
+
+def fill_basis(x: Array, terms: Terms, out: Array, threads: int, /) -> None: ...
+def evaluate_spline(
+    x: Array, terms: Terms, coefficients: Array, bounds: Array, reach: float, threads: int, /
+) -> Array: ...
+
+class Dictionary:
+    def __init__(
+        self, centres: Array, scales: Array, powers: IntArray, knots: Array, degree: int, /
+    ) -> None: ...
+    def terms(self) -> Terms: ...
+
+class Sample:
+    def __init__(
+        self, dictionary: Dictionary, x: Array, y: Array, weights: Array | None, threads: int, /
+    ) -> None: ...
+    @staticmethod
+    def from_moments(
+        dictionary: Dictionary, gram: Array, tallies: Array, rows: int, threads: int, /
+    ) -> Sample: ...
+    def search_fixed(
+        self,
+        counts: IntArray,
+        is_aligned: bool,
+        knot_penalty: float,
+        min_segment: int,
+        may_relax: bool,
+        keep: int,
+        progress: _Progress,
+        /,
+    ) -> tuple[list[_Model], bool]: ...
+    def search_automatic(
+        self,
+        knot_penalty: float,
+        power_penalty: float,
+        min_segment: int,
+        predictors: int,
+        count: int,
+        is_randomised: bool,
+        progress: _Progress,
+        /,
+    ) -> list[_Model]: ...
+    def score(self, knots: Array, per_predictor: int, /) -> tuple[Array, IntArray]: ...
+    def root(self, terms: Terms, growth_limit: float, /) -> tuple[Array, Array, float]: ...
+    def moments(self) -> tuple[Array, Array]: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -109,6 +110,7 @@ class Factorization:
 
     It keeps its own copy of `a`. The arguments are those of `lstsq`, for one matrix. With
     `intercept`, a first column of ones is added, and its coefficient is left out of the norm.
+    `rtol` may also be one positive value for each column.
 
     Attributes
     ----------
@@ -121,7 +123,7 @@ class Factorization:
         a: Data,
         *,
         weights: Data = None,
-        rtol: float | None = None,
+        rtol: Data = None,
         intercept: bool = False,
         n_threads: int | None = None,
     ) -> None:
@@ -130,15 +132,20 @@ class Factorization:
             raise ValueError(f"a must be a matrix, but has shape {matrix.shape}")
         _check_shapes(matrix.shape, matrix.shape)
         weights = as_weights(weights, matrix.shape[:1])
-        self._arguments = (
-            matrix,
-            None if weights is None else weights.copy(),
-            as_rtol(rtol),
-            bool(intercept),
-        )
+        weights = None if weights is None else weights.copy()
+        self._matrix = matrix
+        self._options = {
+            "weights": weights,
+            "rtol": copy(rtol),
+            "intercept": intercept,
+            "n_threads": n_threads,
+        }
         self._threads = as_threads(n_threads)
+        least, scales = _tolerances(rtol, matrix.shape[1] + bool(intercept))
         try:
-            self._solver = _splinefast.Solver(*self._arguments, self._threads)
+            self._solver = _splinefast.Solver(
+                matrix, weights, least, bool(intercept), scales, self._threads
+            )
         except _splinefast.NotFiniteError:
             _explain(a=a)
         facts = _result(self._solver.solve(matrix[:, :0], self._threads))
@@ -149,19 +156,15 @@ class Factorization:
         self.dependent = facts.dependent
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_solver"}
+        return {"a": self._matrix, **self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        matrix, weights, rtol, intercept = state["_arguments"]
-        threads = state["_threads"] or None
-        Factorization.__init__(
-            self, matrix, weights=weights, rtol=rtol, intercept=intercept, n_threads=threads
-        )
+        Factorization.__init__(self, **state)
 
     def solve(self, b: Data) -> LeastSquares:
         """What `lstsq(a, b)` returns."""
         sides = as_floats(b, "b")
-        _check_shapes(self._arguments[0].shape, sides.shape)
+        _check_shapes(self._matrix.shape, sides.shape)
         try:
             return _result(self._solver.solve(sides, self._threads))
         except _splinefast.NotFiniteError:
@@ -214,6 +217,16 @@ class Factorization:
 def as_rtol(rtol: float | None) -> float:
     """The tolerance on the pivots."""
     return DEFAULT_RTOL if rtol is None else as_number(rtol, "rtol", below=1)
+
+
+def _tolerances(rtol: Data, columns: int) -> tuple[float, Array | None]:
+    """The least tolerance, and the squares of the columns' own over it."""
+    if np.ndim(rtol) == 0:
+        return as_rtol(rtol), None
+    values = as_floats(rtol, "rtol")
+    if values.shape != (columns,) or not values.min() > 0:
+        raise ValueError(f"rtol must be a number, or {columns} positive numbers")
+    return as_rtol(values.min()), (values / values.min()) ** 2
 
 
 def _check_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> None:

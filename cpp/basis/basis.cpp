@@ -1,0 +1,133 @@
+#include "basis/basis.hpp"
+
+#include <cmath>
+
+#include "core/errors.hpp"
+#include "core/parallel.hpp"
+
+namespace splinefast {
+namespace {
+
+// Rows of one predictor gathered at a time.
+constexpr Index gathered_rows = 256;
+
+// Calls body(top, height) on runs of rows, in parallel.
+template <class Body>
+void for_row_runs(Index rows, Index height, double cycles_per_row, const Body& body) {
+  const Index tasks = divide_up(rows, height);
+  parallel_for(tasks, worker_count(tasks, cycles_per_row * rows), [&](Index task, int /*worker*/) {
+    body(task * height, smaller(height, rows - task * height));
+  });
+}
+
+void gather(View x, Index predictor, double* target) {
+  copy(x.column_range(predictor, 1).transposed(), as_row(target, x.rows));
+}
+
+// The slope at an end of the range, from inside it. `inward` is 1 at the lower end.
+double end_slope(const Term& term, double x, Index inward) {
+  const Index direction = term.side < 0 ? -1 : 1;
+  const double u = (x - term.origin) * term.scale * direction;
+  const bool is_off = term.side != 0 && (u < 0 || (u == 0 && direction != inward));
+  if (term.power == 0 || is_off) return 0;
+  double slope = term.power * term.scale * direction;
+  for (Index power = 1; power < term.power; ++power) slope *= u;
+  return slope;
+}
+
+struct Effect {
+  Index first;
+  Index count;
+  Continuation continuation;
+};
+
+// Groups neighbouring terms of one predictor.
+std::vector<Effect> effects_of(std::span<const Term> terms, const double* coefficients, View bounds,
+                               double reach) {
+  std::vector<Effect> effects;
+  for (Index index = 0; index < std::ssize(terms); ++index) {
+    const Term& term = terms[index];
+    const double lower = bounds(term.predictor, 0);
+    const double upper = bounds(term.predictor, 1);
+    if (index == 0 || term.predictor != terms[index - 1].predictor) {
+      effects.push_back({index, 0, {lower, upper, 0, 0, reach > 0 ? reach * (upper - lower) : 0}});
+    }
+    ++effects.back().count;
+    if (reach == 0) continue;
+    effects.back().continuation.lower_slope += coefficients[index] * end_slope(term, lower, 1);
+    effects.back().continuation.upper_slope += coefficients[index] * end_slope(term, upper, -1);
+  }
+  return effects;
+}
+
+}  // namespace
+
+void check_terms(std::span<const Term> terms, Index predictors) {
+  for (const Term& term : terms) {
+    require(term.predictor >= 0 && term.predictor < predictors, "a term names no predictor");
+    require(term.power >= 0 && term.power <= highest_degree && term.side >= -1 && term.side <= 1,
+            "a term has an impossible power or side");
+  }
+}
+
+void fill_transposed(View x, std::span<const Term> terms, MutableView target, CopyOptions options) {
+  const auto fill_term = kernels<BasisKernels>().fill_term;
+  double values[gathered_rows];
+  for (Index top = 0; top < x.rows; top += gathered_rows) {
+    const View part = x.row_range(top, smaller(gathered_rows, x.rows - top));
+    for (Index index = 0; index < std::ssize(terms); ++index) {
+      const Term& term = terms[index];
+      if (index == 0 || term.predictor != terms[index - 1].predictor) {
+        gather(part, term.predictor, values);
+      }
+      fill_term(
+          term, values, part.rows, options.row_scale != nullptr ? options.row_scale[index] : 1,
+          options.column_scale != nullptr ? options.column_scale + top : nullptr,
+          target.row(options.destination != nullptr ? options.destination[index] : index) + top);
+    }
+  }
+}
+
+void fill_basis(View x, std::span<const Term> terms, MutableView target) {
+  const Index count = std::ssize(terms);
+  const bool by_column = target.row_stride == 1 && target.column_stride != 1;
+  require(by_column || target.column_stride == 1, "the basis needs contiguous rows or columns");
+  // Each worker should have whole huge pages of a new array to itself.
+  const Index run = round_up(1 + (1 << 19) / larger(count, 1), 64);
+  for_row_runs(x.rows, smaller(run, round_up(1 + x.rows / 8, 64)), count,
+               [&](Index top, Index height) {
+                 if (by_column) {
+                   fill_transposed(x.row_range(top, height), terms,
+                                   target.row_range(top, height).transposed());
+                   return;
+                 }
+                 const Matrix buffer(count, smaller(height, count > 32 ? 32 : 128));
+                 for (Index start = top; start < top + height; start += buffer.columns) {
+                   const MutableView block =
+                       buffer.column_range(0, smaller(buffer.columns, top + height - start));
+                   fill_transposed(x.row_range(start, block.columns), terms, block);
+                   copy(block.transposed(), target.row_range(start, block.columns));
+                 }
+               });
+}
+
+void evaluate_spline(View x, std::span<const Term> terms, const double* coefficients, View bounds,
+                     double reach, double* target) {
+  const std::vector<Effect> effects = effects_of(terms, coefficients, bounds, reach);
+  const auto add_effect = kernels<BasisKernels>().add_effect;
+  const double cycles = 2.0 * effects.size() + 0.3 * terms.size();
+  for_row_runs(x.rows, 16 * gathered_rows, cycles, [&](Index first, Index height) {
+    std::fill_n(target + first, height, 0.0);
+    double values[gathered_rows];
+    for (Index top = first; top < first + height; top += gathered_rows) {
+      const View part = x.row_range(top, smaller(gathered_rows, first + height - top));
+      for (const Effect& effect : effects) {
+        gather(part, terms[effect.first].predictor, values);
+        add_effect(&terms[effect.first], coefficients + effect.first, effect.count,
+                   effect.continuation, values, part.rows, target + top);
+      }
+    }
+  });
+}
+
+}  // namespace splinefast

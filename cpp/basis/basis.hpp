@@ -1,0 +1,28 @@
+// Truncated power columns, and additive splines made of them.
+#pragma once
+
+#include <span>
+
+#include "basis/kernels.hpp"
+#include "core/dense.hpp"
+
+namespace splinefast {
+
+using Terms = std::vector<Term>;
+
+// Throws InputError unless every term is well formed and names one of the predictors.
+void check_terms(std::span<const Term> terms, Index predictors);
+
+// Writes each term's values on the rows of x as one row of the (terms, rows) target.
+void fill_transposed(View x, std::span<const Term> terms, MutableView target,
+                     CopyOptions options = {});
+
+// Fills the (rows, terms) target, whose rows or columns are contiguous.
+void fill_basis(View x, std::span<const Term> terms, MutableView target);
+
+// The sum of coefficients * terms for each row, without forming the basis. Outside its row of
+// `bounds` (lower, upper), a predictor follows its end slope for `reach` times that range.
+void evaluate_spline(View x, std::span<const Term> terms, const double* coefficients, View bounds,
+                     double reach, double* target);
+
+}  // namespace splinefast

@@ -1,0 +1,150 @@
+#include <pybind11/stl.h>
+
+#include "abs/factorization.hpp"
+#include "bindings/terms.hpp"
+#include "gcv/automatic_search.hpp"
+#include "gcv/candidate_scores.hpp"
+#include "gcv/fixed_search.hpp"
+
+namespace splinefast::bindings {
+namespace {
+
+using Weights = std::optional<Contiguous<double>>;
+
+// Row i of `knots` is axis i's grid, with NaN in any unused places.
+Dictionary make_dictionary(const Contiguous<double>& centres, const Contiguous<double>& scales,
+                           const Contiguous<Index>& powers, const Array& knots, Index degree) {
+  const View grids = view_of(knots);
+  require(scales.size() == centres.size() && powers.size() == centres.size() &&
+              grids.rows < centres.size(),
+          "there must be a centre, a scale and a count of powers for each axis");
+  std::vector<Axis> axes;
+  for (Index index = 0; index < centres.size(); ++index) {
+    Axis& axis = axes.emplace_back(
+        Axis{centres.data()[index], scales.data()[index], powers.data()[index], {}});
+    for (Index place = 0; index < grids.rows && place < grids.columns; ++place) {
+      if (!std::isnan(grids(index, place))) axis.knots.push_back(grids(index, place));
+    }
+  }
+  return {std::move(axes), centres.size() - grids.rows, degree};
+}
+
+py::list list_of(const std::vector<Model>& models) {
+  py::list result;
+  for (const Model& model : models) {
+    result.append(py::make_tuple(array_of(model.terms), model.fit.rss, model.fit.rank, model.df));
+  }
+  return result;
+}
+
+// A sample together with the arrays that it reads. It serves one call at a time.
+class OwningSample {
+ public:
+  OwningSample(const Dictionary& dictionary, const Array& x, const Array& y, const Weights& weights,
+               int threads)
+      : arrays_(py::make_tuple(x, y, weights)),
+        sample_(dictionary, {view_of(x), view_of(y), weights ? weights->data() : nullptr}),
+        threads_(threads) {
+    require(!weights || weights->size() == sample_.rows(), "weights need one value for each row");
+  }
+  OwningSample(const Dictionary& dictionary, const Array& gram, const Array& tallies, Index rows,
+               int threads)
+      : sample_(dictionary, view_of(gram), view_of(tallies), rows), threads_(threads) {}
+
+  py::tuple search_fixed(const Contiguous<Index>& counts, bool is_aligned, double knot_penalty,
+                         Index min_segment, bool may_relax, Index keep, py::handle progress) {
+    const FixedSearch options{vector_of(counts), is_aligned, knot_penalty,
+                              min_segment,       may_relax,  keep};
+    const SearchResult result =
+        call([&] { return splinefast::search_fixed(sample_, options); }, progress);
+    return py::make_tuple(list_of(result.models), result.is_exact);
+  }
+
+  py::list search_automatic(double knot_penalty, double power_penalty, Index min_segment,
+                            Index predictors, Index count, bool is_randomised,
+                            py::handle progress) {
+    require(count > 0 && knot_penalty >= 0 && power_penalty >= 0,
+            "a count or a penalty is out of range");
+    const AutomaticSearch options{knot_penalty, power_penalty, min_segment, predictors};
+    const auto search = is_randomised ? search_randomised : splinefast::search_automatic;
+    return list_of(call([&] { return search(sample_, options, count); }, progress));
+  }
+
+  py::tuple score(const Array& knots, Index per_predictor) {
+    const View candidates = view_of(knots);
+    const std::vector<Fit> fits =
+        call([&] { return score_candidates(sample_, candidates, per_predictor); });
+    Vector rss;
+    Indices ranks;
+    for (const Fit& fit : fits) {
+      rss.push_back(fit.rss);
+      ranks.push_back(fit.rank);
+    }
+    return py::make_tuple(array_of(rss), array_of(ranks));
+  }
+
+  py::tuple root(const Contiguous<Term>& records, double growth_limit) {
+    const Terms terms = terms_of(records, sample_.dictionary().predictors());
+    const Root root = call([&] { return sample_.root(terms, growth_limit); });
+    const bool is_coarse = root.source == Root::Source::products_alone;
+    Vector rounding_scales;
+    for (const Term& term : terms)
+      rounding_scales.push_back(is_coarse ? 1 : sample_.dictionary().rounding_scale(term));
+    return py::make_tuple(array_of(root.matrix), array_of(rounding_scales),
+                          is_coarse ? products_tolerance : default_tolerance);
+  }
+
+  py::tuple moments() {
+    const Index size = sample_.dictionary().columns();
+    Array gram({size, size});
+    const MutableView target = mutable_view_of(gram);
+    const View tallies = call([&] {
+      sample_.products().prepare_all();
+      for (Index row = 0; row < size; ++row)
+        std::copy_n(sample_.products().row(row), size, target.row(row));
+      return sample_.products().tallies();
+    });
+    return py::make_tuple(gram, array_of(tallies));
+  }
+
+ private:
+  template <class Kernel>
+  std::invoke_result_t<Kernel> call(const Kernel& kernel, py::handle progress = {}) {
+    return run(
+        threads_,
+        [&] {
+          const std::scoped_lock lock(mutex_);
+          return kernel();
+        },
+        progress);
+  }
+
+  py::object arrays_;
+  Sample sample_;
+  int threads_;
+  std::mutex mutex_;
+};
+
+}  // namespace
+
+void bind_search(py::module_& module) {
+  py::class_<Dictionary>(module, "Dictionary")
+      .def(py::init(&make_dictionary))
+      .def("terms", [](const Dictionary& self) {
+        return array_of(self.terms(first_indices(self.first_response_column())));
+      });
+  py::class_<OwningSample>(module, "Sample")
+      .def(py::init<const Dictionary&, const Array&, const Array&, const Weights&, int>())
+      .def_static("from_moments",
+                  [](const Dictionary& dictionary, const Array& gram, const Array& tallies,
+                     Index rows, int threads) {
+                    return std::make_unique<OwningSample>(dictionary, gram, tallies, rows, threads);
+                  })
+      .def("search_fixed", &OwningSample::search_fixed)
+      .def("search_automatic", &OwningSample::search_automatic)
+      .def("score", &OwningSample::score)
+      .def("root", &OwningSample::root)
+      .def("moments", &OwningSample::moments);
+}
+
+}  // namespace splinefast::bindings

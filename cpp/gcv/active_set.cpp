@@ -1,0 +1,248 @@
+#include "gcv/active_set.hpp"
+
+#include <numeric>
+
+#include "abs/factorization.hpp"
+#include "gcv/active_set_kernels.hpp"
+
+namespace splinefast {
+namespace {
+
+constexpr Index most_members = 1000;
+// The least share of a term's squared length that must be new.
+constexpr double least_residual = 1e-10;
+// Scores from cross-products are less accurate than confirmed ones, so more of them tie.
+constexpr double move_tolerance = 10 * tie_tolerance;
+// Axes prepared together when each preparation reads all the rows.
+constexpr Index axes_per_reading = 16;
+
+}  // namespace
+
+ActiveSet::ActiveSet(const TermPool& pool, const Criterion& criterion, Vector costs)
+    : pool_(pool),
+      criterion_(criterion),
+      full_costs_(std::move(costs)),
+      coordinates_(smaller(smaller(most_members, criterion.rows), pool.size()), pool.size()),
+      inverse_(coordinates_.rows, coordinates_.rows),
+      products_(Matrix::zeros(pool.dictionary().responses(), pool.size())),
+      by_term_(Matrix::zeros(term_rows, pool.size())) {
+  const Dictionary& dictionary = pool.dictionary();
+  for (Index term = 0; term < pool.size(); ++term) {
+    const double squares = by_term_(residual_row, term) = pool.squared_lengths()[term];
+    const double rounding = dictionary.rounding_scale(dictionary.term(pool.column(term)));
+    by_term_(floor_row, term) = squares * (least_residual + square(default_tolerance) * rounding);
+  }
+  std::fill_n(by_term_.row(cost_row), by_term_.row_stride, infinity);
+  for (Index axis = 0; axis < dictionary.predictors(); ++axis) {
+    pool.price(axis, {}, full_costs_.data(), by_term_.row(cost_row));
+  }
+  for (Index response = 0; response < products_.rows; ++response) {
+    pool.cross_products(first_response() + response, products_.row(response));
+    rss_ += pool.squared_lengths()[first_response() + response];
+  }
+  // What the cross-products cannot see counts as a perfect fit.
+  criterion_.rounding_rss = std::max(criterion.rounding_rss, 100 * CrossProducts::error * rss_);
+  enter(0);
+}
+
+// A floor and not a zero, so that of the perfect fits the smallest wins.
+double ActiveSet::score_for(double rss, double df) const {
+  const double room = criterion_.rows - df;
+  return room > 0 ? std::max(rss, criterion_.rounding_rss) / square(room) : infinity;
+}
+
+Index ActiveSet::position_of(Index member) const {
+  return std::ranges::find(members_, member) - members_.begin();
+}
+
+void ActiveSet::unit_direction(Index position, double* direction) const {
+  const Index size = std::ssize(members_);
+  const double scale = 1 / std::sqrt(dot(inverse_.row(position), inverse_.row(position), size));
+  copy(inverse_.block(position, 0, 1, size), as_row(direction, size), {nullptr, &scale, nullptr});
+}
+
+Move ActiveSet::scan(Index member, const double* loadings) {
+  double* costs = by_term_.row(cost_row);
+  const double* response_loadings = member >= 0 ? loadings + first_response() : nullptr;
+  double rss = rss_;
+  double df = df_;
+  if (member >= 0) {
+    rss += dot(response_loadings, response_loadings, products_.rows);
+    df -= full_costs_[member];
+    Indices others = members_;
+    std::erase(others, member);
+    pool_.price(pool_.axis(member), others, full_costs_.data(), costs);
+    costs[member] = infinity;
+  }
+  const double* scores = by_term_.row(score_row);
+  const double best = kernels<ActiveSetKernels>().score_entries(
+      {by_term_.row(residual_row), by_term_.row(floor_row), costs, products_, loadings,
+       response_loadings, rss, criterion_.rounding_rss, criterion_.rows - df,
+       by_term_.row(score_row)});
+  if (member >= 0) pool_.price(pool_.axis(member), members_, full_costs_.data(), costs);
+  if (!(best < infinity)) return {};
+  const double limit = best * (1 + move_tolerance);
+  const Index term =
+      std::find_if(scores, scores + pool_.size(), [&](double score) { return score <= limit; }) -
+      scores;
+  return term < pool_.size() ? Move{member, term, scores[term]} : Move{};
+}
+
+Move ActiveSet::best_entry() {
+  return std::ssize(members_) < coordinates_.rows ? scan(-1, nullptr) : Move{};
+}
+
+Move ActiveSet::best_departure() const {
+  const Index size = std::ssize(members_);
+  const Matrix responses =
+      copy_of(coordinates_.block(0, first_response(), size, products_.rows).transposed());
+  Move best;
+  for (Index position = size - 1; position > 0; --position) {
+    const double* row = inverse_.row(position);
+    double loss = 0;
+    for (Index response = 0; response < responses.rows; ++response) {
+      loss += square(dot(row, responses.row(response), size));
+    }
+    const Index member = members_[position];
+    const double score = score_for(rss_ + loss / dot(row, row, size), df_ - full_costs_[member]);
+    if (score < best.score * (1 - move_tolerance)) best = {member, -1, score};
+  }
+  return best;
+}
+
+Move ActiveSet::best_exchange(Index member) {
+  const Index size = std::ssize(members_);
+  Vector direction(size);
+  unit_direction(position_of(member), direction.data());
+  multiply(as_row(direction.data(), size), coordinates_.row_range(0, size),
+           by_term_.row_range(loading_row, 1));
+  return scan(member, by_term_.row(loading_row));
+}
+
+Indices ActiveSet::promising_members() {
+  constexpr Index batch = 8;
+  const Index size = std::ssize(members_);
+  const Matrix directions(batch, size);
+  const Matrix loadings = Matrix::zeros(batch, pool_.size());
+  std::vector<Move> moves;
+  for (Index first = 1; first < size; first += batch) {
+    const Index count = smaller(batch, size - first);
+    for (Index row = 0; row < count; ++row) unit_direction(first + row, directions.row(row));
+    multiply(directions.row_range(0, count), coordinates_.row_range(0, size),
+             loadings.row_range(0, count));
+    for (Index row = 0; row < count; ++row) {
+      const Move move = scan(members_[first + row], loadings.row(row));
+      if (move.score < score() * (1 - move_tolerance)) moves.push_back(move);
+    }
+  }
+  // Rounded, so that equally good moves stay in the members' order on every processor.
+  std::ranges::stable_sort(
+      moves, {}, [&](const Move& move) { return std::round(move.score / score() * 1e7); });
+  Indices result;
+  for (const Move& move : moves) result.push_back(move.member);
+  return result;
+}
+
+void ActiveSet::prepare_axis(Index axis) {
+  CrossProducts& products = pool_.products();
+  if (products.is_prepared(axis)) return;
+  Indices axes{axis};
+  if (products.rereads_rows()) {
+    // Those with the best scores in the last scan are the likeliest to be wanted next.
+    Vector best(pool_.dictionary().axes(), infinity);
+    for (Index term = 1; term < pool_.size(); ++term) {
+      best[pool_.axis(term)] = std::min(best[pool_.axis(term)], by_term_(score_row, term));
+    }
+    Indices others = first_indices(pool_.dictionary().predictors());
+    std::erase_if(others, [&](Index other) { return products.is_prepared(other); });
+    std::ranges::sort(others, {}, [&](Index other) { return best[other]; });
+    axes.insert(axes.end(), others.begin(),
+                others.begin() + smaller(axes_per_reading, std::ssize(others)));
+  }
+  products.prepare(axes);
+}
+
+// Takes a direction out of the residuals (sign -1), or returns it to them.
+void ActiveSet::account(const double* loadings, double sign) {
+  double* residuals = by_term_.row(residual_row);
+  for (Index term = 0; term < pool_.size(); ++term)
+    residuals[term] += sign * square(loadings[term]);
+  for (Index response = 0; response < products_.rows; ++response) {
+    const double loading = loadings[first_response() + response];
+    add_scaled(sign * loading, loadings, products_.row(response), pool_.size());
+    rss_ += sign * square(loading);
+  }
+}
+
+bool ActiveSet::enter(Index term) {
+  const Index size = std::ssize(members_);
+  const Matrix own = copy_of(coordinates_.block(0, term, size, 1).transposed());
+  const double residual = pool_.squared_lengths()[term] - dot(own.data, own.data, size);
+  double noise = pool_.squared_lengths()[term];
+  for (Index row = 0; row < size; ++row) {
+    inverse_(row, size) = dot(inverse_.row(row), own.data, size);
+    noise += square(inverse_(row, size)) * pool_.squared_lengths()[members_[row]];
+  }
+  if (!(residual * square(GramFactor::largest_growth) > noise)) {
+    by_term_(floor_row, term) = infinity;
+    return false;
+  }
+
+  if (term > 0) prepare_axis(pool_.axis(term));
+  const MutableView loadings = coordinates_.row_range(size, 1);
+  pool_.cross_products(term, loadings.data);
+  // The products hold any perturbation of the responses, and are already off the model.
+  multiply(own, coordinates_.row_range(0, size), loadings, Update::subtract);
+  for (Index response = 0; response < products_.rows; ++response) {
+    loadings(0, first_response() + response) = products_(response, term);
+  }
+  const double scale = 1 / std::sqrt(residual);
+  copy(loadings, loadings, {nullptr, &scale, nullptr});
+  account(loadings.data, -1);
+
+  for (Index row = 0; row < size; ++row) inverse_(row, size) *= -scale;
+  std::fill_n(inverse_.row(size), size, 0.0);
+  inverse_(size, size) = scale;
+  members_.push_back(term);
+  df_ += full_costs_[term];
+  if (term > 0) pool_.price(pool_.axis(term), members_, full_costs_.data(), by_term_.row(cost_row));
+  return true;
+}
+
+void ActiveSet::leave(Index member) {
+  const Index size = std::ssize(members_);
+  const Index last = size - 1;
+  const Index position = position_of(member);
+  // Householder's vector, scaled so that the reflection is I − vvᵀ.
+  Vector vector(size);
+  unit_direction(position, vector.data());
+  vector[last] += std::copysign(1.0, vector[last]);
+  const double scale = 1 / std::sqrt(std::abs(vector[last]));
+  for (double& entry : vector) entry *= scale;
+
+  const View row_form = as_row(vector.data(), size);
+  const MutableView overlaps = by_term_.row_range(loading_row, 1);
+  multiply(row_form, coordinates_.row_range(0, size), overlaps);
+  for (Index row = 0; row < size; ++row) {
+    add_scaled(-vector[row], overlaps.data, coordinates_.row(row), pool_.size());
+    add_scaled(-dot(inverse_.row(row), vector.data(), size), vector.data(), inverse_.row(row),
+               size);
+  }
+  account(coordinates_.row(last), 1);
+
+  for (Index row = position; row < last; ++row)
+    std::copy_n(inverse_.row(row + 1), last, inverse_.row(row));
+  members_.erase(members_.begin() + position);
+  df_ -= full_costs_[member];
+  pool_.price(pool_.axis(member), members_, full_costs_.data(), by_term_.row(cost_row));
+}
+
+void ActiveSet::perturb(View coordinates) {
+  for (Index response = 0; response < products_.rows; ++response) {
+    for (Index row = 0; row < std::ssize(members_); ++row) {
+      coordinates_(row, first_response() + response) += coordinates(response, row);
+    }
+  }
+}
+
+}  // namespace splinefast

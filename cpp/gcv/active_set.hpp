@@ -1,0 +1,65 @@
+// A model that terms enter and leave, with the effect of every such move kept at hand.
+//
+// It holds the coordinates of all the pool's terms on the model's orthonormal search vectors. An
+// entry is one more step of modified Huang on the cross-products. A departure reflects the search
+// vectors so that the last is the direction that only the departing term supplied, and drops it.
+#pragma once
+
+#include "gcv/term_pool.hpp"
+
+namespace splinefast {
+
+// A member to leave and a term to enter, either of which may be -1, and the resulting score.
+struct Move {
+  Index member = -1;
+  Index term = -1;
+  double score = infinity;
+};
+
+class ActiveSet {
+ public:
+  // Starts with the intercept, which never leaves. `costs` gives each term's degrees of freedom.
+  ActiveSet(const TermPool& pool, const Criterion& criterion, Vector costs);
+
+  const Indices& members() const { return members_; }
+  double df() const { return df_; }
+  double rss() const { return rss_; }
+  double score() const { return score_for(rss_, df_); }
+
+  Move best_entry();
+  Move best_departure() const;
+  // The best term to take the member's place.
+  Move best_exchange(Index member);
+  // The members for which that would lower the score, most promising first.
+  Indices promising_members();
+
+  // False, and the term is barred for good, if the cross-products cannot resolve it.
+  bool enter(Index term);
+  void leave(Index member);
+
+  // Adds to the responses a combination of the search vectors, (responses, members).
+  void perturb(View coordinates);
+
+ private:
+  double score_for(double rss, double df) const;
+  Index position_of(Index member) const;
+  Index first_response() const { return pool_.dictionary().first_response_column(); }
+  void unit_direction(Index position, double* direction) const;
+  Move scan(Index member, const double* loadings);
+  void prepare_axis(Index axis);
+  void account(const double* loadings, double sign);
+
+  const TermPool& pool_;
+  Criterion criterion_;
+  Vector full_costs_;
+  Indices members_;
+  double df_ = 0;
+  double rss_ = 0;
+  Matrix coordinates_;  // (members, terms)
+  Matrix inverse_;      // (members, members): row i gives member i's coefficient from coordinates
+  Matrix products_;     // (responses, terms): with the responses' residuals
+  Matrix by_term_;
+  enum : Index { residual_row, floor_row, cost_row, score_row, loading_row, term_rows };
+};
+
+}  // namespace splinefast

@@ -1,0 +1,184 @@
+#include "gcv/automatic_search.hpp"
+
+#include <cstdlib>
+#include <map>
+#include <random>
+
+#include "gcv/active_set.hpp"
+
+namespace splinefast {
+namespace {
+
+double tune(const char* name, double fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : fallback;
+}
+constexpr double least_improvement = 100 * tie_tolerance;
+
+struct Visit {
+  Indices members;
+  double score = infinity;
+  double rss = 0;
+  double df = 0;
+};
+
+class Stepwise {
+ public:
+  explicit Stepwise(ActiveSet& model) : model_(model) { record(); }
+
+  void run() {
+    for (int round = 0; round < tune("ROUNDS", 3); ++round) {
+      const double before = best_.score;
+      grow(tune("PATIENCE", 4));
+      prune();
+      restore(best_.members);
+      polish();
+      if (!improves(best_.score, before)) break;
+    }
+  }
+
+  // Adds the best terms until several in a row have not helped. A bend often takes two or three
+  // terms, of which the first alone gains little.
+  void grow(Index patience) {
+    for (Index failures = 0; failures < patience;) {
+      checkpoint();
+      const Move move = model_.best_entry();
+      if (move.term < 0) return;
+      if (model_.enter(move.term)) failures = record() ? 0 : failures + 1;
+    }
+  }
+
+  const Visit& best() const { return best_; }
+  const std::map<Index, Visit>& best_by_size() const { return by_size_; }
+
+ private:
+  static bool improves(double score, double old) { return score < old * (1 - least_improvement); }
+
+  // Returns whether this is the best model so far.
+  bool record() {
+    Visit& visit = by_size_[std::ssize(model_.members())];
+    if (!visit.members.empty() && !improves(model_.score(), visit.score)) return false;
+    visit = {model_.members(), model_.score(), model_.rss(), model_.df()};
+    if (!best_.members.empty() && !improves(visit.score, best_.score)) return false;
+    best_ = visit;
+    return true;
+  }
+
+  // Removes the least useful terms, down to the size of the best model or while that helps.
+  void prune() {
+    for (Move move = model_.best_departure(); move.member >= 0; move = model_.best_departure()) {
+      if (model_.members().size() <= best_.members.size() && !improves(move.score, model_.score()))
+        return;
+      model_.leave(move.member);
+      record();
+    }
+  }
+
+  void restore(const Indices& members) {
+    const auto has = [](const Indices& list, Index term) {
+      return std::ranges::count(list, term) > 0;
+    };
+    for (const Index member : Indices(model_.members())) {
+      if (!has(members, member)) model_.leave(member);
+    }
+    for (const Index term : members) {
+      if (!has(model_.members(), term)) model_.enter(term);
+    }
+  }
+
+  // Exchanges and departures, until none helps.
+  void polish() {
+    for (int pass = 0; pass < tune("PASSES", 50); ++pass) {
+      const double before = best_.score;
+      for (const Index member : model_.promising_members()) {
+        checkpoint();
+        const Move move = model_.best_exchange(member);
+        if (!improves(move.score, model_.score())) continue;
+        model_.leave(member);
+        if (!model_.enter(move.term)) model_.enter(member);
+        record();
+      }
+      prune();
+      if (!improves(best_.score, before)) return;
+    }
+  }
+
+  ActiveSet& model_;
+  Visit best_;
+  std::map<Index, Visit> by_size_;
+};
+
+Vector costs_of(const TermPool& pool, const AutomaticSearch& options) {
+  Vector costs(pool.size(), 1);
+  for (Index term = 1; term < pool.size(); ++term) {
+    costs[term] += pool.is_knot(term) ? options.knot_penalty : options.power_penalty;
+    if (pool.axis(term) >= options.predictors) costs[term] = infinity;
+  }
+  return costs;
+}
+
+Model model_of(const TermPool& pool, Visit visit) {
+  std::ranges::sort(visit.members, {}, [&](Index term) { return pool.column(term); });
+  Model model{{}, {visit.rss, std::ssize(visit.members)}, visit.df};
+  for (const Index term : visit.members) model.terms.push_back(pool.term(term));
+  return model;
+}
+
+}  // namespace
+
+std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& options, Index keep) {
+  const TermPool pool(sample, options.min_segment);
+  ActiveSet active(pool, sample.criterion(0), costs_of(pool, options));
+  Stepwise search(active);
+  search.run();
+
+  std::vector<Visit> visits;
+  for (const auto& [size, visit] : search.best_by_size()) {
+    if (size != std::ssize(search.best().members)) visits.push_back(visit);
+  }
+  std::ranges::stable_sort(visits, {}, &Visit::score);
+  visits.insert(visits.begin(), search.best());
+  std::vector<Model> models;
+  for (Index index = 0; index < smaller(keep, std::ssize(visits)); ++index) {
+    Model& model = models.emplace_back(model_of(pool, visits[index]));
+    model.df -= model.fit.rank;
+    model.fit = sample.fit(model.terms);
+    model.df += model.fit.rank;
+  }
+  return models;
+}
+
+std::vector<Model> search_randomised(Sample& sample, const AutomaticSearch& options, Index count) {
+  const TermPool pool(sample, options.min_segment);
+  const Criterion criterion = sample.criterion(0);
+  std::vector<Model> models(count);
+  for (Index index = 0; index < count; ++index) {
+    std::mt19937_64 random(index + 1000 * tune("SEED", 0));
+    std::uniform_real_distribution<double> uniform;
+    std::normal_distribution<double> normal;
+    Vector costs = costs_of(pool, options);
+    for (Index term = 1; term < pool.size(); ++term) {
+      if (uniform(random) > (pool.is_knot(term) ? tune("KEEP", 0.5) : tune("KEEPL", 0.5)))
+        costs[term] = infinity;
+    }
+    ActiveSet active(pool, criterion, costs);
+    if (tune("NOISE", 0) > 0) {
+      Stepwise pilot(active);
+      pilot.grow(tune("PILOT", 10));
+      const double sd =
+          tune("NOISE", 0) * std::sqrt(pilot.best().rss / (criterion.rows - pilot.best().df) /
+                                       sample.dictionary().responses());
+      Matrix noise(sample.dictionary().responses(), std::ssize(active.members()));
+      for (Index r = 0; r < noise.rows; ++r)
+        for (Index c = 0; c < noise.columns; ++c) noise(r, c) = sd * normal(random);
+      active.perturb(noise);
+      while (active.members().size() > 1) active.leave(active.members().back());
+    }
+    Stepwise search(active);
+    search.run();
+    models[index] = model_of(pool, search.best());
+  }
+  return models;
+}
+
+}  // namespace splinefast

@@ -1,0 +1,165 @@
+#include "gcv/cross_products.hpp"
+
+#include "core/errors.hpp"
+
+namespace splinefast {
+namespace {
+
+// Values binned at a time, at ten bytes each.
+constexpr Index chunk_values = 1 << 22;
+// With this few predictors most will be wanted, and one batch threads better than many.
+constexpr Index few_predictors = 12;
+
+}  // namespace
+
+CrossProducts::CrossProducts(const Dictionary& dictionary, const Rows& rows)
+    : dictionary_(dictionary),
+      rows_(rows),
+      chunk_rows_(smaller(rows.x.rows, larger(chunk_values / dictionary.axes(), 1024))),
+      binning_(std::in_place, dictionary, chunk_rows_),
+      tallies_(Matrix::zeros(2, dictionary.columns())),
+      totals_(dictionary.columns()),
+      blocks_(dictionary.axes()),
+      prepared_(dictionary.axes()) {
+  Indices axes;
+  for (Index axis = 0; axis < dictionary.axes(); ++axis) {
+    const Index width = dictionary.axis(axis).width();
+    own_.push_back(Matrix::zeros(1 + width, 1 + width));
+    if (axis >= dictionary.predictors() || dictionary.predictors() <= few_predictors) {
+      axes.push_back(axis);
+    }
+  }
+  compute(axes, true);
+}
+
+CrossProducts::CrossProducts(const Dictionary& dictionary, View gram, View tallies)
+    : dictionary_(dictionary), tallies_(copy_of(tallies)), prepared_(dictionary.axes()) {
+  const Index columns = dictionary.columns();
+  require(gram.rows == columns && gram.columns == columns && tallies.rows == 2 &&
+              tallies.columns == columns,
+          "the moments do not match the dictionary");
+  if (!all_finite(gram) || !all_finite(tallies)) throw NotFiniteError();
+  for (Index column = 0; column < columns; ++column) totals_.push_back(gram(0, column));
+  for (Index axis = 0; axis < dictionary.axes(); ++axis) {
+    blocks_.push_back(
+        copy_of(gram.row_range(dictionary.first_column(axis), dictionary.axis(axis).width())));
+    prepared_[axis] = true;
+  }
+}
+
+void CrossProducts::prepare(const Indices& axes) {
+  const std::scoped_lock lock(mutex_);
+  Indices missing;
+  for (const Index axis : axes) {
+    if (!prepared_[axis] && std::ranges::count(missing, axis) == 0) missing.push_back(axis);
+  }
+  if (!missing.empty()) compute(missing, false);
+}
+
+const double* CrossProducts::row(Index column) const {
+  if (column == 0) return totals_.data();
+  const Index axis = dictionary_.term(column).predictor;
+  return blocks_[axis].row(column - dictionary_.first_column(axis));
+}
+
+double CrossProducts::within_axis(Index first, Index second) const {
+  if (first == 0 || second == 0) return totals_[first + second];
+  if (own_.empty()) return row(first)[second];
+  const Index axis = dictionary_.term(first).predictor;
+  const Index before = dictionary_.first_column(axis) - 1;
+  return own_[axis](first - before, second - before);
+}
+
+void CrossProducts::add_pair(Pair pair, Index top, Index count, Matrix& scratch) {
+  const Index height = 1 + dictionary_.axis(pair.first).width();
+  const Index width = 1 + dictionary_.axis(pair.second).width();
+  AxisPair work{binning_->axis(pair.first),
+                binning_->axis(pair.second),
+                rows_->weights != nullptr ? rows_->weights + top : nullptr,
+                count,
+                dictionary_.degree(),
+                nullptr,
+                {}};
+  const Index size = work.scratch_size() + height * width;
+  if (scratch.columns < size) scratch = Matrix(1, size);
+  work.scratch = scratch.data;
+  if (pair.first == pair.second) {
+    work.products = own_[pair.first];
+    kernels<MomentKernels>().add_products(work);
+    return;
+  }
+  work.products = {scratch.data + work.scratch_size(), height, width, width, 1};
+  std::fill_n(work.products.data, height * width, 0.0);
+  kernels<MomentKernels>().add_products(work);
+  const MutableView target =
+      blocks_[pair.first].column_range(dictionary_.first_column(pair.second), width - 1);
+  const View sums = work.products.block(1, 1, height - 1, width - 1);
+  if (top == 0) return copy(sums, target);
+  for (Index row = 0; row < sums.rows; ++row) {
+    add_scaled(1, sums.row(row), target.row(row), sums.columns);
+  }
+}
+
+// Copies into the axis's rows what the other's already hold.
+void CrossProducts::mirror(Index axis, Index other) {
+  const Index width = blocks_[axis].rows;
+  const View source = axis == other
+                          ? own_[axis].block(1, 1, width, width)
+                          : blocks_[other].column_range(dictionary_.first_column(axis), width);
+  copy(source.transposed(),
+       blocks_[axis].column_range(dictionary_.first_column(other), source.rows));
+}
+
+void CrossProducts::compute(const Indices& axes, bool is_first) {
+  std::vector<Pair> pairs;
+  std::vector<Pair> mirrored;
+  std::vector<bool> is_known(prepared_.begin(), prepared_.end());
+  double cycles = 0;
+  const auto schedule = [&](Index first, Index second) {
+    pairs.push_back({first, second});
+    const double cells =
+        (dictionary_.axis(first).width() + 2) * (dictionary_.axis(second).width() + 2);
+    cycles += (chunk_rows_ + 3 * cells) * (1 + square(larger(dictionary_.degree(), 1)));
+  };
+  for (Index axis = 0; is_first && axis < dictionary_.axes(); ++axis) schedule(axis, axis);
+  for (const Index axis : axes) {
+    blocks_[axis] = Matrix(dictionary_.axis(axis).width(), dictionary_.columns());
+    is_known[axis] = true;
+    for (Index other = 0; other < dictionary_.axes(); ++other) {
+      if (is_known[other]) {
+        mirrored.push_back({axis, other});
+      } else {
+        schedule(axis, other);
+      }
+    }
+  }
+
+  // Threads divide the pairs and not the rows, so the sums do not depend on their number.
+  const int workers = worker_count(std::ssize(pairs), cycles);
+  std::vector<Matrix> scratch(workers);
+  for (Index top = 0; top < rows_->x.rows; top += chunk_rows_) {
+    const Index count = smaller(chunk_rows_, rows_->x.rows - top);
+    if (is_first || rereads_rows()) {
+      binning_->assign(*rows_, top, count, is_first ? tallies_ : MutableView{});
+    }
+    parallel_for(std::ssize(pairs), workers, [&](Index task, int worker) {
+      add_pair(pairs[task], top, count, scratch[worker]);
+    });
+  }
+
+  for (Index axis = 0; is_first && axis < dictionary_.axes(); ++axis) {
+    totals_[0] = own_[axis](0, 0);
+    std::copy_n(own_[axis].row(0) + 1, own_[axis].columns - 1,
+                totals_.begin() + dictionary_.first_column(axis));
+  }
+  parallel_for(
+      std::ssize(mirrored), worker_count(std::ssize(mirrored), 1e3 * mirrored.size()),
+      [&](Index task, int /*worker*/) { mirror(mirrored[task].first, mirrored[task].second); });
+  for (const Index axis : axes) {
+    for (Index row = 0; row < blocks_[axis].rows; ++row)
+      blocks_[axis](row, 0) = own_[axis](0, row + 1);
+    prepared_[axis] = true;
+  }
+}
+
+}  // namespace splinefast

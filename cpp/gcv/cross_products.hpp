@@ -1,0 +1,62 @@
+// The weighted cross-products of a dictionary's columns.
+//
+// They come from moments within pairs of bins, in O(rows) for each pair of axes whatever the size
+// of the grids. An axis's products with the other predictors are computed when first needed.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "gcv/binning.hpp"
+
+namespace splinefast {
+
+class CrossProducts {
+ public:
+  // A bound on each product's error, relative to the lengths of its two columns.
+  static constexpr double error = 1e-14;
+
+  // Keeps references to the dictionary and the rows' data.
+  CrossProducts(const Dictionary& dictionary, const Rows& rows);
+  // From products and tallies that were summed elsewhere.
+  CrossProducts(const Dictionary& dictionary, View gram, View tallies);
+
+  // Safe to call from several threads.
+  void prepare(const Indices& axes);
+  void prepare_all() { prepare(first_indices(dictionary_.axes())); }
+  bool is_prepared(Index axis) const { return prepared_[axis]; }
+  // Whether each call of prepare() reads all the rows again, and so should ask for several axes.
+  bool rereads_rows() const { return rows_ && chunk_rows_ < rows_->x.rows; }
+
+  // Products with every column, for the intercept, a response or a column of a prepared axis.
+  const double* row(Index column) const;
+  // Always available, for two columns that are each of one axis or the intercept.
+  double within_axis(Index first, Index second) const;
+
+  // The number of rows below, and above, each knot's column.
+  View tallies() const { return tallies_; }
+
+ private:
+  struct Pair {
+    Index first;
+    Index second;
+  };
+
+  void compute(const Indices& axes, bool is_first);
+  void add_pair(Pair pair, Index top, Index count, Matrix& scratch);
+  void mirror(Index axis, Index other);
+
+  const Dictionary& dictionary_;
+  std::optional<Rows> rows_;
+  Index chunk_rows_ = 0;
+  std::optional<Binning> binning_;
+  Matrix tallies_;
+  Vector totals_;               // the intercept's row
+  std::vector<Matrix> own_;     // by axis: its columns with each other, behind the intercept
+  std::vector<Matrix> blocks_;  // by axis: its columns' rows
+  std::vector<std::atomic<bool>> prepared_;
+  std::mutex mutex_;
+};
+
+}  // namespace splinefast

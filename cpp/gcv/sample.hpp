@@ -1,0 +1,53 @@
+// The data of a search, as rows or only as their cross-products, and exact fits to it.
+#pragma once
+
+#include "gcv/criterion.hpp"
+#include "gcv/cross_products.hpp"
+
+namespace splinefast {
+
+// The rank tolerance on a root that came from cross-products.
+inline constexpr double products_tolerance = 1e-6;
+
+// A short matrix whose columns have the inner products of some weighted terms and the responses.
+struct Root {
+  enum class Source : std::uint8_t {
+    rows,            // as accurate as the data
+    products,        // of full rank, with the cross-products' errors
+    products_alone,  // likewise, but with pivots under about 1e-6 dropped, for want of rows
+  };
+
+  Matrix matrix;
+  Source source;
+};
+
+class Sample {
+ public:
+  // Keeps a reference to the rows' data.
+  Sample(Dictionary dictionary, const Rows& rows);
+  Sample(Dictionary dictionary, View gram, View tallies, Index rows);
+
+  const Dictionary& dictionary() const { return dictionary_; }
+  Index rows() const { return count_; }
+  bool has_rows() const { return rows_.has_value(); }
+  // Reads the rows on first use, which must not be from several threads at once.
+  CrossProducts& products();
+  Criterion criterion(double extra_df);
+
+  // By the modified-Huang solver. Safe to call from several threads.
+  Fit fit(const Terms& terms) const;
+  // The cross-products serve if they are at hand and the terms' growth is within the limit.
+  Root root(const Terms& terms, double growth_limit) const;
+
+ private:
+  bool should_try_products(const Terms& terms) const;
+  Matrix root_from_products(const Terms& terms, double& growth) const;
+  std::optional<Fit> fit_from_products(const Terms& terms) const;
+
+  Dictionary dictionary_;
+  std::optional<Rows> rows_;
+  Index count_;
+  std::optional<CrossProducts> products_;
+};
+
+}  // namespace splinefast

@@ -1,0 +1,83 @@
+#include "gcv/term_pool.hpp"
+
+namespace splinefast {
+
+TermPool::TermPool(Sample& sample, Index min_segment)
+    : dictionary_(sample.dictionary()),
+      products_(sample.products()),
+      columns_(first_indices(dictionary_.columns())) {
+  for (const Index column : columns_)
+    squared_lengths_.push_back(products_.within_axis(column, column));
+  reflections_.reserve(dictionary_.columns());
+  for (Index axis = 0; axis < dictionary_.predictors(); ++axis) {
+    plans_.push_back(plan_for_axis(sample, axis, 1, min_segment));
+    first_reflected_.push_back(size());
+    // Beside the intercept, a step is the same whichever way it faces.
+    if (dictionary_.degree() == 0) continue;
+    for (Index knot = 0; knot < std::ssize(dictionary_.axis(axis).knots); ++knot) {
+      columns_.push_back(dictionary_.first_knot_column(axis) + knot);
+      const Combination& parts = reflections_.emplace_back(dictionary_.reflected(columns_.back()));
+      double squares = 0;
+      for (Index first = 0; first < parts.size; ++first) {
+        for (Index second = 0; second <= first; ++second) {
+          squares += (first == second ? 1 : 2) * parts.factors[first] * parts.factors[second] *
+                     products_.within_axis(parts.columns[first], parts.columns[second]);
+        }
+      }
+      squared_lengths_.push_back(squares);
+    }
+  }
+}
+
+Term TermPool::term(Index index) const {
+  Term result = dictionary_.term(columns_[index]);
+  if (index >= dictionary_.columns()) result.side = -result.side;
+  return result;
+}
+
+void TermPool::cross_products(Index term, double* target) const {
+  const Index columns = dictionary_.columns();
+  if (term < columns) {
+    std::copy_n(products_.row(term), columns, target);
+  } else {
+    const Combination& parts = reflections_[term - columns];
+    std::fill_n(target, columns, 0.0);
+    for (Index part = 0; part < parts.size; ++part) {
+      add_scaled(parts.factors[part], products_.row(parts.columns[part]), target, columns);
+    }
+  }
+  for (Index index = columns; index < size(); ++index)
+    target[index] = reflections_[index - columns].of(target);
+}
+
+void TermPool::price(Index axis, std::span<const Index> active, const double* full_costs,
+                     double* costs) const {
+  const Plan& plan = plans_[axis];
+  const Index first_power = dictionary_.first_column(axis);
+  const Index first_knot = dictionary_.first_knot_column(axis);
+  const Index knots = std::ssize(plan.successors);
+  std::copy(full_costs + first_power, full_costs + first_knot + knots, costs + first_power);
+  double* const knot_costs = costs + first_knot;
+  std::fill(knot_costs, knot_costs + plan.levels[0].begin, infinity);
+  std::fill(knot_costs + plan.levels[0].end, knot_costs + knots, infinity);
+
+  Index powers_missing = first_knot - first_power;
+  for (const Index term : active) {
+    const Index knot = columns_[term] - first_knot;
+    if (columns_[term] < first_power || knot >= knots) continue;
+    if (knot < 0) {
+      costs[term] = infinity;
+      --powers_missing;
+      continue;
+    }
+    Index begin = knot;
+    while (begin > 0 && plan.successors[begin - 1] > knot) --begin;
+    std::fill(knot_costs + begin, knot_costs + plan.successors[knot], infinity);
+  }
+  // With every power in the model, the two ways of facing are the same.
+  for (Index knot = 0; knot < knots && dictionary_.degree() > 0; ++knot) {
+    costs[first_reflected_[axis] + knot] = powers_missing > 0 ? knot_costs[knot] : infinity;
+  }
+}
+
+}  // namespace splinefast

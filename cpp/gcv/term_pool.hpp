@@ -1,0 +1,41 @@
+// The terms that an automatic search chooses from: the dictionary's columns, under their own
+// numbers, and then each knot's truncated power facing the other way.
+#pragma once
+
+#include "gcv/plan.hpp"
+
+namespace splinefast {
+
+class TermPool {
+ public:
+  TermPool(Sample& sample, Index min_segment);
+
+  const Dictionary& dictionary() const { return dictionary_; }
+  CrossProducts& products() const { return products_; }
+  Index size() const { return std::ssize(columns_); }
+
+  // The dictionary column that the term is or reflects.
+  Index column(Index term) const { return columns_[term]; }
+  bool is_knot(Index term) const { return dictionary_.term(columns_[term]).side != 0; }
+  Index axis(Index term) const { return dictionary_.term(columns_[term]).predictor; }
+  Term term(Index index) const;
+  const Vector& squared_lengths() const { return squared_lengths_; }
+
+  // Fills in the term's cross-products with all the terms. Its axis must be prepared.
+  void cross_products(Index term, double* target) const;
+
+  // Sets the costs of an axis's terms: infinite for those that may not join the active ones.
+  void price(Index axis, std::span<const Index> active, const double* full_costs,
+             double* costs) const;
+
+ private:
+  const Dictionary& dictionary_;
+  CrossProducts& products_;
+  std::vector<Plan> plans_;  // by predictor
+  Indices first_reflected_;  // likewise
+  Indices columns_;
+  std::vector<Combination> reflections_;
+  Vector squared_lengths_;
+};
+
+}  // namespace splinefast

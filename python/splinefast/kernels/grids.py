@@ -1,0 +1,67 @@
+"""Grids of possible knots."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from splinefast._inputs import (
+    Array,
+    Data,
+    as_choice,
+    as_columns,
+    as_integer,
+    as_threads,
+    as_weights,
+)
+from splinefast.kernels.options import LARGEST_GRID, as_degree, unpadded
+from splinefast.kernels.profile import Profile, profile_of
+
+SPACINGS = ("quantile", "uniform")
+
+
+def knot_grid(
+    X: Data,
+    size: int,
+    *,
+    spacing: str = "quantile",
+    degree: int = 1,
+    weights: Data = None,
+    n_threads: int | None = None,
+) -> list[Array]:
+    """One sorted array of up to `size` points for each predictor.
+
+    Parameters
+    ----------
+    X : (rows, predictors), or (rows,) for one predictor
+    size : int
+    spacing : "quantile" or "uniform"
+        Point j of 1..size is the quantile, or the share of the range, j / (size + 1). Ties and
+        end points are dropped, except that at degree 0 the maximum is a valid knot.
+    degree : int, 0 to 5
+    weights : (rows,)
+        Only the rows of positive weight count, and they count equally.
+    """
+    threads = as_threads(n_threads)
+    values = as_columns(X, "X", threads=threads)
+    size = as_integer(size, "size", 0, LARGEST_GRID)
+    as_choice(spacing, "spacing", SPACINGS)
+    degree = as_degree(degree)
+    weights = as_weights(weights, (len(values),))
+    if weights is not None and not weights.all():
+        values = values[weights > 0]
+    profile = profile_of(values, even_shares(size), threads)
+    return unpadded(grid_points(profile, spacing, even_shares(size), degree))
+
+
+def even_shares(size: int) -> Array:
+    """j / (size + 1) for j = 1..size."""
+    return np.arange(1, size + 1) / (size + 1)
+
+
+def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> Array:
+    """A row for each predictor, with NaN for dropped points. The profile has these quantiles."""
+    lower, upper = profile.lower[:, None], profile.upper[:, None]
+    points = profile.quantiles if spacing == "quantile" else lower + shares * (upper - lower)
+    kept = (points > lower) & (points < upper if degree else points <= upper)
+    kept[:, 1:] &= points[:, 1:] > points[:, :-1]
+    return np.where(kept, points, np.nan)

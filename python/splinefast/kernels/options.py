@@ -1,0 +1,117 @@
+"""Options that take a value for each predictor, by position or by column name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import (
+    Array,
+    BoolArray,
+    Data,
+    IntArray,
+    as_floats,
+    as_integer,
+    require_finite,
+)
+
+HIGHEST_DEGREE = 5
+LARGEST_GRID = 5000
+
+
+def as_degree(degree: Any) -> int:
+    """A degree from 0 to 5."""
+    return as_integer(degree, "degree", 0, HIGHEST_DEGREE)
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether the value holds several others."""
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """How many predictors there are, and their names if they have any."""
+
+    count: int
+    names: Sequence[Any] | None = None
+
+    def label(self, index: int) -> str:
+        """A predictor as messages call it."""
+        return f"column {self.names[index]!r}" if self.names else f"column {index}"
+
+    def index(self, key: Any, option: str) -> int:
+        """The position of a predictor that is given by position or by name."""
+        if not isinstance(key, str):
+            return (
+                as_integer(key, f"a column in {option}", -self.count, self.count - 1) % self.count
+            )
+        if self.names is None or key not in self.names:
+            raise ValueError(f"{option} names the column {key!r}, which X does not have")
+        return list(self.names).index(key)
+
+    def mask(self, keys: Any, option: str) -> BoolArray:
+        """Which predictors are listed. One key, or a mask, will also do."""
+        keys = list(keys) if is_sequence(keys) else [] if keys is None else [keys]
+        if len(keys) == self.count and all(isinstance(key, bool | np.bool_) for key in keys):
+            return np.array(keys)
+        mask = np.zeros(self.count, dtype=bool)
+        for key in keys:
+            mask[self.index(key, option)] = True
+        return mask
+
+    def each(self, values: Any, option: str, default: Any) -> list[Any]:
+        """One entry for each predictor, from a sequence, or from a mapping that may omit some."""
+        if isinstance(values, Mapping):
+            entries = [default] * self.count
+            for key, value in values.items():
+                entries[self.index(key, option)] = value
+            return entries
+        if not is_sequence(values):
+            raise ValueError(f"{option} needs an entry for each predictor, but is {values!r}")
+        entries = list(values)
+        if len(entries) != self.count:
+            raise ValueError(
+                f"{option} needs an entry for each of the {self.count} predictors, "
+                f"but has {len(entries)}"
+            )
+        return entries
+
+    def counts(self, values: Any, option: str) -> IntArray:
+        """A number of knots for each predictor. One integer serves for all."""
+        if not is_sequence(values):
+            return np.full(self.count, as_integer(values, option, 0, LARGEST_GRID), dtype=np.intp)
+        entries = self.each(values, option, 0)
+        return np.array([as_integer(entry, option, 0, LARGEST_GRID) for entry in entries], np.intp)
+
+    def points(self, values: Data, option: str) -> list[Array]:
+        """A finite vector for each predictor. With one predictor it need not be nested."""
+        if self.count == 1 and is_sequence(values) and not isinstance(values, Mapping):
+            values = list(values)
+            values = values if any(map(is_sequence, values)) else [values]
+        vectors = [as_floats(entry, option) for entry in self.each(values, option, ())]
+        for index, vector in enumerate(vectors):
+            if vector.ndim != 1:
+                raise ValueError(f"{option} for {self.label(index)} must be a flat sequence")
+        if not np.isfinite(np.concatenate(vectors)).all():
+            for index, vector in enumerate(vectors):
+                require_finite(vector, f"{option} for {self.label(index)}")
+        return vectors
+
+
+def padded(vectors: Sequence[Array]) -> Array:
+    """The vectors as the rows of a matrix, filled out with NaN."""
+    matrix = np.full((len(vectors), max(map(len, vectors))), np.nan)
+    for row, vector in zip(matrix, vectors, strict=True):
+        row[: len(vector)] = vector
+    return matrix
+
+
+def unpadded(matrix: Array) -> list[Array]:
+    """The rows of a matrix, without their NaNs."""
+    return [row[present] for row, present in zip(matrix, ~np.isnan(matrix), strict=True)]

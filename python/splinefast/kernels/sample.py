@@ -1,0 +1,136 @@
+"""The coordinates that the kernels work in, and data held in them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, BoolArray, IntArray, Terms
+from splinefast.kernels.least_squares import Factorization
+from splinefast.kernels.profile import Profile
+
+_EPSILON = np.finfo(float).eps
+# Cross-products stand in for the rows up to this growth, where they cost about 8 digits of the
+# coefficients and 4 of the fitted values. They are used only where the rows would be slow.
+_GROWTH_LIMIT = 1e4
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """(value − centre) × scale, for each of some columns."""
+
+    centres: Array
+    scales: Array
+
+
+def standardising(Y: Array, weights: Array | None) -> Coordinates:
+    """Coordinates in which each response has mean 0, and variance 1 unless it is constant."""
+    total = len(Y) if weights is None else weights.sum()
+
+    def average(values: Array) -> float:
+        return (values if weights is None else values * weights).sum() / total
+
+    centres, scales = np.empty((2, Y.shape[1]))
+    for index, column in enumerate(Y.T):
+        size = float(max(column.max(), -column.min())) or 1.0
+        values = (column - column[0]) / size
+        mean = average(values)
+        values -= mean
+        spread = average(np.square(values, out=values)) ** 0.5
+        centres[index] = column[0] + mean * size
+        scales[index] = 1 / (size * spread if spread > 4 * _EPSILON else size)
+    return Coordinates(centres, scales)
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The columns that each predictor offers: some powers, and a truncated power at each point."""
+
+    coordinates: Coordinates
+    powers: IntArray
+    points: Array  # (predictors, places), increasing along each row but for NaNs
+    degree: int
+
+    @classmethod
+    def of(
+        cls, profile: Profile, points: Array, degree: int, linear: BoolArray | None = None
+    ) -> Axes:
+        """Centre and scale the predictors, and leave out powers that could only repeat others."""
+        width = profile.upper - profile.lower
+        scales = 1 / np.where(profile.distinct > 1, width, np.abs(profile.upper) + (width == 0))
+        wanted = degree if linear is None else np.where(linear, 1, degree)
+        powers = np.minimum(wanted, profile.distinct - 1)
+        has_points = ~np.isnan(points).all(axis=1)
+        return cls(
+            Coordinates(profile.median, scales),
+            np.where(has_points, degree, powers),
+            points,
+            degree,
+        )
+
+    @property
+    def sizes(self) -> IntArray:
+        """The number of points for each predictor."""
+        return self.points.shape[1] - np.isnan(self.points).sum(axis=1)
+
+    def dictionary(self, responses: Coordinates) -> _splinefast.Dictionary:
+        """The extension's form, in which the responses are the last axes."""
+        return _splinefast.Dictionary(
+            np.concatenate([self.coordinates.centres, responses.centres]),
+            np.concatenate([self.coordinates.scales, responses.scales]),
+            np.concatenate([self.powers, np.ones(len(responses.centres), dtype=np.intp)]),
+            self.points,
+            self.degree,
+        )
+
+    def terms(self) -> Terms:
+        """The intercept and every column."""
+        return self.dictionary(Coordinates(np.zeros(1), np.ones(1))).terms()
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A few rows with the same weighted inner products as some terms and the responses.
+
+    Any least-squares problem on those columns has the same solution here. The responses are in
+    their coordinates.
+    """
+
+    design: Array  # (few, terms)
+    responses: Array  # (few, responses)
+    tolerances: Array  # the `rtol` of each term
+
+    def factor(self, columns: IntArray | slice = slice(None)) -> tuple[Factorization, Array]:
+        """Some terms at unit length, so that units do not choose among fits, and their lengths."""
+        design = self.design[:, columns]
+        lengths = np.sqrt(np.einsum("ij,ij->j", design, design))
+        lengths[lengths == 0] = 1
+        return Factorization(design / lengths, rtol=self.tolerances[columns]), lengths
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows, or their cross-products, ready for the kernels."""
+
+    native: _splinefast.Sample
+    axes: Axes
+    responses: Coordinates
+    rows: int
+    # The kernels see the weights divided by this.
+    weight_unit: float
+
+    def mean_rss(self, total: Array) -> Array:
+        """The kernels' RSS in one response's units, or the mean for several on their scales."""
+        scales = self.responses.scales
+        if len(scales) == 1:
+            return total / scales[0] * self.weight_unit / scales[0]
+        return total * (self.weight_unit / len(scales))
+
+    def reduced(self, terms: Terms, growth_limit: float = _GROWTH_LIMIT) -> Reduced:
+        """The root of these terms and the responses, with the caller's weights."""
+        root, rounding_scales, tolerance = self.native.root(terms, growth_limit)
+        root *= self.weight_unit**0.5
+        count = len(terms)
+        return Reduced(root[:, :count], root[:, count:], tolerance * np.sqrt(rounding_scales))

@@ -1,0 +1,216 @@
+"""Choosing knots by GCV."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, Data, IntArray, Terms, as_integer, column_names
+from splinefast.kernels.options import Predictors, as_degree, unpadded
+from splinefast.kernels.sample import Sample
+from splinefast.kernels.scores import gcv_of
+from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.table import Rows
+
+_LARGEST_TABLE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The best candidates of a search, best first."""
+
+    knots: Array  # (candidates, predictors, knots), padded with NaN, as `gcv_scores` takes
+    gcv: Array
+    rss: Array
+    rank: IntArray
+    df: Array
+
+    def __len__(self) -> int:
+        return len(self.gcv)
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a row for each candidate."""
+        import pandas
+
+        knots = [[vector.tolist() for vector in unpadded(matrix)] for matrix in self.knots]
+        return pandas.DataFrame({**vars(self), "knots": knots})
+
+
+@dataclass(frozen=True)
+class KnotSearch:
+    """What `search_knots` returns.
+
+    Attributes
+    ----------
+    knots : a sorted array for each predictor
+    active : (predictors,), whether the model uses each
+    gcv, rss : float
+        In the response's units. With several responses, the mean for them at unit variance.
+    rank : int, of the columns used
+    df : float, what GCV was charged
+    exact : bool, whether every candidate was considered
+    table : Candidates
+    """
+
+    knots: list[Array]
+    active: BoolArray
+    gcv: float
+    rss: float
+    rank: int
+    df: float
+    exact: bool
+    table: Candidates
+
+
+class Found(NamedTuple):
+    """A model as the kernels return it."""
+
+    terms: Terms
+    rss: float
+    rank: int
+    df: float
+
+
+def search_knots(
+    X: Data,
+    y: Data,
+    n_knots: Any = "auto",
+    *,
+    degree: int = 1,
+    grid: Any = None,
+    spacing: str | None = None,
+    layout: str = "free",
+    linear: Any = (),
+    knot_penalty: float | None = None,
+    min_segment: int | None = None,
+    weights: Data = None,
+    keep: int = 10,
+    progress: bool = False,
+    n_threads: int | None = None,
+) -> KnotSearch:
+    """Find the knots of an additive truncated spline that minimise GCV.
+
+    Parameters
+    ----------
+    X : (rows, predictors), or (rows,) for one predictor
+    y : (rows,) or (rows, responses)
+        Several responses share the knots, and are first brought to unit variance.
+    n_knots : "auto", an integer, or one for each predictor
+        "auto" also chooses which predictors enter. A predictor with too few distinct values for
+        its count gets fewer knots.
+    degree : int, 0 to 5
+    grid : a size, or a sequence of possible knots for each predictor
+    spacing : "quantile" or "uniform"; by default uniform when aligned
+    layout : "free" or "aligned"
+        Aligned predictors all use the same grid indices, and are always searched in full.
+    linear : the predictors that contribute x alone
+    knot_penalty : float, a knot's degrees of freedom beyond its rank
+    min_segment : int, the fewest rows between two knots, or between a knot and an end
+        `knot_penalty=0, min_segment=0` is the textbook search.
+    weights : (rows,), precision weights
+    keep : int, the most candidates in the result's table
+    progress : bool, whether to show a tqdm bar
+
+    Options for each predictor may be mappings, and may name a data frame's columns.
+    """
+    table = Rows.read(X, y, weights, n_threads)
+    rows, count, _ = table.shape
+    plan = SearchPlan.read(
+        Predictors(count, column_names(X)),
+        rows,
+        n_knots=n_knots,
+        grid=grid,
+        spacing=spacing,
+        layout=layout,
+        linear=linear,
+        knot_penalty=knot_penalty,
+        min_segment=min_segment,
+    )
+    degree, keep = as_degree(degree), as_integer(keep, "keep", 1, _LARGEST_TABLE)
+    sample = table.sample(plan.axes(table.profile(plan.shares), degree))
+    models, exact = run_search(sample, plan, keep, progress)
+
+    rss = sample.mean_rss(np.array([model.rss for model in models]))
+    df = np.array([model.df for model in models])
+    ranks = np.array([model.rank for model in models])
+    best = Candidates(_knots_of(models, count), gcv_of(rss, df, rows), rss, ranks, df)
+    active = np.zeros(count, dtype=bool)
+    active[models[0].terms["predictor"][1:]] = True
+    first = (values[0].item() for values in (best.gcv, rss, ranks, df))
+    gcv, least_rss, rank, charged = first
+    return KnotSearch(unpadded(best.knots[0]), active, gcv, least_rss, rank, charged, exact, best)
+
+
+def run_search(
+    sample: Sample, plan: SearchPlan, keep: int = 1, progress: bool = False
+) -> tuple[list[Found], bool]:
+    """The best models, and whether the search was exhaustive."""
+    if plan.counts is None:
+        return run_automatic(sample, plan, keep, progress=progress), False
+    counts = np.minimum(plan.counts, sample.axes.sizes)
+    knots = int(counts.sum())
+    columns = 1 + int(sample.axes.powers.sum()) + knots
+    penalty = plan.fixed_penalty(columns, knots)
+    with _progress_bar(progress) as report:
+        models, exact = sample.native.search_fixed(
+            counts, plan.is_aligned, penalty, plan.segment(), plan.min_segment is None, keep, report
+        )
+    if not models:
+        raise ValueError(
+            f"n_knots is too large for {sample.rows} sample(s): with {columns} columns and a "
+            f"knot_penalty of {penalty:g}, every candidate has df ≥ rows and so infinite GCV. "
+            "Use fewer knots or predictors, or n_knots='auto'"
+        )
+    return list(map(Found._make, models)), exact
+
+
+def run_automatic(
+    sample: Sample,
+    plan: SearchPlan,
+    count: int,
+    *,
+    randomised: bool = False,
+    leading: int | None = None,
+    progress: bool = False,
+) -> list[Found]:
+    """The best `count` models, or that many randomised winners, on the `leading` predictors."""
+    predictors = leading or plan.predictors.count
+    penalties = plan.automatic_penalties(predictors)
+    with _progress_bar(progress) as report:
+        models = sample.native.search_automatic(
+            *penalties, plan.segment(), predictors, count, randomised, report
+        )
+    return list(map(Found._make, models))
+
+
+def _knots_of(models: list[Found], predictors: int) -> Array:
+    """(models, predictors, knots), padded with NaN. Terms come in order of predictor and knot."""
+    sizes = [len(model.terms) for model in models]
+    # Joined as bytes, as NumPy compares record types field by field for each array.
+    terms = np.frombuffer(
+        b"".join(model.terms.tobytes() for model in models), models[0].terms.dtype
+    )
+    is_knot = terms["side"] != 0
+    groups = (np.repeat(np.arange(len(models)), sizes) * predictors + terms["predictor"])[is_knot]
+    places = np.arange(len(groups)) - np.searchsorted(groups, groups)
+    knots = np.full((len(models) * predictors, places.max(initial=-1) + 1), np.nan)
+    knots[groups, places] = terms["origin"][is_knot]
+    return knots.reshape(len(models), predictors, knots.shape[1])
+
+
+@contextmanager
+def _progress_bar(is_shown: bool) -> Iterator[Callable[[float], object] | None]:
+    if not is_shown:
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(
+        total=100, desc="Knot search", bar_format="{l_bar}{bar}| {elapsed}<{remaining}"
+    ) as bar:
+        yield lambda done: bar.update(min(100 * done, 100) - bar.n)
+        bar.update(100 - bar.n)

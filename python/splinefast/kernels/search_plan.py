@@ -1,0 +1,154 @@
+"""A knot search's options, checked, and with every default decided."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer, as_number
+from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
+from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence, padded
+from splinefast.kernels.profile import Profile
+from splinefast.kernels.sample import Axes
+
+
+def T(name, default):
+    return eval(os.environ.get(name, default), {**vars(math), **T.v})
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    """Everything about a search but the degree, which estimators may try several of."""
+
+    predictors: Predictors
+    rows: int
+    counts: IntArray | None  # None lets the search choose
+    linear: BoolArray
+    is_aligned: bool
+    spacing: str
+    shares: Array  # of the range or of the rows, where the grid's points are
+    points: Array | None  # the caller's own grid
+    knot_penalty: float | None
+    min_segment: int | None
+
+    @classmethod
+    def read(
+        cls,
+        predictors: Predictors,
+        rows: int,
+        *,
+        n_knots: Any,
+        grid: Any,
+        spacing: str | None,
+        layout: str,
+        linear: Any,
+        knot_penalty: float | None,
+        min_segment: int | None,
+    ) -> SearchPlan:
+        """Check the options of `search_knots`."""
+        is_aligned = as_choice(layout, "layout", ("free", "aligned")) == "aligned"
+        if spacing is None:
+            spacing = "uniform" if is_aligned else "quantile"
+        is_linear = predictors.mask(linear, "linear")
+        counts = None
+        if isinstance(n_knots, str):
+            as_choice(n_knots, "n_knots, if not a count,", ("auto",))
+            if is_aligned:
+                raise ValueError("layout='aligned' needs a count for n_knots, not 'auto'")
+        else:
+            counts = np.where(is_linear, 0, predictors.counts(n_knots, "n_knots"))
+
+        points = None
+        if is_sequence(grid):
+            points = padded([np.unique(vector) for vector in predictors.points(grid, "grid")])
+            shares = np.empty(0)
+        elif grid is not None:
+            shares = even_shares(as_integer(grid, "grid", 1, LARGEST_GRID))
+        elif counts is None:
+            shares = _automatic_shares(rows, predictors.count)
+        else:
+            shares = even_shares(_grid_size(counts, rows))
+        if counts is not None:
+            sizes = len(shares) if points is None else (points == points).sum(axis=1)
+            for index in np.flatnonzero(counts > sizes)[:1]:
+                raise ValueError(
+                    f"n_knots is {counts[index]} for {predictors.label(index)}, "
+                    f"but its grid has only {np.broadcast_to(sizes, len(counts))[index]} points"
+                )
+        return cls(
+            predictors,
+            rows,
+            counts,
+            is_linear,
+            is_aligned,
+            as_choice(spacing, "spacing", SPACINGS),
+            shares,
+            points,
+            None if knot_penalty is None else as_number(knot_penalty, "knot_penalty"),
+            None if min_segment is None else as_integer(min_segment, "min_segment", 0, 2**62),
+        )
+
+    def axes(self, profile: Profile, degree: int) -> Axes:
+        """The dictionary, given a profile that has this plan's quantiles."""
+        points = self.points
+        if points is None:
+            points = grid_points(profile, self.spacing, self.shares, degree)
+        # The powers alone already fit any function of a few distinct values.
+        takes_knots = ~self.linear & (profile.distinct > degree + 1)
+        if self.counts is not None:
+            takes_knots &= self.counts > 0
+        return Axes.of(profile, np.where(takes_knots[:, None], points, np.nan), degree, self.linear)
+
+    def segment(self) -> int:
+        """The fewest rows between two knots, or between a knot and an end."""
+        if self.min_segment is not None:
+            return self.min_segment
+        return _safe_segment(self.rows, self.predictors.count)
+
+    def automatic_penalties(self, predictors: int) -> tuple[float, float]:
+        """The extra degrees of freedom for a knot and for a power, when choosing among so many."""
+        if self.knot_penalty is not None:
+            return self.knot_penalty, self.knot_penalty / 3
+        T.v = {"n": self.rows, "p": predictors}
+        return T("KP", "3"), T("LP", "1")
+
+    def fixed_penalty(self, columns: int, knots: int) -> float:
+        """A knot's extra degrees of freedom, when every candidate has this many columns and knots."""
+        if self.knot_penalty is not None:
+            return self.knot_penalty
+        # It is the same for every candidate, so it should not use up the rows and rule them all out.
+        return min(3.0, max(self.rows - columns, 0) / (2 * max(knots, 1)))
+
+
+def _safe_segment(rows: int, predictors: int) -> int:
+    T.v = {"n": rows, "p": predictors}
+    return int(T("SEG", "max(2, min(n // 10, 7 + log2(p)))"))
+
+
+def _automatic_shares(rows: int, predictors: int) -> Array:
+    """An even grid that grows with the rows, and halves its way into the tails."""
+    T.v = {"n": rows, "p": predictors}
+    even = even_shares(int(T("GRID", "min(n - 1, 50, max(20, 1.5 * n ** (1 / 3)))")))
+    if not len(even):
+        return even
+    halvings = min(
+        T("TAILS", "6"), int(math.log2(max(even[0] * rows / _safe_segment(rows, predictors), 1)))
+    )
+    tail = even[0] / 2.0 ** np.arange(1, halvings + 1)
+    return np.concatenate([tail[::-1], even, 1 - tail])
+
+
+def _grid_size(counts: IntArray, rows: int) -> int:
+    """The finest grid on which the aligned search takes a small part of a second."""
+    knotted, most = int(np.count_nonzero(counts)), int(counts.max())
+    size = min(100 if knotted <= 1 else 48 if knotted <= 12 else 20, rows - 2)
+    while size > most + 2:
+        work = 20 if knotted <= 1 else knotted**2 * min(rows, knotted * size)
+        if math.comb(size, most) * work <= 5e8:
+            break
+        size -= 1
+    return max(size, most + 2)

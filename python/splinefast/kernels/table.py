@@ -1,0 +1,97 @@
+"""Training data, as the searches and the models see it wherever it is held."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, Data, Terms, as_columns, as_threads, as_weights
+from splinefast.kernels.profile import Profile, profile_of
+from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, standardising
+
+# Gives new predictors and responses for some rows.
+RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+
+
+class Table(Protocol):
+    """Finite predictors and responses, with positive weights."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The numbers of rows, predictors and responses."""
+
+    @property
+    def responses(self) -> Coordinates:
+        """The coordinates that standardise the responses."""
+
+    def profile(self, probabilities: Array) -> Profile:
+        """The predictors' ranges, and these quantiles."""
+
+    def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
+        """For a search on the standardised responses, or on those times `mixing`."""
+
+    def reduced(self, axes: Axes, terms: Terms) -> Reduced:
+        """The root of some terms, in the coordinates of these axes, and of all the responses."""
+
+    def mapped(self, function: RowMap) -> Table:
+        """The same rows and weights, with other columns."""
+
+
+class Rows:
+    """A table in memory."""
+
+    def __init__(self, X: Array, Y: Array, weights: Array | None, threads: int) -> None:
+        self.X, self.Y, self.weights, self.threads = X, Y, weights, threads
+        self.shape = (*X.shape, Y.shape[1])
+        # Scaled to a largest of 1, weights of any size leave room for the squares.
+        self._weight_unit = 1.0 if weights is None else float(weights.max())
+        self._unit_weights = None if weights is None else weights / self._weight_unit
+        self._searched: Sample | None = None
+
+    @classmethod
+    def read(cls, X: Data, y: Data, weights: Data, n_threads: int | None) -> Rows:
+        """Check a kernel's arguments, and drop the rows of weight zero."""
+        threads = as_threads(n_threads)
+        predictors = as_columns(X, "X", threads=threads)
+        responses = as_columns(y, "y", len(predictors), threads)
+        weights = as_weights(weights, (len(predictors),))
+        if weights is not None and not weights.all():
+            used = weights > 0
+            return cls(predictors[used], responses[used], weights[used], threads)
+        return cls(predictors, responses, weights, threads)
+
+    @cached_property
+    def responses(self) -> Coordinates:
+        return standardising(self.Y, self._unit_weights)
+
+    def profile(self, probabilities: Array) -> Profile:
+        return profile_of(self.X, probabilities, self.threads)
+
+    def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
+        if mixing is None:
+            self._searched = self.sample_in(axes, self.responses)
+            return self._searched
+        # Mixed about 0, so that the kernels can tell the rounding of a large mean from a residual.
+        Y = np.einsum("ij,jk->ik", self.Y, self.responses.scales[:, None] * mixing)
+        centres = (self.responses.centres * self.responses.scales) @ mixing
+        mixed = Rows(self.X, Y, self.weights, self.threads)
+        return mixed.sample_in(axes, Coordinates(centres, np.ones(len(centres))))
+
+    def sample_in(self, axes: Axes, responses: Coordinates) -> Sample:
+        """With the responses in given coordinates."""
+        dictionary = axes.dictionary(responses)
+        native = _splinefast.Sample(dictionary, self.X, self.Y, self._unit_weights, self.threads)
+        return Sample(native, axes, responses, len(self.X), self._weight_unit)
+
+    def reduced(self, axes: Axes, terms: Terms) -> Reduced:
+        # The last search may have left cross-products that save reading the rows.
+        if self._searched is not None and self._searched.axes is axes:
+            return self._searched.reduced(terms)
+        return self.sample_in(axes, self.responses).reduced(terms)
+
+    def mapped(self, function: RowMap) -> Rows:
+        return Rows(*function(self.X, self.Y), self.weights, self.threads)

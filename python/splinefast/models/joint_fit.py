@@ -1,0 +1,122 @@
+"""Least squares for several responses that each have their own terms.
+
+Everything happens on the root of the terms' union, so nothing here grows with the rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.kernels.least_squares import solve_checked
+from splinefast.kernels.sample import Reduced
+
+# A response is fitted alone if the others explain more than this share of its residual variance.
+# Weighting then magnifies the small differences between the equations' misfits.
+_ESTIMATED_LIMIT = 0.75
+# A covariance that the caller gives is followed unless it is singular.
+_GIVEN_LIMIT = 1 - 1e-10
+_NO_VARIANCE = 1e-24
+_MOST_ITERATIONS = 200
+
+
+@dataclass(frozen=True)
+class JointFit:
+    """In the coordinates of the root."""
+
+    coefficients: list[Array]  # for each response, on its own terms
+    ranks: list[int]
+    rss: Array
+    covariance: Array  # of the errors, at unit weight
+    coupled: BoolArray  # which responses were weighted together
+
+
+def fit_jointly(
+    reduced: Reduced,
+    places: Sequence[IntArray],
+    rows: int,
+    *,
+    weighted: bool = False,
+    covariance: Array | None = None,
+    iterate: bool = False,
+) -> JointFit:
+    """Fit response i on the terms `places[i]`: separately, or minimising eᵀ(Σ⁻¹ ⊗ W)e."""
+    is_shared = all(np.array_equal(own, places[0]) for own in places)
+    factors = [reduced.factor(own) for own in (places[:1] if is_shared else places)]
+    factors *= len(places) // len(factors)
+    fits = [
+        factor.solve(side) for (factor, _), side in zip(factors, reduced.responses.T, strict=True)
+    ]
+    coefficients = [fit.x / lengths for fit, (_, lengths) in zip(fits, factors, strict=True)]
+
+    def residuals() -> Array:
+        fitted = [reduced.design[:, own] @ x for own, x in zip(places, coefficients, strict=True)]
+        return reduced.responses - np.transpose(fitted)
+
+    errors = residuals()
+    sigma = errors.T @ errors / rows if covariance is None else covariance
+    coupled = np.zeros(len(places), dtype=bool)
+    # With one design for all, weighting changes nothing.
+    if weighted and not is_shared:
+        limit = _ESTIMATED_LIMIT if covariance is None else _GIVEN_LIMIT
+        floor = _NO_VARIANCE * (reduced.responses**2).sum(axis=0) / rows
+        coupled = _coupled(sigma, floor, limit)
+    group = np.flatnonzero(coupled)
+    vectors = [factors[index][0].search_vectors() for index in group]
+    for _ in range(_MOST_ITERATIONS if len(group) else 0):
+        fitted = _weighted_fit(vectors, reduced.responses[:, group], sigma[np.ix_(group, group)])
+        for index, values in zip(group, fitted, strict=True):
+            factor, lengths = factors[index]
+            coefficients[index] = factor.solve(values).x / lengths
+        before, errors = errors, residuals()
+        if (
+            not iterate
+            or covariance is not None
+            or np.abs(errors - before).max() <= 1e-11 * np.abs(errors).max()
+        ):
+            break
+        updated = errors.T @ errors / rows
+        if not np.array_equal(
+            _coupled(updated * np.outer(coupled, coupled), floor, _GIVEN_LIMIT), coupled
+        ):
+            break
+        sigma = updated
+    return JointFit(
+        coefficients, [fit.rank for fit in fits], (errors**2).sum(axis=0), sigma, coupled
+    )
+
+
+def whitening(covariance: Array) -> Array:
+    """A matrix that turns errors with this covariance into uncorrelated ones of unit variance."""
+    sizes = np.sqrt(np.diag(covariance))
+    return np.linalg.inv(np.linalg.cholesky(covariance / np.outer(sizes, sizes))).T / sizes[:, None]
+
+
+def _coupled(covariance: Array, floor: Array, limit: float) -> BoolArray:
+    coupled = np.diag(covariance) > floor
+    group = np.flatnonzero(coupled)
+    sizes = np.sqrt(np.diag(covariance)[group])
+    correlation = covariance[np.ix_(group, group)] / np.outer(sizes, sizes)
+    # The diagonal of the inverse is 1 / (1 − R²). The ridge keeps a singular matrix invertible.
+    inflation = np.diag(np.linalg.inv(correlation + 1e-13 * np.eye(len(group))))
+    coupled[group] = np.abs(inflation) * (1 - limit) < 1
+    return coupled & (coupled.sum() > 1)
+
+
+def stacked_design(blocks: Sequence[Array], covariance: Array) -> Array:
+    """The responses' designs as one, for errors that are whitened and then stacked."""
+    mixing = whitening(covariance)
+    return np.hstack(
+        [np.kron(row[:, None], block) for row, block in zip(mixing, blocks, strict=True)]
+    )
+
+
+def _weighted_fit(vectors: list[Array], responses: Array, covariance: Array) -> list[Array]:
+    """Each response's fitted values. Orthonormal designs leave only Σ to condition the problem."""
+    sides = (responses @ whitening(covariance)).T.ravel()
+    solution = solve_checked(stacked_design(vectors, covariance), sides).x
+    parts = np.split(solution, np.cumsum([own.shape[1] for own in vectors])[:-1])
+    return [own @ part for own, part in zip(vectors, parts, strict=True)]

@@ -1,0 +1,120 @@
+"""How an estimator's options choose the terms of its splines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array, Terms, as_choice, as_integer, as_number
+from splinefast.kernels.options import Predictors, as_degree, padded
+from splinefast.kernels.profile import Profile
+from splinefast.kernels.sample import Axes
+from splinefast.kernels.search import run_automatic, run_search
+from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.table import Table
+
+_AUTOMATIC_DEGREES = (1, 0, 2, 3)
+_MOST_AVERAGED = 1000
+_SEARCH_OPTIONS = "n_knots", "grid", "spacing", "layout", "linear", "knot_penalty", "min_segment"
+OPTIONS = (*_SEARCH_OPTIONS, "degree", "knots", "n_average", "progress")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The terms of one model, or of several whose fits are to be averaged."""
+
+    axes: Axes
+    bounds: Array
+    members: list[Terms]
+    # What GCV charges each beyond its rank.
+    extra_df: list[float]
+    # None if the knots were given.
+    plan: SearchPlan | None
+
+
+class Chooser:
+    """Chooses terms on one table, for one response after another."""
+
+    def __init__(self, table: Table, predictors: Predictors) -> None:
+        self._table, self._predictors = table, predictors
+        self._profiles: dict[bytes, Profile] = {}
+
+    def choose(self, options: dict[str, Any], mixing: Array | None = None) -> Choice:
+        """For all the standardised responses together, or for those times `mixing`."""
+        degree = options["degree"]
+        if isinstance(degree, str):
+            as_choice(degree, "degree, if not an integer,", ("auto",))
+        count = as_integer(options["n_average"], "n_average", 1, _MOST_AVERAGED)
+        if count > 1 and (options["knots"] is not None or not isinstance(options["n_knots"], str)):
+            raise ValueError("n_average averages automatic searches, so it needs n_knots='auto'")
+        degrees = _AUTOMATIC_DEGREES if isinstance(degree, str) else (as_degree(degree),)
+        if options["knots"] is not None:
+            return self._given(options, degrees, mixing)
+
+        rows = self._table.shape[0]
+        plan = SearchPlan.read(
+            self._predictors, rows, **{name: options[name] for name in _SEARCH_OPTIONS}
+        )
+        profile = self.profile(plan.shares)
+        best, least = None, np.inf
+        for degree in degrees:
+            sample = self._table.sample(plan.axes(profile, degree), mixing)
+            try:
+                found = run_search(sample, plan, progress=options["progress"])[0][0]
+            except ValueError:
+                if best is None:
+                    raise
+                continue  # a higher degree has more columns than the rows allow
+            score = _score(found.rss, found.df, rows)
+            if best is None or score < least:
+                best, least = (sample, found), score
+        assert best is not None
+        sample, found = best
+        models = [found]
+        if count > 1:
+            models = run_automatic(
+                sample, plan, count, randomised=True, progress=options["progress"]
+            )
+        members, extras = (
+            [model.terms for model in models],
+            [model.df - model.rank for model in models],
+        )
+        return Choice(sample.axes, profile.bounds, members, extras, plan)
+
+    def profile(self, shares: Array) -> Profile:
+        """The table's profile, computed once for each grid."""
+        key = shares.tobytes()
+        if key not in self._profiles:
+            self._profiles[key] = self._table.profile(shares)
+        return self._profiles[key]
+
+    def _given(
+        self, options: dict[str, Any], degrees: tuple[int, ...], mixing: Array | None
+    ) -> Choice:
+        knots = [np.unique(vector) for vector in self._predictors.points(options["knots"], "knots")]
+        linear = self._predictors.mask(options["linear"], "linear")
+        for index in np.flatnonzero(linear):
+            if len(knots[index]):
+                raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
+        penalty = as_number(options["knot_penalty"] or 0, "knot_penalty")
+        extra_df = penalty * sum(map(len, knots))
+        profile = self.profile(np.empty(0))
+        tried = [Axes.of(profile, padded(knots), degree, linear) for degree in degrees]
+
+        def score(axes: Axes) -> float:
+            reduced = self._table.reduced(axes, axes.terms())
+            responses = reduced.responses if mixing is None else reduced.responses @ mixing
+            fit = reduced.factor()[0].solve(responses)
+            weight = reduced.design[:, 0] @ reduced.design[:, 0]
+            rows = self._table.shape[0]
+            return _score(fit.rss.sum() * rows / weight, fit.rank + extra_df, rows)
+
+        axes = min(tried, key=score) if len(tried) > 1 else tried[0]
+        return Choice(axes, profile.bounds, [axes.terms()], [extra_df], None)
+
+
+def _score(rss: float, df: float, rows: int) -> float:
+    """Proportional to GCV on standardised responses. Of perfect fits, the smallest wins."""
+    return max(rss, 1e-20 * rows) / (rows - df) ** 2 if df < rows else np.inf

@@ -1,0 +1,98 @@
+"""Fitting the chosen terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.kernels.sample import Coordinates, Reduced
+from splinefast.kernels.scores import gcv_of
+from splinefast.kernels.spline import Spline, merge_terms
+from splinefast.kernels.table import Table
+from splinefast.models.joint_fit import fit_jointly
+from splinefast.models.knot_choice import Choice
+
+
+@dataclass(frozen=True)
+class SplineFit:
+    """A spline for each response, and what inference about them needs. In the caller's units."""
+
+    splines: list[Spline]
+    choices: list[Choice]
+    rows: int
+    rss: Array
+    ranks: Array  # means over the members, like df, for an average
+    df: Array
+    covariance: Array  # of the errors, at unit weight
+    coupled: BoolArray  # which responses were weighted together
+    # The root of all the splines' terms, where each one's are in it, and the responses' coordinates.
+    reduced: Reduced
+    places: list[IntArray]
+    responses: Coordinates
+
+    @property
+    def gcv(self) -> Array:
+        """For each response."""
+        return gcv_of(self.rss, self.df, self.rows)
+
+
+def fit_splines(
+    table: Table,
+    choices: Sequence[Choice],
+    *,
+    weighted: bool = False,
+    covariance: Array | None = None,
+    iterate: bool = False,
+) -> SplineFit:
+    """Fit each response on its choice of terms. See `fit_jointly` for the options."""
+    rows = table.shape[0]
+    centres, scales = table.responses.centres, table.responses.scales
+    if covariance is not None:
+        covariance = covariance * scales * scales[:, None]
+    members = len(choices[0].members)
+    terms, places = merge_terms([own for choice in choices for own in choice.members])
+    reduced = table.reduced(choices[0].axes, terms)
+    fits = [
+        fit_jointly(
+            reduced,
+            places[member::members],
+            rows,
+            weighted=weighted,
+            covariance=covariance,
+            iterate=iterate,
+        )
+        for member in range(members)
+    ]
+
+    splines, used, rss = [], [], fits[0].rss
+    for index, choice in enumerate(choices):
+        own, coefficients = places[index], fits[0].coefficients[index]
+        if members > 1:
+            own_places = places[index * members : (index + 1) * members]
+            values = np.concatenate([fit.coefficients[index] for fit in fits])
+            own, slots = np.unique(np.concatenate(own_places), return_inverse=True)
+            coefficients = np.bincount(slots, values) / members
+            rss[index] = (
+                (reduced.responses[:, index] - reduced.design[:, own] @ coefficients) ** 2
+            ).sum()
+        coefficients = coefficients / scales[index]
+        coefficients[0] += centres[index]
+        splines.append(Spline(terms[own], coefficients, choice.bounds, choice.axes.degree))
+        used.append(own)
+    ranks = np.sum([fit.ranks for fit in fits], axis=0) / members
+    return SplineFit(
+        splines,
+        list(choices),
+        rows,
+        rss / scales / scales,
+        ranks,
+        ranks + [sum(choice.extra_df) / members for choice in choices],
+        sum(fit.covariance for fit in fits) / members / scales / scales[:, None],
+        np.any([fit.coupled for fit in fits], axis=0),
+        reduced,
+        used,
+        table.responses,
+    )
