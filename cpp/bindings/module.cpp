@@ -2,6 +2,9 @@
 #include "core/dispatch.hpp"
 
 namespace splinefast::bindings {
+
+void bind_components(py::module_& module);
+
 namespace {
 
 void bind_core(py::module_& module) {
@@ -25,4 +28,5 @@ void bind_core(py::module_& module) {
 PYBIND11_MODULE(_splinefast, module) {
   using namespace splinefast::bindings;
   bind_core(module);
+  bind_components(module);
 }

@@ -5,10 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
 
-# These import scikit-learn, so each is loaded when it is first named.
-_LAZY: dict[str, str] = {}
+if TYPE_CHECKING:
+    from splinefast.models.components import PCRegressor, PLSRegressor
 
-__all__ = ["__version__", "instruction_sets", "show_config", "use_instruction_set"]
+# These import scikit-learn, so each is loaded when it is first named.
+_LAZY: dict[str, str] = {
+    "PCRegressor": "models.components",
+    "PLSRegressor": "models.components",
+}
+
+__all__ = [
+    "PCRegressor",
+    "PLSRegressor",
+    "__version__",
+    "instruction_sets",
+    "show_config",
+    "use_instruction_set",
+]
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-from splinefast._inputs import Array
+from splinefast._inputs import Array, IntArray
 
 compiler: str
 
@@ -10,3 +10,24 @@ def use_instruction_set(set: int, /) -> None: ...
 def default_threads() -> int: ...
 def set_thread_limit(threads: int, /) -> None: ...
 def all_finite(array: Array, threads: int, /) -> bool: ...
+def fit_components(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    partial: bool,
+    scale: bool,
+    count: int,
+    threads: int,
+    /,
+) -> dict[str, Array]: ...
+def validate_components(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    partial: bool,
+    scale: bool,
+    count: int,
+    threads: int,
+    /,
+) -> tuple[Array, IntArray, int]: ...
+def project_centred(x: Array, means: Array, matrix: Array, threads: int, /) -> Array: ...

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
+from splinefast import _splinefast
 from splinefast._inputs import Array
-
-_RTOL = 1e-13
+from splinefast.kernels.components import ComponentProblem
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,10 @@ class PrincipalComponents:
     variances: Array  # (components,), decreasing
     total_variance: float
 
-    def scores(self, X: Array, count: int | None = None) -> Array:
+    def scores(self, X: Array, count: int | None = None, threads: int = 0) -> Array:
         """The rows of X in the first `count` components, or in all of them."""
-        return (X - self.mean) @ (self.components[:count] / self.scale).T
+        directions = self.components[:count] / self.scale
+        return _splinefast.project_centred(X, self.mean, directions.T, threads)
 
 
 def principal_components(
@@ -43,30 +43,7 @@ def principal_components(
     Weights are positive. Constant columns have loadings of exactly 0, and the first of each
     component's largest loadings is positive.
     """
-    rows, columns = X.shape
-    shares = np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
-    mean = X[0] + shares @ (X - X[0])
-    centred = (X - mean) * np.sqrt(shares)[:, None]
-    spread = np.linalg.norm(centred, axis=0)
-    length = np.hypot(spread, mean)
-    varying = np.flatnonzero(spread > _RTOL * length)
-    correction = np.sqrt(rows / max(rows - 1, 1))
-    scales = np.ones(columns)
-    if scale:
-        scales[varying] = spread[varying] * correction
-    if not varying.size:
-        return PrincipalComponents(mean, scales, np.zeros((0, columns)), np.zeros(0), 0.0)
-    factor, order = scipy.linalg.qr(centred[:, varying] / length[varying], mode="r", pivoting=True)
-    rank = min(int(np.sum(np.abs(np.diag(factor)) > _RTOL)), rows - 1)
-    order = varying[order]
-    factor = factor[:rank] * (length / scales * correction)[order]
-    _, singular, axes = scipy.linalg.svd(factor, full_matrices=False)
-    components = np.zeros((rank, columns))
-    components[:, order] = axes
-    sizes = np.abs(components)
-    leading = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True), axis=1)
-    components *= np.sign(components[np.arange(rank), leading])[:, None]
-    variances = singular**2
-    return PrincipalComponents(
-        mean, scales, components[:count], variances[:count], float(variances.sum())
-    )
+    problem = ComponentProblem(X, X[:, :0], weights, partial=False, scale=scale, threads=threads)
+    fit = problem.fit(X.shape[1] if count is None else count)
+    total = float(np.sum((fit.deviation / fit.scale) ** 2))
+    return PrincipalComponents(fit.mean, fit.scale, fit.directions, fit.score_deviations**2, total)

@@ -1,0 +1,129 @@
+#include "components/sample.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "components/factor_kernels.hpp"
+#include "core/dense.hpp"
+#include "core/errors.hpp"
+#include "core/parallel.hpp"
+
+namespace splinefast::components {
+namespace {
+
+// The split depends on the shape alone, so results do not depend on the number of threads.
+struct Chunks {
+  Chunks(Index total, Index columns)
+      : rows(total),
+        height(round_up(std::max({Index{2048}, 16 * columns, total / 32}), block_height)),
+        count(divide_up(total, height)) {}
+
+  // Calls body(chunk, top, height).
+  template <class Body>
+  void for_each(double cycles_per_row, const Body& body) const {
+    parallel_for(count, worker_count(count, cycles_per_row * rows), [&](Index chunk, int) {
+      body(chunk, chunk * height, smaller(height, rows - chunk * height));
+    });
+  }
+
+  Index rows;
+  Index height;
+  Index count;
+};
+
+Vector shares_of(const double* weights, Index rows) {
+  Vector shares(rows, 1.0 / rows);
+  if (weights == nullptr) return shares;
+  const double heaviest = *std::max_element(weights, weights + rows);
+  for (Index row = 0; row < rows; ++row) {
+    require(weights[row] > 0 && std::isfinite(weights[row]), "weights must be positive and finite");
+    shares[row] = weights[row] / heaviest;
+  }
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
+// Absorbs `rows` rows into the triangle. read(top, target) writes some of them, transposed.
+template <class Read>
+void absorb_rows(Index rows, MutableView triangle, const Read& read) {
+  Matrix block(triangle.rows, block_height);
+  for (Index top = 0; top < rows; top += block_height) {
+    const Index height = smaller(block_height, rows - top);
+    if (height < block_height) fill(block, 0);
+    read(top, block.column_range(0, height));
+    kernels<FactorKernels>().absorb(triangle, block);
+    checkpoint();
+  }
+}
+
+}  // namespace
+
+Sample::Sample(View x, View y, const double* weights)
+    : predictors(x), responses(y), units(columns()), shifts(columns()) {
+  require(x.rows > 0 && x.columns > 0, "X is empty");
+  require(y.rows == x.rows, "X and y have different numbers of rows");
+  roots = shares_of(weights, rows());
+
+  const Chunks chunks(rows(), columns());
+  const Matrix means = Matrix::zeros(chunks.count, columns());
+  const Matrix peaks = Matrix::zeros(chunks.count, columns());
+  const auto survey = kernels<FactorKernels>().survey;
+  chunks.for_each(columns(), [&](Index chunk, Index top, Index height) {
+    survey(x.row_range(top, height), &roots[top], means.row(chunk), peaks.row(chunk));
+    survey(y.row_range(top, height), &roots[top], means.row(chunk) + x.columns,
+           peaks.row(chunk) + x.columns);
+  });
+  for (Index column = 0; column < columns(); ++column) {
+    double mean = 0;
+    double peak = 1e-300;
+    for (Index chunk = 0; chunk < chunks.count; ++chunk) {
+      mean += means(chunk, column);
+      peak = std::max(peak, peaks(chunk, column));
+    }
+    if (!std::isfinite(mean)) throw NotFiniteError();
+    units[column] = std::ldexp(1.0, -std::ilogb(peak));
+    shifts[column] = mean * units[column];
+  }
+  for (double& root : roots) root = std::sqrt(root);
+}
+
+void Sample::read(Index top, MutableView target) const {
+  const Index height = target.columns;
+  std::copy_n(&roots[top], height, target.row(0));
+  const MutableView values = target.row_range(1, columns());
+  copy(predictors.row_range(top, height).transposed(), values.row_range(0, predictors.columns));
+  copy(responses.row_range(top, height).transposed(),
+       values.row_range(predictors.columns, responses.columns));
+  kernels<FactorKernels>().centre(values, units.data(), shifts.data(), &roots[top]);
+}
+
+Matrix Sample::triangle() const {
+  const Index width = columns() + 1;
+  const Chunks chunks(rows(), width);
+  std::vector<Matrix> triangles(chunks.count);
+  chunks.for_each(0.15 * square(width), [&](Index chunk, Index first, Index height) {
+    triangles[chunk] = Matrix::zeros(width, width);
+    absorb_rows(height, triangles[chunk],
+                [&](Index top, MutableView target) { read(first + top, target); });
+  });
+  for (Index chunk = 1; chunk < chunks.count; ++chunk) {
+    absorb_rows(width, triangles[0], [&](Index top, MutableView target) {
+      copy(triangles[chunk].row_range(top, target.columns).transposed(), target);
+    });
+  }
+  return std::move(triangles[0]);
+}
+
+Matrix Sample::compress() const {
+  const Index width = columns() + 1;
+  Matrix result = Matrix::zeros(width, is_tall() ? width : rows());
+  if (is_tall()) {
+    copy(triangle().upside_down().transposed(), result);
+  } else {
+    read(0, result);
+  }
+  return result;
+}
+
+}  // namespace splinefast::components

@@ -1,0 +1,33 @@
+// The training data, read once for their means and sizes.
+#pragma once
+
+#include "core/matrix.hpp"
+
+namespace splinefast::components {
+
+// Its columns are the predictors and then the responses. Each is multiplied by a power of two, so
+// that no square overflows, and shifted to a mean of about zero. Rows are multiplied by `roots`.
+struct Sample {
+  // Weights are positive, or null for equal ones.
+  Sample(View x, View y, const double* weights);
+
+  Index rows() const { return predictors.rows; }
+  Index columns() const { return predictors.columns + responses.columns; }
+
+  // A matrix with the cross-products of an intercept and these columns, transposed and padded with
+  // zeros. Many rows are compressed to a triangle.
+  Matrix compress() const;
+  bool is_tall() const { return 4 * rows() > 5 * (columns() + 1); }
+
+  View predictors;
+  View responses;
+  Vector roots;  // square roots of the weights, whose squares sum to 1
+  Vector units;
+  Vector shifts;
+
+ private:
+  void read(Index top, MutableView target) const;
+  Matrix triangle() const;
+};
+
+}  // namespace splinefast::components
