@@ -55,3 +55,11 @@ def rmsep(X, Y, count, *, weights=None, splits=None, **method):
         squares += weights[test] @ (fitted - Y[test]) ** 2
         total += weights[test].sum()
     return np.sqrt(squares / total)
+
+
+def linear_data(rows, columns, responses, seed=0):
+    """Correlated predictors in mixed units, and noisy linear responses."""
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((rows, columns)) + random.standard_normal((rows, 1))
+    Y = X @ random.standard_normal((columns, responses)) + random.standard_normal((rows, responses))
+    return X * random.uniform(0.3, 3, columns) + 2, Y + 5

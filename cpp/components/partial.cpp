@@ -3,55 +3,85 @@
 #include <cmath>
 
 #include "components/factor.hpp"
+#include "components/thin_kernels.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
 namespace splinefast::components {
+namespace {
+
+// result = factors × rows, for padded rows.
+void combine(View factors, View rows, MutableView result) {
+  std::fill_n(result.data, result.rows * result.row_stride, 0.0);
+  kernels<ThinKernels>().combine(1, factors, rows, result);
+}
+
+void divide(MutableView rows, double divisor) {
+  const double inverse = 1 / divisor;
+  for (double& value : std::span(rows.data, rows.rows * rows.row_stride)) value *= inverse;
+}
+
+}  // namespace
 
 PartialLeastSquares::PartialLeastSquares(Index size, Index responses, Index most)
     : scores(most, size),
       duals(most, size),
       loadings(most, responses),
       lengths(most),
-      columns_(size, most),
       history_(most, most),
-      residuals_(responses, size),
+      residuals_(Matrix::zeros(responses, size)),
       images_(responses, size),
       overlaps_(responses, most),
       covariance_(Matrix::zeros(responses, responses)),
       mixture_(Matrix::zeros(1, responses)),
       solver_(responses) {}
 
-void PartialLeastSquares::project(MutableView rows, Index count) {
-  const MutableView overlaps = overlaps_.block(0, 0, rows.rows, count);
-  multiply(rows, columns_.column_range(0, count), overlaps);
-  multiply(overlaps, scores.row_range(0, count), rows, Update::subtract);
+void PartialLeastSquares::project(MutableView rows, View off) {
+  kernels<ThinKernels>().overlaps(rows, off, overlaps_);
+  kernels<ThinKernels>().combine(-1, overlaps_.row_range(0, rows.rows), off, rows);
 }
 
-// Stores the mixture of residuals that covaries most with the predictors, and its image under K.
-void PartialLeastSquares::choose_direction(View kernel, const Vector& emphasis, Index index) {
+// The dominant eigenvector of the responses' squared covariance with the predictors.
+void PartialLeastSquares::choose_mixture(const Vector& emphasis) {
   const Index responses = residuals_.rows;
-  multiply(residuals_, kernel, images_);
+  kernels<ThinKernels>().overlaps(residuals_, images_, covariance_);
   double trace = 1e-300;
+  for (Index a = 0; a < responses; ++a) trace += square(emphasis[a]) * std::abs(covariance_(a, a));
   for (Index a = 0; a < responses; ++a) {
+    const double factor = emphasis[a] / trace;
     for (Index b = 0; b <= a; ++b) {
-      covariance_(a, b) = covariance_(b, a) =
-          emphasis[a] * emphasis[b] * dot(residuals_.row(a), images_.row(b), kernel.rows);
+      covariance_(b, a) = covariance_(a, b) *= factor * emphasis[b];
     }
-    trace += std::abs(covariance_(a, a));
-  }
-  for (Index a = 0; a < responses; ++a) {
-    for (Index b = 0; b < responses; ++b) covariance_(a, b) /= trace;
   }
   solver_.solve(covariance_);
   solver_.vectors(mixture_);
   for (Index a = 0; a < responses; ++a) mixture_(0, a) *= emphasis[a];
-  multiply(mixture_, residuals_, duals.row_range(index, 1));
-  multiply(mixture_, images_, scores.row_range(index, 1));
+}
+
+bool PartialLeastSquares::add_score(View kernel, const Vector& emphasis, Index index) {
+  const MutableView score = scores.row_range(index, 1);
+  const MutableView direction = duals.row_range(index, 1);
+  combine(residuals_, kernel, images_);
+  mixture_(0, 0) = 1;
+  if (residuals_.rows > 1) choose_mixture(emphasis);
+  combine(mixture_, residuals_, direction);
+  combine(mixture_, images_, score);
+  const double weight_squares = dot(score.data, direction.data, score.columns);
+
+  std::fill_n(history_.row(index), index, 0.0);
+  for (int round = 0; round < 2; ++round) {
+    project(score, scores.row_range(0, index));
+    add_scaled(1, overlaps_.row(0), history_.row(index), index);
+  }
+  const double length = std::sqrt(dot(score.data, score.data, score.columns));
+  if (!(length > 0 && weight_squares > 0)) return false;
+  history_(index, index) = length;
+  lengths[index] = length / std::sqrt(weight_squares);
+  divide(score, length);
+  return true;
 }
 
 Index PartialLeastSquares::solve(View kernel, View targets, const Vector& emphasis) {
-  const Index size = kernel.rows;
   copy(targets, residuals_);
   // The residuals are kept at length 1, as they can shrink past the range of a double.
   double shrinkage = 1;
@@ -60,39 +90,20 @@ Index PartialLeastSquares::solve(View kernel, View targets, const Vector& emphas
     double squares = 0;
     for (Index response = 0; response < residuals_.rows; ++response) {
       const double* residual = residuals_.row(response);
-      squares += square(emphasis[response]) * dot(residual, residual, size);
+      squares += square(emphasis[response]) * dot(residual, residual, kernel.rows);
     }
     const double left = std::sqrt(squares);
     if (!(left > rank_tolerance)) break;
     shrinkage *= left;
-    const auto divide = [size](double* values, double divisor) {
-      std::for_each_n(values, size, [inverse = 1 / divisor](double& value) { value *= inverse; });
-    };
-    for (Index response = 0; response < residuals_.rows; ++response) {
-      divide(residuals_.row(response), left);
-    }
+    divide(residuals_, left);
+    if (!add_score(kernel, emphasis, count)) break;
 
-    choose_direction(kernel, emphasis, count);
-    double* score = scores.row(count);
-    const double weight_squares = dot(score, duals.row(count), size);
-    std::fill_n(history_.row(count), count, 0.0);
-    for (int round = 0; round < 2; ++round) {
-      project(scores.row_range(count, 1), count);
-      add_scaled(1, overlaps_.row(0), history_.row(count), count);
-    }
-    const double length = std::sqrt(dot(score, score, size));
-    if (!(length > 0 && weight_squares > 0)) break;
-    history_(count, count) = length;
-    lengths[count] = length / std::sqrt(weight_squares);
-    divide(score, length);
-    for (Index row = 0; row < size; ++row) columns_(row, count) = score[row];
-
-    project(residuals_, count + 1);
+    project(residuals_, scores.row_range(count, 1));
     for (Index response = 0; response < residuals_.rows; ++response) {
-      loadings(count, response) = shrinkage * overlaps_(response, count);
+      loadings(count, response) = shrinkage * overlaps_(response, 0);
     }
-    project(residuals_, count + 1);
-    if (size > 256) checkpoint();
+    project(residuals_, scores.row_range(0, count + 1));
+    if (kernel.rows > 256) checkpoint();
   }
   eliminate(history_.block(0, 0, count, count), duals.row_range(0, count));
   return count;

@@ -12,6 +12,7 @@ class PartialLeastSquares {
   PartialLeastSquares(Index size, Index responses, Index most);
 
   // Returns how many components there are: `most`, unless nothing is left to explain before that.
+  // The kernel is padded with zeros.
   Index solve(View kernel, View targets, const Vector& emphasis);
 
   // One row for each component.
@@ -21,11 +22,11 @@ class PartialLeastSquares {
   Vector lengths;   // of the scores that weight vectors of length 1 give
 
  private:
-  void choose_direction(View kernel, const Vector& emphasis, Index index);
-  // Projects rows off the first `count` scores, and leaves what was taken in overlaps_.
-  void project(MutableView rows, Index count);
+  bool add_score(View kernel, const Vector& emphasis, Index index);
+  void choose_mixture(const Vector& emphasis);
+  // Projects rows off some of the scores, and leaves what was taken in overlaps_.
+  void project(MutableView rows, View off);
 
-  Matrix columns_;  // the scores, transposed
   Matrix history_;  // directions K = history scores
   Matrix residuals_;
   Matrix images_;

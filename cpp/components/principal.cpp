@@ -51,7 +51,7 @@ SingularVectors singular_vectors(View factor, Index count, double least_square) 
   if (solver.value(count - 1) < least_square) return {};
 
   // Among small values, a vector that is left out could be mixed with one that is wanted.
-  const Index found = solver.value(count - 1) > 1e-6 * solver.value(0) ? count : factor.rows;
+  const Index found = solver.value(count - 1) > 1e-8 * solver.value(0) ? count : factor.rows;
   const Matrix left = Matrix::zeros(found, factor.rows);
   const Matrix right = Matrix::zeros(found, factor.columns);
   solver.vectors(left);

@@ -74,15 +74,25 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
 
     def predict(self, X: Data) -> Array:
         """The fitted responses, in the shape that y had."""
-        predictors = self._read_predictors(X)
-        result = _splinefast.project_centred(predictors, self.mean_, self.coef_.T, self._threads)
+        self._require_fitted()
+        result = self._project(X, self.coef_.T)
         result += self._fit.response_mean
         return self._like_y(result, axis=1)
 
     def transform(self, X: Data) -> Array:
         """The scores, of shape (rows, `n_components_`)."""
+        self._require_fitted()
+        return self._project(X, (self.components_ / self.scale_).T)
+
+    def _project(self, X: Data, matrix: Array) -> Array:
+        # Looking for NaN in X would double the time. It reaches the result, so look there first.
+        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if plain and X.shape[1:] == self.mean_.shape:
+            result = _splinefast.project_centred(as_floats(X, "X"), self.mean_, matrix, self._threads)
+            if result.size and _splinefast.all_finite(result, self._threads):
+                return result
         predictors = self._read_predictors(X)
-        return self._fit.scores(predictors, self._threads)
+        return _splinefast.project_centred(predictors, self.mean_, matrix, self._threads)
 
     def _read_options(self) -> tuple[int | None, int | None]:
         """The fixed count and the limit of the search, each None if not given."""

@@ -1,0 +1,137 @@
+"""PCA, PCR and PLS: leave-one-out curves, plain fits and predictions."""
+
+from functools import partial
+
+import numpy as np
+
+import splinefast as sf
+from bench.data import additive, regression_set
+from bench.harness import Case, Timed, close
+from bench.r import r_peer
+from splinefast.models.pca import principal_components
+
+COMPONENTS = 30
+# R refits every fold, so on more rows than this it is timed on this many folds, and scaled up.
+MOST_R_FOLDS = 250
+
+
+def r_pls(X, Y, method, scale):
+    """R's RMSEP from one component on, or its errors on a sample of the folds."""
+    rows = len(X)
+    sampled = rows > MOST_R_FOLDS
+    segments = f"as.list(1:{min(rows, MOST_R_FOLDS)})"
+    timed = (
+        f'pls:::mvrCv(X, Y, {COMPONENTS}, method = "{method}", scale = {str(scale).upper()}, '
+        f"segments = {segments})"
+    )
+    run = r_peer("pls", timed, "sqrt(fit$PRESS / nrow(X))", X=X, Y=Y)
+    if not sampled:
+        return run
+    return lambda: Timed(run().seconds * rows / MOST_R_FOLDS, None)
+
+
+def ikpls_curve(X, Y, algorithm, scale, jobs):
+    from ikpls.fast_cross_validation.numpy import PLS
+
+    model = PLS(algorithm=algorithm, scale_X=scale, scale_Y=scale, ddof=1)
+    errors = model.cross_validate(
+        X, Y, COMPONENTS, np.arange(len(X)), lambda y, fit: (y - fit)[:, 0], n_jobs=jobs, verbose=0
+    )
+    return np.sqrt(np.mean(np.square(list(errors.values())), axis=0))
+
+
+def same_curve(ours, theirs):
+    if theirs is None:
+        return f"time scaled up from {MOST_R_FOLDS} folds"
+    # The peers work on cross-products, which leave about five digits in the last components.
+    np.testing.assert_allclose(ours.ravel(), theirs.ravel(), rtol=1e-4)
+    return None
+
+
+def curve(estimator, X, Y, scale):
+    return estimator(max_components=COMPONENTS, scale=scale).fit(X, Y).rmsep_[1:]
+
+
+def leave_one_out_cases(name):
+    X, Y = regression_set(name)
+    wide = X.shape[1] > len(X)
+    for scale in (False, True):
+        label = f"leave-one-out, {name}, {'scaled' if scale else 'unscaled'}"
+        headline = name == "tecator" and not scale
+        yield Case(
+            f"PCR {label}",
+            partial(curve, sf.PCRegressor, X, Y, scale),
+            {"R pls": r_pls(X, Y, "svdpc", scale)},
+            same_curve,
+            goal=20 if headline else 3,
+        )
+        peers = {
+            f"ikpls {algorithm}, n_jobs={jobs}": partial(ikpls_curve, X, Y, algorithm, scale, jobs)
+            for algorithm in ((1, 2) if len(X) <= MOST_R_FOLDS else (2,))
+            for jobs in (1, -1)
+        }
+        peers["R pls"] = r_pls(X, Y, "kernelpls", scale)
+        if wide:
+            peers["R pls, wide kernel"] = r_pls(X, Y, "widekernelpls", scale)
+        yield Case(
+            f"PLS {label}",
+            partial(curve, sf.PLSRegressor, X, Y, scale),
+            peers,
+            same_curve,
+            goal=10 if headline else 3,
+            # R never scales the responses, which makes a different model if there are several.
+            shown=("R pls",) if scale and Y.shape[1] > 1 else (),
+        )
+
+
+def plain_cases(name, X, y, count=10):
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.decomposition import PCA
+    from sklearn.linear_model import LinearRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    solvers = ["full", "arpack"] if X.shape[1] > len(X) else ["covariance_eigh"]
+
+    def variances(solver):
+        return PCA(count, svd_solver=solver).fit(X).explained_variance_
+
+    yield Case(
+        f"PCA fit, {name}",
+        lambda: principal_components(X, scale=False, count=count).variances,
+        {f"scikit-learn {solver}": partial(variances, solver) for solver in solvers},
+        close(1e-9),
+    )
+    pipelines = {
+        f"scikit-learn {solver}": make_pipeline(
+            StandardScaler(), PCA(count, svd_solver=solver), LinearRegression()
+        )
+        for solver in solvers
+    }
+    for method, ours, peers in (
+        ("PCR", sf.PCRegressor(count), pipelines),
+        ("PLS", sf.PLSRegressor(count), {"scikit-learn": PLSRegression(count)}),
+    ):
+        yield Case(
+            f"{method} fit, {name}",
+            partial(ours.fit, X, y),
+            {peer: partial(model.fit, X, y) for peer, model in peers.items()},
+            lambda ours, theirs: close(1e-7)(ours.predict(X), theirs.predict(X)),
+        )
+        peer, model = next(iter(peers.items()))
+        yield Case(
+            f"{method} predict, {name}",
+            partial(ours.fit(X, y).predict, X),
+            {peer: partial(model.fit(X, y).predict, X)},
+            close(1e-7),
+        )
+
+
+def cases():
+    for name in ("tecator", "gasoline_nir", "nhanes_dxa"):
+        yield from leave_one_out_cases(name)
+        X, Y = regression_set(name)
+        yield from plain_cases(name, X, Y[:, 0].copy())
+    for rows, predictors in ((350, 700), (200_000, 73)):
+        X, _, y = additive(rows, predictors)
+        yield from plain_cases(f"{rows:,} × {predictors}", X, y)
