@@ -9,7 +9,8 @@
 namespace splinefast::components {
 namespace {
 
-// Unscaled predictors this much smaller than the largest are beyond two rounds of projection.
+// Unscaled predictors this much smaller than the largest are left out: the kernels form
+// eighth powers, which must not underflow.
 constexpr double smallest_length = 1e-30;
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "components/factor_kernels.hpp"
-#include "components/sum_each.hpp"
+#include "core/simd.hpp"
 
 namespace splinefast {
 namespace {
@@ -17,7 +17,7 @@ void survey(View x, const double* shares, double* means, double* peaks) {
       Pack peak{};
       for (Index row = top; row < bottom; ++row) {
         const Pack values = load_strided(&x(row, left), x.column_stride, width);
-        __builtin_prefetch(x.data + (row + block_height) * x.row_stride + left * x.column_stride);
+        __builtin_prefetch(&x(row, left) + block_height * x.row_stride);
         mean = multiply_add(broadcast(shares[row]), values, mean);
         peak = maximum(peak, maximum(values, -values));
       }
@@ -47,13 +47,13 @@ struct Column {
     SPLINEFAST_UNROLL
     for (int pack = 0; pack < size; ++pack) packs[pack] = load(values + pack * lanes);
   }
-  SPLINEFAST_INLINE Pack products(const double* values) const {
+  SPLINEFAST_INLINE double dot(const double* values) const {
     Pack sums[2] = {};
     SPLINEFAST_UNROLL
     for (int pack = 0; pack < size; ++pack) {
       sums[pack % 2] = multiply_add(packs[pack], load(values + pack * lanes), sums[pack % 2]);
     }
-    return sums[0] + sums[1];
+    return sum(sums[0] + sums[1]);
   }
   SPLINEFAST_INLINE void add_to(double* values, double factor) const {
     SPLINEFAST_UNROLL
@@ -65,23 +65,26 @@ struct Column {
 };
 
 void absorb(MutableView triangle, MutableView columns) {
+  // Taking a group's products before its updates keeps their long sums in flight together.
+  constexpr Index group = 16;
   for (Index pivot = 0; pivot < columns.rows; ++pivot) {
     double* heads = triangle.row(pivot);
     const double* values = columns.row(pivot);
     const Column tail(values);
-    const Reflector reflector = make_reflector(heads[pivot], values, sum(tail.products(values)));
+    const Reflector reflector = make_reflector(heads[pivot], values, tail.dot(values));
     if (reflector.factor == 0) continue;
-    for (Index first = pivot + 1; first < columns.rows; first += lanes) {
-      const Index count = smaller(lanes, columns.rows - first);
-      Pack sums[lanes];
-      SPLINEFAST_UNROLL
-      for (Index lane = 0; lane < lanes; ++lane) {
-        sums[lane] = lane < count ? tail.products(columns.row(first + lane)) : Pack{};
+    for (Index first = pivot + 1; first < columns.rows; first += group) {
+      const Index count = smaller(group, columns.rows - first);
+      double steps[group];
+      for (Index index = 0; index < count; ++index) {
+        double& head = heads[first + index];
+        const double product = reflector.head * head + tail.dot(columns.row(first + index));
+        steps[index] = -reflector.factor * product;
+        head += steps[index] * reflector.head;
       }
-      const Pack head = load(heads + first, count);
-      const Pack steps = -reflector.factor * (reflector.head * head + sum_each(sums));
-      store(heads + first, head + reflector.head * steps, count);
-      for (Index lane = 0; lane < count; ++lane) tail.add_to(columns.row(first + lane), steps[lane]);
+      for (Index index = 0; index < count; ++index) {
+        tail.add_to(columns.row(first + index), steps[index]);
+      }
     }
   }
 }

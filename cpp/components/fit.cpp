@@ -27,14 +27,15 @@ Axes find_axes(const Factor& factor, Method method, Index count, double least_sq
   }
   PartialLeastSquares solver(rows.rows, factor.targets.rows, count);
   count = solver.solve(gram_of(rows), factor.targets, factor.emphasis());
+  const Matrix duals = solver.duals(count);
   for (Index index = 0; index < count; ++index) {
-    const double* dual = solver.duals.row(index);
+    const double* dual = duals.row(index);
     if (std::sqrt(dot(dual, dual, rows.rows)) * least_square > 1) return {};
   }
   solver.lengths.resize(count);
   Axes axes{copy_of(solver.scores.row_range(0, count)), Matrix(count, rows.columns),
             std::move(solver.lengths)};
-  multiply(solver.duals.row_range(0, count), rows, axes.directions);
+  multiply(duals, rows, axes.directions);
   copy(axes.directions, axes.directions, {.row_scale = axes.lengths.data()});
   return axes;
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "components/cholesky.hpp"
 #include "core/dense.hpp"
 
 namespace splinefast::components {
@@ -30,17 +31,27 @@ Fold::Fold(const Whole& whole)
       size_(whole.fold_rank()),
       removed_(whole.sample.columns()),
       coordinates_(whole.rank()),
+      held_out_(whole.rank()),
       rescaling_(whole.sample.columns(), 1.0),
       rotations_(whole.rank()),
       rescaled_(whole.columns.rows, whole.rank()),
-      probe_(1, whole.columns.rows),
       halfway_(Matrix::zeros(whole.rank() + 1, whole.rank() + 2 + std::ssize(errors))),
       result_(Matrix::zeros(halfway_.columns + spare_rows, size_)) {}
 
 bool Fold::leave_out(Index row) {
   if (!measure(row)) return false;
-  downdate();
-  return true;
+  choose_rotations();
+  fill_kernel();
+  fill_vectors();
+  rotate(rotations_, halfway_);
+  copy(halfway_.row_range(whole_.rank() - size_, size_).transposed(),
+       result_.row_range(0, halfway_.columns));
+  rotate(rotations_, result_);
+  if (!whole_.is_saturated()) return true;
+
+  const MutableView scratch = halfway_.block(0, 0, size_, size_);
+  copy(kernel(), scratch);
+  return solve_positive_definite(scratch, vectors().row(0), least_share);
 }
 
 bool Fold::measure(Index row) {
@@ -63,13 +74,10 @@ bool Fold::measure(Index row) {
   return whole_.is_saturated() || kept >= least_share;
 }
 
-void Fold::downdate() {
-  const Factor& factor = whole_.factor;
+// These gather the unit vector (coordinates, remainder) in an extra row. With no remainder, the
+// first of them empties row 0.
+void Fold::choose_rotations() {
   const Index rank = whole_.rank();
-  const Index predictors = whole_.columns.rows;
-
-  // These gather the unit vector (coordinates, remainder) in an extra row. With no remainder, the
-  // first of them empties row 0.
   double gathered = remainder_;
   double squares = square(remainder_);
   for (Index index = 0; index < rank; ++index) {
@@ -79,39 +87,44 @@ void Fold::downdate() {
                             : Rotation{index, rank, 0, 1};
     gathered = length;
   }
+}
 
-  // The columns of halfway_ are the kernel, a blank, the probe and the targets.
-  const MutableView square_part = halfway_.block(0, 0, rank, rank);
-  if (factor.scaled) {
+void Fold::fill_kernel() {
+  const Index rank = whole_.rank();
+  const MutableView kernel = halfway_.block(0, 0, rank, rank);
+  if (whole_.factor.scaled) {
     copy(whole_.columns, rescaled_, {.row_scale = rescaling_.data()});
-    multiply_symmetric(factor.rows, rescaled_, square_part);
+    multiply_symmetric(whole_.factor.rows, rescaled_, kernel);
   } else {
-    copy(whole_.kernel, square_part);
+    copy(whole_.kernel, kernel);
   }
-  for (Index column = 0; column < predictors; ++column) {
-    probe_(0, column) = inflation_ * removed_[column] * rescaling_[column];
-  }
-  double* extra = halfway_.row(rank);
-  multiply(probe_, whole_.columns, as_row(extra, rank));
-  for (Index index = 0; index < rank; ++index) halfway_(index, rank + 1) = extra[index];
-  std::fill_n(extra, halfway_.columns, 0.0);
+  fill(halfway_.row_range(rank, 1), 0);
+}
 
+void Fold::fill_vectors() {
+  const Index rank = whole_.rank();
+  const Index predictors = whole_.columns.rows;
+  // The extra row starts with what the rotations will turn into `removed`.
+  const auto place = [&](Index vector, const double* values, double removed) {
+    const Index column = rank + 1 + vector;
+    for (Index index = 0; index < rank; ++index) halfway_(index, column) = values[index];
+    if (remainder_ == 0) return;
+    halfway_(rank, column) = (removed - dot(coordinates_.data(), values, rank)) / remainder_;
+  };
+
+  // A saturated fold does not span the row. Its projection is K⁻¹ times its product with F.
+  for (Index index = 0; index < rank; ++index) {
+    held_out_[index] =
+        inflation_ * (whole_.is_saturated() ? dot(halfway_.row(index), coordinates_.data(), rank)
+                                            : coordinates_[index]);
+  }
+  place(0, held_out_.data(), 0);
   for (Index response = 0; response < std::ssize(errors); ++response) {
-    const double* target = factor.targets.row(response);
-    const double value = removed_[predictors + response];
-    const Index column = rank + 2 + response;
-    for (Index index = 0; index < rank; ++index) halfway_(index, column) = target[index];
-    if (remainder_ > 0) {
-      extra[column] = (value - dot(coordinates_.data(), target, rank)) / remainder_;
-    }
-    errors[response] = inflation_ * value;
-    emphasis[response] = whole_.emphasis[response] * std::sqrt(rescaling_[predictors + response]);
+    const Index column = predictors + response;
+    place(1 + response, whole_.factor.targets.row(response), removed_[column]);
+    errors[response] = inflation_ * removed_[column];
+    emphasis[response] = whole_.emphasis[response] * std::sqrt(rescaling_[column]);
   }
-
-  rotate(rotations_, halfway_);
-  copy(halfway_.row_range(rank - size_, size_).transposed(),
-       result_.row_range(0, halfway_.columns));
-  rotate(rotations_, result_);
 }
 
 }  // namespace splinefast::components

@@ -32,9 +32,10 @@ class Fold {
   // False if the row so dominates a column or a direction that subtracting it loses accuracy.
   bool leave_out(Index row);
 
-  // For the fold's own F and G. These are padded, and may be overwritten.
+  // K = F Fᵀ, for the fold's own F. It and the vectors are padded, and may be overwritten.
   MutableView kernel() const { return result_.row_range(whole_.rank() - size_, size_); }
-  // The row that was left out, times Fᵀ; then G; then `spare_rows` for the caller's use.
+  // The row that was left out, as a combination of the rows of F; then G; then `spare_rows` for the
+  // caller's use.
   MutableView vectors() const {
     return result_.row_range(whole_.rank() + 1, 1 + std::ssize(errors) + spare_rows);
   }
@@ -45,20 +46,22 @@ class Fold {
 
  private:
   bool measure(Index row);
-  void downdate();
+  void choose_rotations();
+  void fill_kernel();
+  void fill_vectors();
 
   const Whole& whole_;
   Index size_;
   Vector removed_;      // the vector whose outer product is subtracted
   Vector coordinates_;  // of its predictors, in the rows of F
-  double remainder_ = 0;
-  double inflation_ = 0;
-  Vector rescaling_;  // of each column's sum of squares
+  Vector held_out_;
+  double remainder_ = 0;  // what the coordinates lack of length 1
+  double inflation_ = 0;  // for the move of the means
+  Vector rescaling_;      // of each column's sum of squares
   std::vector<Rotation> rotations_;
   Matrix rescaled_;
-  Matrix probe_;
-  Matrix halfway_;
-  Matrix result_;
+  Matrix halfway_;  // the columns of the kernel, a blank one, and the vectors; then an extra row
+  Matrix result_;   // the transpose of that, once it is rotated
 };
 
 }  // namespace splinefast::components

@@ -38,7 +38,7 @@ class PartialFolds {
       const View targets = vectors.row_range(1, result.errors.columns);
       const Index count = solver_.solve(fold_.kernel(), targets, fold_.emphasis);
       for (Index index = 0; index < count; ++index) {
-        scores_[index] = dot(solver_.duals.row(index), vectors.row(0), vectors.columns);
+        scores_[index] = dot(solver_.scores.row(index), vectors.row(0), vectors.columns);
       }
       tally(result, fold_.errors.data(), count, [&](Index index, Index response) {
         return scores_[index] * solver_.loadings(index, response);
@@ -52,7 +52,7 @@ class PartialFolds {
   Vector scores_;
 };
 
-// With eigenpairs (λ, p) of the kernel, a component predicts (pᵀ probe) (pᵀ target) / λ.
+// An eigenvector p of the kernel is a component's score, so it predicts (pᵀ row) (pᵀ target).
 class PrincipalFolds {
  public:
   PrincipalFolds(const Whole& whole, Index count)
@@ -87,15 +87,15 @@ class PrincipalFolds {
       }
       tally(result, errors_.row(problem), count_, [&](Index index, Index response) {
         const Index pair = order_[index];
-        return batch_.coordinate(problem, pair, 0) *
-               batch_.coordinate(problem, pair, 1 + response) / values_[pair];
+        return batch_.coordinate(problem, pair, 0) * batch_.coordinate(problem, pair, 1 + response);
       });
     }
   }
 
  private:
   // Grading keeps small eigenpairs accurate, except on some designs with exact zeros. So a vector
-  // w that weighs all scales alike goes along with K w, and each pair must give pᵀK w = λ pᵀw.
+  // w that weighs all scales alike goes along with K w, and each pair (λ, p) must give pᵀK w = λ
+  // pᵀw.
   void add_witness() {
     const View kernel = fold_.kernel();
     const MutableView spare = fold_.vectors().row_range(1 + errors_.columns, Fold::spare_rows);

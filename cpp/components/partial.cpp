@@ -25,9 +25,9 @@ void divide(MutableView rows, double divisor) {
 
 PartialLeastSquares::PartialLeastSquares(Index size, Index responses, Index most)
     : scores(most, size),
-      duals(most, size),
       loadings(most, responses),
       lengths(most),
+      directions_(most, size),
       history_(most, most),
       residuals_(Matrix::zeros(responses, size)),
       images_(responses, size),
@@ -60,7 +60,7 @@ void PartialLeastSquares::choose_mixture(const Vector& emphasis) {
 
 bool PartialLeastSquares::add_score(View kernel, const Vector& emphasis, Index index) {
   const MutableView score = scores.row_range(index, 1);
-  const MutableView direction = duals.row_range(index, 1);
+  const MutableView direction = directions_.row_range(index, 1);
   combine(residuals_, kernel, images_);
   mixture_(0, 0) = 1;
   if (residuals_.rows > 1) choose_mixture(emphasis);
@@ -69,11 +69,14 @@ bool PartialLeastSquares::add_score(View kernel, const Vector& emphasis, Index i
   const double weight_squares = dot(score.data, direction.data, score.columns);
 
   std::fill_n(history_.row(index), index, 0.0);
-  for (int round = 0; round < 2; ++round) {
+  // Two rounds are enough, unless the predictors differ in size by more than a double's digits.
+  double before = 0;
+  double length = 0;
+  do {
     project(score, scores.row_range(0, index));
     add_scaled(1, overlaps_.row(0), history_.row(index), index);
-  }
-  const double length = std::sqrt(dot(score.data, score.data, score.columns));
+    before = std::exchange(length, std::sqrt(dot(score.data, score.data, score.columns)));
+  } while (length > 0 && (before == 0 || length < before / 2));
   if (!(length > 0 && weight_squares > 0)) return false;
   history_(index, index) = length;
   lengths[index] = length / std::sqrt(weight_squares);
@@ -105,8 +108,13 @@ Index PartialLeastSquares::solve(View kernel, View targets, const Vector& emphas
     project(residuals_, scores.row_range(0, count + 1));
     if (kernel.rows > 256) checkpoint();
   }
-  eliminate(history_.block(0, 0, count, count), duals.row_range(0, count));
   return count;
+}
+
+Matrix PartialLeastSquares::duals(Index count) const {
+  Matrix result = copy_of(directions_.row_range(0, count));
+  eliminate(history_.block(0, 0, count, count), result);
+  return result;
 }
 
 }  // namespace splinefast::components

@@ -14,10 +14,11 @@ class PartialLeastSquares {
   // Returns how many components there are: `most`, unless nothing is left to explain before that.
   // The kernel is padded with zeros.
   Index solve(View kernel, View targets, const Vector& emphasis);
+  // The rows that K turns into the first `count` scores.
+  Matrix duals(Index count) const;
 
   // One row for each component.
   Matrix scores;    // orthonormal
-  Matrix duals;     // scores = duals K
   Matrix loadings;  // scores targetsᵀ
   Vector lengths;   // of the scores that weight vectors of length 1 give
 
@@ -27,6 +28,7 @@ class PartialLeastSquares {
   // Projects rows off some of the scores, and leaves what was taken in overlaps_.
   void project(MutableView rows, View off);
 
+  Matrix directions_;
   Matrix history_;  // directions K = history scores
   Matrix residuals_;
   Matrix images_;

@@ -1,5 +1,5 @@
-#include "components/sum_each.hpp"
 #include "components/thin_kernels.hpp"
+#include "core/simd.hpp"
 
 namespace splinefast {
 namespace {
@@ -56,6 +56,19 @@ void combine(double sign, View factors, View rows, MutableView result) {
   }
 }
 
+// Lane i is the sum of sums[i], for far fewer shuffles than summing them in turn.
+SPLINEFAST_INLINE Pack sum_each(Pack (&sums)[lanes]) {
+  SPLINEFAST_UNROLL
+  for (Index count = lanes / 2; count > 0; count /= 2) {
+    SPLINEFAST_UNROLL
+    for (Index index = 0; index < count; ++index) {
+      sums[index] = interleave<0>(sums[index], sums[index + count], LaneSequence{}) +
+                    interleave<lanes / 2>(sums[index], sums[index + count], LaneSequence{});
+    }
+  }
+  return sums[0];
+}
+
 // For up to a pack of rows of b, from `top` on.
 template <int count>
 SPLINEFAST_INLINE void overlap_group(const View& a, const View& b, const MutableView& result,
@@ -88,7 +101,8 @@ SPLINEFAST_INLINE void predict_by_rows(const View& x, const double* means,
     Index left = 0;
     for (; left + lanes <= x.columns; left += lanes) {
       __builtin_prefetch(values + left + lookahead);
-      sums = multiply_add(load(values + left) - load(means + left), load(coefficients + left), sums);
+      sums =
+          multiply_add(load(values + left) - load(means + left), load(coefficients + left), sums);
     }
     if (const Index width = x.columns - left; width > 0) {
       const Pack centred = load(values + left, width) - load(means + left, width);

@@ -114,12 +114,12 @@ def test_a_flat_response_gives_flat_results(estimator):
     assert isinstance(flat.intercept_, float)
 
 
-@pytest.mark.parametrize("n_components", ["loo", 1])
-def test_check_estimator(estimator, n_components):
+@pytest.mark.parametrize("options", [{}, {"scale": False}])
+def test_check_estimator(estimator, options):
     reason = "weights are precisions, so a repeated row is not a heavier one"
     expected = {"check_sample_weight_equivalence_on_dense_data": reason}
     results = check_estimator(
-        estimator(n_components), expected_failed_checks=expected, on_skip=None, on_fail=None
+        estimator(**options), expected_failed_checks=expected, on_skip=None, on_fail=None
     )
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
@@ -153,7 +153,9 @@ def test_pickles_load_in_a_new_process():
         "import pickle, sys; models, X = pickle.load(sys.stdin.buffer);"
         "pickle.dump([model.predict(X) for model in models], sys.stdout.buffer)"
     )
-    output = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps((models, X)))
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], input=pickle.dumps((models, X))
+    )
     assert_array_equal(pickle.loads(output), [model.predict(X) for model in models])
 
 
@@ -166,7 +168,9 @@ def test_large_offset(estimator, scale, dtype):
     assert_allclose(model.predict(X), 5 + steps / 2, rtol=1e-14)
 
 
-@pytest.mark.parametrize("sizes", [(1e4, 1e-3), (1, 1e-20), (1e200, 1e195), (1e-200, 1e-195)])
+@pytest.mark.parametrize(
+    "sizes", [(1e4, 1e-3), (1, 1e-20), (1, 1e-28), (1e200, 1e195), (1e-200, 1e-195)]
+)
 def test_units_do_not_decide_the_rank(estimator, scale, sizes):
     Z = np.random.default_rng(0).standard_normal((50, 2))
     model = estimator(scale=scale).fit(Z * sizes, Z.sum(axis=1))

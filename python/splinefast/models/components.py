@@ -88,7 +88,9 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
         # Looking for NaN in X would double the time. It reaches the result, so look there first.
         plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
         if plain and X.shape[1:] == self.mean_.shape:
-            result = _splinefast.project_centred(as_floats(X, "X"), self.mean_, matrix, self._threads)
+            result = _splinefast.project_centred(
+                as_floats(X, "X"), self.mean_, matrix, self._threads
+            )
             if result.size and _splinefast.all_finite(result, self._threads):
                 return result
         predictors = self._read_predictors(X)
