@@ -4,6 +4,7 @@
 namespace splinefast::bindings {
 
 void bind_components(py::module_& module);
+void bind_least_squares(py::module_& module);
 
 namespace {
 
@@ -29,4 +30,5 @@ PYBIND11_MODULE(_splinefast, module) {
   using namespace splinefast::bindings;
   bind_core(module);
   bind_components(module);
+  bind_least_squares(module);
 }

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
+from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
 
 if TYPE_CHECKING:
     from splinefast.models.components import PCRegressor, PLSRegressor
@@ -15,10 +16,13 @@ _LAZY: dict[str, str] = {
 }
 
 __all__ = [
+    "Factorization",
+    "LeastSquares",
     "PCRegressor",
     "PLSRegressor",
     "__version__",
     "instruction_sets",
+    "lstsq",
     "show_config",
     "use_instruction_set",
 ]
