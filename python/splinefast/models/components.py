@@ -76,7 +76,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
         """The fitted responses, in the shape that y had."""
         self._require_fitted()
         result = self._project(X, self.coef_.T)
-        result += self._fit.response_mean
+        result += self._response_mean
         return self._like_y(result, axis=1)
 
     def transform(self, X: Data) -> Array:
@@ -148,7 +148,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
             warnings.warn(message, UserWarning, stacklevel=4 + (option == "max_components"))
 
     def _store(self, fit: ComponentFit, training: Training) -> None:
-        self._fit = fit
+        self._response_mean = fit.response_mean
         rows = len(training.X)
         directions = (fit.directions / fit.scale).T
         coef = np.einsum("jk,km->mj", directions, fit.response_loadings)
