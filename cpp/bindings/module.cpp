@@ -4,6 +4,7 @@
 namespace splinefast::bindings {
 
 void bind_basis(py::module_& module);
+void bind_components(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_search(py::module_& module);
 
@@ -31,6 +32,7 @@ PYBIND11_MODULE(_splinefast, module) {
   using namespace splinefast::bindings;
   bind_core(module);
   bind_basis(module);
+  bind_components(module);
   bind_least_squares(module);
   bind_search(module);
 }

@@ -69,7 +69,7 @@ Combination Dictionary::combination(const Term& term) const {
   if (term.side != 0) {
     const auto knot = std::ranges::lower_bound(axis.knots, term.origin);
     column = first_knot_column(term.predictor) + (knot - axis.knots.begin());
-    is_present = knot != axis.knots.end() && *knot == term.origin;
+    is_present = term.power == degree_ && knot != axis.knots.end() && *knot == term.origin;
   }
   require(is_present, "a term is not in the dictionary");
   if (term.side != terms_[column].side) return reflected(column);

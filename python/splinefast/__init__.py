@@ -5,28 +5,55 @@ from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
 from splinefast.kernels.basis import truncated_basis
+from splinefast.kernels.chunks import row_chunks
 from splinefast.kernels.grids import knot_grid
+from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
+from splinefast.kernels.moments import Moments
 from splinefast.kernels.scores import Scores, gcv_scores
 from splinefast.kernels.search import Candidates, KnotSearch, search_knots
-from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
+
+if TYPE_CHECKING:
+    from splinefast.models.biresponse import BiresponseSplineRegressor
+    from splinefast.models.components import PCRegressor, PLSRegressor
+    from splinefast.models.linear import ABSRegressor
+    from splinefast.models.pca_spline import PCASplineRegressor
+    from splinefast.models.spline import SplineRegressor
+    from splinefast.models.transformer import TruncatedSplineTransformer
 
 # These import scikit-learn, so each is loaded when it is first named.
-_LAZY: dict[str, str] = {}
+_LAZY = {
+    "ABSRegressor": "models.linear",
+    "BiresponseSplineRegressor": "models.biresponse",
+    "PCASplineRegressor": "models.pca_spline",
+    "PCRegressor": "models.components",
+    "PLSRegressor": "models.components",
+    "SplineRegressor": "models.spline",
+    "TruncatedSplineTransformer": "models.transformer",
+}
 
 __all__ = [
-    "Factorization",
-    "LeastSquares",
-    "Scores",
+    "ABSRegressor",
+    "BiresponseSplineRegressor",
     "Candidates",
+    "Factorization",
     "KnotSearch",
-    "gcv_scores",
-    "search_knots",
-    "knot_grid",
-    "truncated_basis",
+    "LeastSquares",
+    "Moments",
+    "PCASplineRegressor",
+    "PCRegressor",
+    "PLSRegressor",
+    "Scores",
+    "SplineRegressor",
+    "TruncatedSplineTransformer",
     "__version__",
+    "gcv_scores",
     "instruction_sets",
+    "knot_grid",
     "lstsq",
+    "row_chunks",
+    "search_knots",
     "show_config",
+    "truncated_basis",
     "use_instruction_set",
 ]
 

@@ -27,7 +27,8 @@ def column_names(value: Data) -> list[Any] | None:
     """The labels of a data frame's columns, or the name of a series."""
     if hasattr(value, "columns"):
         return list(getattr(value, "column_names", value.columns))
-    name = getattr(value, "name", None)
+    # A Dask array's name is only the key of its tasks.
+    name = None if hasattr(value, "chunks") else getattr(value, "name", None)
     return [name] if name and isinstance(name, str) else None
 
 

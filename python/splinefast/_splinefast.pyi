@@ -20,6 +20,27 @@ def use_instruction_set(set: int, /) -> None: ...
 def default_threads() -> int: ...
 def set_thread_limit(threads: int, /) -> None: ...
 def all_finite(array: Array, threads: int, /) -> bool: ...
+def fit_components(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    partial: bool,
+    scale: bool,
+    count: int,
+    threads: int,
+    /,
+) -> dict[str, Array]: ...
+def validate_components(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    partial: bool,
+    scale: bool,
+    count: int,
+    threads: int,
+    /,
+) -> tuple[Array, IntArray, int]: ...
+def project_centred(x: Array, means: Array, matrix: Array, threads: int, /) -> Array: ...
 def least_squares(
     a: Array, b: Array, weights: Array | None, rtol: float, intercept: bool, threads: int, /
 ) -> list[Any]: ...

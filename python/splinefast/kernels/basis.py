@@ -35,17 +35,23 @@ def truncated_basis(
     values = as_columns(X, "X", threads=threads)
     vectors = Predictors(values.shape[1], column_names(X)).points(knots, "knots")
     terms = textbook_terms(vectors, as_degree(degree))[0 if intercept else 1 :]
-    shape = (len(values), len(terms))
+    return filled_basis(values, terms, out, threads)
+
+
+def filled_basis(X: Array, terms: Terms, out: Array | None, threads: int) -> Array:
+    """The terms' values on a checked matrix."""
+    shape = (len(X), len(terms))
     if out is None:
         out = np.empty(shape)
     elif not (isinstance(out, np.ndarray) and out.dtype == np.float64 and out.shape == shape):
         raise ValueError(f"out must be a float64 array of shape {shape}")
     elif not out.flags.writeable:
         raise ValueError("out is read-only")
-    elif np.may_share_memory(out, values) or not (out.flags.forc and out.flags.aligned):
-        out[...] = truncated_basis(values, vectors, degree=degree, intercept=intercept)
+    elif np.may_share_memory(out, X) or not (out.flags.forc and out.flags.aligned):
+        out[...] = filled_basis(X, terms, None, threads)
         return out
-    _splinefast.fill_basis(values, terms, out, threads)
+    if out.size:
+        _splinefast.fill_basis(X, terms, out, threads)
     return out
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from copy import copy
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -108,7 +108,8 @@ def solve_checked(
 class Factorization:
     """A matrix factored once, for new right-hand sides and for what depends on it alone.
 
-    It keeps its own copy of `a`. The arguments are those of `lstsq`, for one matrix. With
+    It keeps its own copy of `a`, unless `copy=False` promises that `a` will not change.
+    The arguments are those of `lstsq`, for one matrix. With
     `intercept`, a first column of ones is added, and its coefficient is left out of the norm.
     `rtol` may also be one positive value for each column.
 
@@ -125,9 +126,10 @@ class Factorization:
         weights: Data = None,
         rtol: Data = None,
         intercept: bool = False,
+        copy: bool = True,
         n_threads: int | None = None,
     ) -> None:
-        matrix = np.array(as_floats(a, "a"))
+        matrix = np.array(as_floats(a, "a"), copy=True if copy else None)
         if matrix.ndim != 2:
             raise ValueError(f"a must be a matrix, but has shape {matrix.shape}")
         _check_shapes(matrix.shape, matrix.shape)
@@ -136,7 +138,7 @@ class Factorization:
         self._matrix = matrix
         self._options = {
             "weights": weights,
-            "rtol": copy(rtol),
+            "rtol": deepcopy(rtol),
             "intercept": intercept,
             "n_threads": n_threads,
         }

@@ -52,7 +52,9 @@ class Predictors:
                 as_integer(key, f"a column in {option}", -self.count, self.count - 1) % self.count
             )
         if self.names is None or key not in self.names:
-            raise ValueError(f"{option} names the column {key!r}, which X does not have")
+            raise ValueError(
+                f"{option} names the column {key!r}, which is not one of the known names"
+            )
         return list(self.names).index(key)
 
     def mask(self, keys: Any, option: str) -> BoolArray:

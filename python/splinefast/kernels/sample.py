@@ -24,24 +24,37 @@ class Coordinates:
     centres: Array
     scales: Array
 
+    @classmethod
+    def standard(cls, means: Array, spreads: Array) -> Coordinates:
+        """Those with mean 0 and variance 1. A spread at rounding level is left there."""
+        sizes = np.abs(means)
+        return cls(
+            means, 1 / np.where(spreads > 4 * _EPSILON * sizes, spreads, sizes + (sizes == 0))
+        )
 
-def standardising(Y: Array, weights: Array | None) -> Coordinates:
-    """Coordinates in which each response has mean 0, and variance 1 unless it is constant."""
-    total = len(Y) if weights is None else weights.sum()
+    def mixed(self, mixing: Array) -> Coordinates:
+        """For the values × scales @ mixing, which are left uncentred so that their rounding shows."""
+        return Coordinates((self.centres * self.scales) @ mixing, np.ones(mixing.shape[1]))
+
+
+def mean_and_spread(Y: Array, weights: Array | None) -> tuple[Array, Array]:
+    """Each column's weighted mean, and root mean square about it. Exact for a constant."""
+    shares = None if weights is None else weights / weights.max()
+    total = len(Y) if shares is None else shares.sum()
 
     def average(values: Array) -> float:
-        return (values if weights is None else values * weights).sum() / total
+        return (values if shares is None else values * shares).sum() / total
 
-    centres, scales = np.empty((2, Y.shape[1]))
+    means, spreads = np.empty((2, Y.shape[1]))
     for index, column in enumerate(Y.T):
-        size = float(max(column.max(), -column.min())) or 1.0
-        values = (column - column[0]) / size
+        values = column - column[0]
+        size = float(max(values.max(), -values.min())) or 1.0
+        values /= size
         mean = average(values)
         values -= mean
-        spread = average(np.square(values, out=values)) ** 0.5
-        centres[index] = column[0] + mean * size
-        scales[index] = 1 / (size * spread if spread > 4 * _EPSILON else size)
-    return Coordinates(centres, scales)
+        means[index] = column[0] + mean * size
+        spreads[index] = size * average(np.square(values, out=values)) ** 0.5
+    return means, spreads
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,8 @@ class Axes:
     ) -> Axes:
         """Centre and scale the predictors, and leave out powers that could only repeat others."""
         width = profile.upper - profile.lower
-        scales = 1 / np.where(profile.distinct > 1, width, np.abs(profile.upper) + (width == 0))
+        is_wide = (profile.distinct > 1) & (width > 0)
+        scales = 1 / np.where(is_wide, width, np.abs(profile.upper) + (profile.upper == 0))
         wanted = degree if linear is None else np.where(linear, 1, degree)
         powers = np.minimum(wanted, profile.distinct - 1)
         has_points = ~np.isnan(points).all(axis=1)
@@ -74,6 +88,14 @@ class Axes:
     def sizes(self) -> IntArray:
         """The number of points for each predictor."""
         return self.points.shape[1] - np.isnan(self.points).sum(axis=1)
+
+    def has_columns_of(self, other: Axes) -> bool:
+        """Whether the two differ only in their coordinates."""
+        return (
+            self.degree == other.degree
+            and np.array_equal(self.powers, other.powers)
+            and np.array_equal(self.points, other.points, equal_nan=True)
+        )
 
     def dictionary(self, responses: Coordinates) -> _splinefast.Dictionary:
         """The extension's form, in which the responses are the last axes."""
@@ -107,7 +129,7 @@ class Reduced:
         design = self.design[:, columns]
         lengths = np.sqrt(np.einsum("ij,ij->j", design, design))
         lengths[lengths == 0] = 1
-        return Factorization(design / lengths, rtol=self.tolerances[columns]), lengths
+        return Factorization(design / lengths, rtol=self.tolerances[columns], copy=False), lengths
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, Terms
+from splinefast._inputs import Array, BoolArray, Terms
 
 EXTRAPOLATIONS = ("bounded", "continue", "constant", "error")
 # "bounded" follows the end slope for this share of the training range.
@@ -28,18 +28,28 @@ class Spline:
     coefficients: Array
     bounds: Array  # (predictors, 2): the training ranges
     degree: int
+    means: Array  # of the terms over the training rows
 
     @classmethod
-    def combination(
-        cls, splines: Sequence[Spline], factors: Sequence[float], constant: float = 0
-    ) -> Spline:
-        """The constant plus each factor times its spline. The splines share a degree."""
+    def constant(cls, bounds: Array, degree: int) -> Spline:
+        """The spline that is 1 everywhere."""
+        return cls(
+            np.array([(0, 0, 0, 0, 1)], _splinefast.term_dtype),
+            np.ones(1),
+            bounds,
+            degree,
+            np.ones(1),
+        )
+
+    @classmethod
+    def combination(cls, splines: Sequence[Spline], factors: Sequence[float]) -> Spline:
+        """The sum of each factor times its spline. The splines share their rows and degree."""
         terms, places = merge_terms([spline.terms for spline in splines])
-        coefficients = np.zeros(len(terms))
+        coefficients, means = np.zeros((2, len(terms)))
         for spline, factor, place in zip(splines, factors, places, strict=True):
             coefficients[place] += factor * spline.coefficients
-        coefficients[0] += constant
-        return cls(terms, coefficients, splines[0].bounds, splines[0].degree)
+            means[place] = spline.means
+        return cls(terms, coefficients, splines[0].bounds, splines[0].degree, means)
 
     def __call__(self, X: Array, extrapolation: str = "bounded", threads: int = 0) -> Array:
         """The values at a finite (rows, predictors) array. "error" is the caller's to check."""
@@ -52,10 +62,14 @@ class Spline:
     def basis(self, X: Array, extrapolation: str = "bounded") -> Array:
         """The (rows, terms) matrix that gives those values when multiplied by the coefficients."""
         singles = (
-            Spline(self.terms[index : index + 1], np.ones(1), self.bounds, self.degree)
+            replace(self, terms=self.terms[index : index + 1], coefficients=np.ones(1))
             for index in range(len(self.terms))
         )
         return np.array([single(X, extrapolation) for single in singles]).T
+
+    def active(self) -> BoolArray:
+        """For each predictor, whether it has a term."""
+        return np.bincount(self.terms["predictor"][1:], minlength=len(self.bounds)) > 0
 
     def knots(self) -> list[Array]:
         """The sorted knots of each predictor."""
@@ -118,15 +132,15 @@ class Spline:
                     factor *= shift
 
     def part(self, predictor: int) -> Spline:
-        """One predictor's terms, as a spline in it alone that is 0 at the lower end of its range."""
+        """One predictor's terms, as a spline in it alone that averages 0 over the training rows."""
         own = self.terms["predictor"] == predictor
         own[0] = True
-        terms, coefficients = self.terms[own], self.coefficients[own]
+        terms, coefficients, means = self.terms[own], self.coefficients[own], self.means[own]
         terms["predictor"] = 0
-        coefficients[0] = 0
-        part = Spline(terms, coefficients, self.bounds[predictor : predictor + 1], self.degree)
-        coefficients[0] = -part(part.bounds[:, :1])[0]
-        return part
+        coefficients[0] = -coefficients[1:] @ means[1:]
+        return Spline(
+            terms, coefficients, self.bounds[predictor : predictor + 1], self.degree, means
+        )
 
     def ppoly(self, extrapolation: str = "bounded") -> Any:
         """A spline in one predictor as a `scipy.interpolate.PPoly`, with its extrapolation."""

@@ -11,7 +11,7 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, Terms, as_columns, as_threads, as_weights
 from splinefast.kernels.profile import Profile, profile_of
-from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, standardising
+from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
 
 # Gives new predictors and responses for some rows.
 RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -66,7 +66,7 @@ class Rows:
 
     @cached_property
     def responses(self) -> Coordinates:
-        return standardising(self.Y, self._unit_weights)
+        return Coordinates.standard(*mean_and_spread(self.Y, self.weights))
 
     def profile(self, probabilities: Array) -> Profile:
         return profile_of(self.X, probabilities, self.threads)
@@ -75,11 +75,10 @@ class Rows:
         if mixing is None:
             self._searched = self.sample_in(axes, self.responses)
             return self._searched
-        # Mixed about 0, so that the kernels can tell the rounding of a large mean from a residual.
         Y = np.einsum("ij,jk->ik", self.Y, self.responses.scales[:, None] * mixing)
-        centres = (self.responses.centres * self.responses.scales) @ mixing
-        mixed = Rows(self.X, Y, self.weights, self.threads)
-        return mixed.sample_in(axes, Coordinates(centres, np.ones(len(centres))))
+        return Rows(self.X, Y, self.weights, self.threads).sample_in(
+            axes, self.responses.mixed(mixing)
+        )
 
     def sample_in(self, axes: Axes, responses: Coordinates) -> Sample:
         """With the responses in given coordinates."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -26,6 +26,10 @@ from splinefast._inputs import (
     column_names,
     require_finite,
 )
+from splinefast.kernels.options import Predictors
+
+# A regressor keeps its training rows if X has at most this many values.
+KEPT_VALUES = 1 << 22
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -97,6 +101,11 @@ class Estimator(BaseEstimator):
             return list(self.feature_names_in_)
         return [f"x{index}" for index in range(self.n_features_in_)]
 
+    @property
+    def _predictors(self) -> Predictors:
+        names = self._predictor_names if hasattr(self, "feature_names_in_") else None
+        return Predictors(self.n_features_in_, names)
+
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     """A regressor for one or more responses."""
@@ -110,14 +119,35 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         predictors = self._read_predictors(X, fitting=True)
         responses = as_columns(y, "y", len(predictors), self._threads)
         weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
-        count = responses.shape[1]
-        self._flat_response = count == 1 and np.asarray(y).ndim == 1
-        labels = column_names(y) or (["y"] if count == 1 else [f"y{i}" for i in range(count)])
-        self._response_names = [str(label) for label in labels]
+        is_flat = responses.shape[1] == 1 and np.asarray(y).ndim == 1
+        self._record_responses(column_names(y), responses.shape[1], is_flat)
         if weights is not None and not weights.all():
             used = weights > 0
             return Training(predictors[used], responses[used], weights[used])
         return Training(predictors, responses, weights)
+
+    def _record_responses(self, names: list[Any] | None, count: int, is_flat: bool) -> None:
+        labels = names or (["y"] if count == 1 else [f"y{index}" for index in range(count)])
+        self._response_names = [str(label) for label in labels]
+        self._flat_response = is_flat
+
+    def _record_columns(self, X: Data, y: Data) -> None:
+        """Record the names and shapes of X and y, without reading their values."""
+        validate_data(self, X, reset=True, skip_check_array=True)
+        shape = np.shape(y)
+        self._record_responses(column_names(y), shape[1] if len(shape) > 1 else 1, len(shape) == 1)
+
+    def _keep_rows(self, training: Training | None) -> None:
+        """Keep a copy of the training rows for the reports, unless there are too many."""
+        self._training = None
+        if training is not None and training.X.size <= KEPT_VALUES:
+            weights = None if training.weights is None else training.weights.copy()
+            self._training = Training(np.array(training.X), np.array(training.Y), weights)
+
+    def forget_rows(self) -> Self:
+        """Drop the model's copy of its training rows, as before sharing or storing it."""
+        self._training = None
+        return self
 
     def _like_y(self, values: Any, axis: int = 0) -> Any:
         """Drop the axis of the responses if y was one-dimensional."""

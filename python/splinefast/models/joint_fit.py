@@ -95,6 +95,18 @@ def whitening(covariance: Array) -> Array:
     return np.linalg.inv(np.linalg.cholesky(covariance / np.outer(sizes, sizes))).T / sizes[:, None]
 
 
+def search_whitening(covariance: Array) -> Array:
+    """For standardised responses: whitens those that can be weighted together, and keeps the rest."""
+    group = np.flatnonzero(
+        _coupled(covariance, np.full(len(covariance), _NO_VARIANCE), _ESTIMATED_LIMIT)
+    )
+    mixing = np.eye(len(covariance))
+    own = covariance[np.ix_(group, group)]
+    if len(group):
+        mixing[np.ix_(group, group)] = whitening(own) * np.sqrt(np.diag(own).mean())
+    return mixing
+
+
 def _coupled(covariance: Array, floor: Array, limit: float) -> BoolArray:
     coupled = np.diag(covariance) > floor
     group = np.flatnonzero(coupled)

@@ -67,6 +67,8 @@ def fit_splines(
         for member in range(members)
     ]
 
+    means = reduced.design[:, 0] @ reduced.design
+    means /= means[0]
     splines, used, rss = [], [], fits[0].rss
     for index, choice in enumerate(choices):
         own, coefficients = places[index], fits[0].coefficients[index]
@@ -80,7 +82,9 @@ def fit_splines(
             ).sum()
         coefficients = coefficients / scales[index]
         coefficients[0] += centres[index]
-        splines.append(Spline(terms[own], coefficients, choice.bounds, choice.axes.degree))
+        splines.append(
+            Spline(terms[own], coefficients, choice.bounds, choice.axes.degree, means[own])
+        )
         used.append(own)
     ranks = np.sum([fit.ranks for fit in fits], axis=0) / members
     return SplineFit(

@@ -1,0 +1,209 @@
+"""A table that is read a chunk at a time, in memory that does not grow with the rows.
+
+It is read once for the ranges and a sample of rows, once for the moments, and once more if the
+chosen model is too ill conditioned to be fitted from those.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from splinefast._inputs import Array, Data, Terms, as_floats, as_integer
+from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
+from splinefast.kernels.moments import Moments
+from splinefast.kernels.profile import Profile, profile_of
+from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
+from splinefast.kernels.table import RowMap, Rows
+
+Result = TypeVar("Result")
+# Takes describe(index, X, y, weights) and merge(first, second), and returns the total.
+Reduction: TypeAlias = Callable[[Callable[..., Any], Callable[[Any, Any], Any]], Any]
+
+# Quantiles come from a uniform sample of this many rows, or of as many values, if fewer.
+_SAMPLED_ROWS = 1 << 16
+_SAMPLED_VALUES = 1 << 21
+_CHUNK_VALUES = 1 << 23
+
+
+def row_chunks(
+    X: Data, y: Data, weights: Data = None, *, rows: int | None = None
+) -> list[tuple[Any, ...]]:
+    """Slices of arrays, such as memory maps, for `fit_chunks`. By default each is about 64 MB."""
+    for name, array in (("y", y), ("weights", weights)):
+        if array is not None and len(array) != len(X):
+            raise ValueError(f"{name} has {len(array)} rows, but X has {len(X)}")
+    step = (
+        max(1, _CHUNK_VALUES // max(np.shape(X)[-1], 8))
+        if rows is None
+        else as_integer(rows, "rows", 1)
+    )
+    arrays = (X, y) if weights is None else (X, y, weights)
+    return [tuple(array[top : top + step] for array in arrays) for top in range(0, len(X), step)]
+
+
+def each_chunk(source: Any) -> Iterator[tuple[Any, Any, Any]]:
+    """(X, y, weights) from a collection of chunks, or from a function that returns an iterable."""
+    if isinstance(source, Iterator) or not (callable(source) or isinstance(source, Iterable)):
+        raise TypeError(
+            "chunks are read more than once, so pass a list or a function that returns them afresh. "
+            "To read them only once, add up their Moments and call fit_moments"
+        )
+    for chunk in source() if callable(source) else source:
+        if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
+            raise ValueError("each chunk must be a tuple (X, y) or (X, y, weights)")
+        yield chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
+
+
+def in_turn(chunks: Callable[[], Iterable[tuple[Any, Any, Any]]]) -> Reduction:
+    """Reduces the chunks one after another."""
+    return lambda describe, merge: reduce(
+        merge, (describe(index, *chunk) for index, chunk in enumerate(chunks())), None
+    )
+
+
+@dataclass(frozen=True)
+class _Survey:
+    rows: int
+    weight: float
+    means: Array
+    spreads: Array
+    extremes: Array  # (2, predictors)
+    sampled: Array
+    priorities: Array  # of the sampled rows; the lowest of all are a uniform sample
+
+    @classmethod
+    def of(cls, table: Rows, index: int) -> _Survey:
+        rows = len(table.X)
+        priorities = np.random.default_rng(index).random(rows)
+        weight = rows if table.weights is None else table.weights.sum()
+        extremes = np.array([table.X.min(axis=0), table.X.max(axis=0)])
+        return cls(
+            rows, weight, *mean_and_spread(table.Y, table.weights), extremes, table.X, priorities
+        ).trimmed()
+
+    def trimmed(self) -> _Survey:
+        size = min(
+            _SAMPLED_ROWS, max(_SAMPLED_VALUES // self.sampled.shape[1], 1000), len(self.sampled)
+        )
+        kept = np.argpartition(self.priorities, size - 1)[:size]
+        return replace(self, sampled=self.sampled[kept], priorities=self.priorities[kept])
+
+    def __add__(self, other: _Survey) -> _Survey:
+        if (self.extremes.shape, self.means.shape) != (other.extremes.shape, other.means.shape):
+            raise ValueError("every chunk must have the same columns in X and in y")
+        weight = self.weight + other.weight
+        share, gap = other.weight / weight, other.means - self.means
+        parts = (
+            self.spreads * (1 - share) ** 0.5,
+            other.spreads * share**0.5,
+            gap * (share * (1 - share)) ** 0.5,
+        )
+        both = np.vstack([self.extremes, other.extremes])
+        return _Survey(
+            self.rows + other.rows,
+            weight,
+            self.means + share * gap,
+            np.hypot.reduce(parts),
+            np.array([both.min(axis=0), both.max(axis=0)]),
+            np.vstack([self.sampled, other.sampled]),
+            np.concatenate([self.priorities, other.priorities]),
+        ).trimmed()
+
+
+@dataclass(frozen=True)
+class _Task:
+    """Checks a chunk and describes it. Picklable, to be sent to workers."""
+
+    describe: Callable[[Rows, int], Any]
+    maps: tuple[RowMap, ...]
+    n_threads: int | None
+
+    def __call__(self, index: int, X: Data, y: Data, weights: Data) -> Any:
+        if not len(X) or (weights is not None and not as_floats(weights, "weights").any()):
+            return None
+        try:
+            table = Rows.read(X, y, weights, self.n_threads)
+        except ValueError as error:
+            raise ValueError(f"chunk {index}: {error}") from None
+        return self.describe(reduce(Rows.mapped, self.maps, table), index)
+
+
+def _merge_present(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    return second if first is None else first if second is None else merge(first, second)
+
+
+def _moments_of(axes: Axes, responses: Coordinates, bounds: Array, table: Rows, _: int) -> Moments:
+    return Moments.measure(table, axes, responses, bounds)
+
+
+def _root_of(axes: Axes, responses: Coordinates, terms: Terms, table: Rows, _: int) -> Reduced:
+    return table.sample_in(axes, responses).reduced(terms)
+
+
+def _stack_roots(first: Reduced, second: Reduced) -> Reduced:
+    stacked = np.block([[part.design, part.responses] for part in (first, second)])
+    root = Factorization(stacked, rtol=DEFAULT_RTOL / 10).root()
+    count = len(first.tolerances)
+    return Reduced(root[:, :count], root[:, count:], first.tolerances)
+
+
+class Chunks:
+    """A table whose rows are visited by a reduction."""
+
+    def __init__(self, reduction: Reduction, threads: int, maps: tuple[RowMap, ...] = ()) -> None:
+        self._reduction, self._threads, self._maps = reduction, threads, maps
+        self._moments: Moments | None = None
+
+    def _total(
+        self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        task = _Task(describe, self._maps, self._threads or None)
+        total = self._reduction(task, partial(_merge_present, merge))
+        if total is None:
+            raise ValueError("the chunks are empty: they have no row of positive weight")
+        return total
+
+    @cached_property
+    def _survey(self) -> _Survey:
+        return self._total(_Survey.of, operator.add)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self._survey.rows, self._survey.extremes.shape[1], len(self._survey.means)
+
+    @property
+    def responses(self) -> Coordinates:
+        return Coordinates.standard(self._survey.means, self._survey.spreads)
+
+    def profile(self, probabilities: Array) -> Profile:
+        survey = self._survey
+        whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
+        inner = profile_of(survey.sampled, probabilities, self._threads)
+        return replace(whole, median=inner.median, quantiles=inner.quantiles)
+
+    def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
+        if self._moments is None or not self._moments.holds(axes.terms()):
+            self._moments = None
+            describe = partial(_moments_of, axes, self.responses, self._survey.extremes.T)
+            self._moments = self._total(describe, operator.add)
+            if self._moments.rows != self._survey.rows:
+                raise ValueError(
+                    "the chunks changed between readings: they must be the same each time"
+                )
+        return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+
+    def reduced(self, axes: Axes, terms: Terms) -> Reduced:
+        if self._moments is not None and self._moments.holds(terms):
+            reduced = self._moments.sample(None, self._threads).reduced(terms)
+            if reduced.tolerances[0] == DEFAULT_RTOL:
+                return reduced
+        return self._total(partial(_root_of, axes, self.responses, terms), _stack_roots)
+
+    def mapped(self, function: RowMap) -> Chunks:
+        return Chunks(self._reduction, self._threads, (*self._maps, function))

@@ -1,0 +1,218 @@
+"""Cross-products that add across chunks and machines."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, Data, Terms, column_names
+from splinefast.kernels.options import Predictors, as_degree, padded, unpadded
+from splinefast.kernels.profile import Profile
+from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample
+from splinefast.kernels.table import Rows
+
+# Their cross-products then take 2 GB.
+_MOST_COLUMNS = 16_000
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that a knot search needs from some rows, in a size that does not depend on them.
+
+    Make one for each chunk with `Moments.of`, add them with `+` or `sum`, and pass the total to an
+    estimator's `fit_moments`.
+    """
+
+    axes: Axes
+    responses: Coordinates
+    products: Array  # of the intercept, the axes' columns and the responses, weighted
+    tallies: Array  # (2, columns): the rows below and above each knot
+    bounds: Array  # (predictors, 2)
+    rows: int
+    predictor_names: list[Any] | None = None
+    response_names: list[Any] | None = None
+    flat_response: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        X: Data,
+        y: Data,
+        grid: Data,
+        *,
+        degree: int = 1,
+        linear: Any = (),
+        weights: Data = None,
+        n_threads: int | None = None,
+    ) -> Moments:
+        """The moments of some rows. The arguments are those of `search_knots`.
+
+        `grid` lists each predictor's possible knots, and is the same for every chunk.
+        """
+        table = Rows.read(X, y, weights, n_threads)
+        predictors = Predictors(table.shape[1], column_names(X))
+        is_linear = predictors.mask(linear, "linear")
+        grids = [np.unique(points) for points in predictors.points(grid, "grid")]
+        grids = [
+            points[:0] if plain else points for points, plain in zip(grids, is_linear, strict=True)
+        ]
+        profile = table.profile(np.empty(0))
+        # The way that each truncated power faces must not depend on the chunk.
+        centres = [
+            points[len(points) // 2] if len(points) else median
+            for points, median in zip(grids, profile.median, strict=True)
+        ]
+        varied = replace(profile, median=np.array(centres), distinct=profile.distinct + 6)
+        axes = Axes.of(varied, padded(grids), as_degree(degree), is_linear)
+        return replace(
+            cls.measure(table, axes, table.responses, profile.bounds),
+            predictor_names=column_names(X),
+            response_names=column_names(y),
+            flat_response=np.ndim(y) == 1,
+        )
+
+    @classmethod
+    def measure(cls, table: Rows, axes: Axes, responses: Coordinates, bounds: Array) -> Moments:
+        """The moments in given coordinates."""
+        if (columns := axes.sizes.sum() + axes.powers.sum()) > _MOST_COLUMNS:
+            raise ValueError(
+                f"the grid gives {columns} columns, but moments may have at most {_MOST_COLUMNS}: "
+                "use a smaller grid"
+            )
+        sample = table.sample_in(axes, responses)
+        products, tallies = sample.native.moments()
+        products *= sample.weight_unit
+        return cls(axes, responses, products, tallies, bounds, sample.rows)
+
+    @property
+    def grid(self) -> list[Array]:
+        """The possible knots of each predictor."""
+        return unpadded(self.axes.points)
+
+    def __add__(self, other: Moments) -> Moments:
+        if not isinstance(other, Moments):
+            return NotImplemented
+        if not (
+            self.axes.has_columns_of(other.axes)
+            and len(self.responses.centres) == len(other.responses.centres)
+            and (self.predictor_names, self.response_names)
+            == (other.predictor_names, other.response_names)
+        ):
+            raise ValueError("moments add only if they have the same columns, grid and degree")
+        other = other.expressed_in(self.axes, self.responses)
+        lower = np.minimum(self.bounds[:, 0], other.bounds[:, 0])
+        upper = np.maximum(self.bounds[:, 1], other.bounds[:, 1])
+        return replace(
+            self,
+            products=self.products + other.products,
+            tallies=self.tallies + other.tallies,
+            bounds=np.column_stack([lower, upper]),
+            rows=self.rows + other.rows,
+        )
+
+    def __radd__(self, other: int) -> Moments:
+        return self if other == 0 else NotImplemented
+
+    def profile(self) -> Profile:
+        """The ranges, with these moments' own centres."""
+        lower, upper = self.bounds.T
+        distinct = np.where(lower < upper, self.rows, 1)
+        return Profile(
+            lower, upper, self.axes.coordinates.centres, distinct, np.empty((len(lower), 0))
+        )
+
+    def standardising(self) -> Coordinates:
+        """The coordinates in which the responses have mean 0 and variance 1."""
+        first = -len(self.responses.centres)
+        means = self.products[0, first:] / self.products[0, 0]
+        variances = np.maximum(np.diag(self.products)[first:] / self.products[0, 0] - means**2, 0)
+        scales = self.responses.scales
+        return Coordinates.standard(
+            self.responses.centres + means / scales, np.sqrt(variances) / scales
+        )
+
+    def holds(self, terms: Terms) -> bool:
+        """Whether each term is one of the columns, or a knot's column facing the other way."""
+        return set(map(_identity, terms.tolist())) <= set(
+            map(_identity, self.axes.terms().tolist())
+        )
+
+    def expressed_in(self, axes: Axes, responses: Coordinates) -> Moments:
+        """The moments of some of the columns, in other coordinates. Knots keep their facing."""
+        old, new = _all_terms(self.axes, self.responses), _all_terms(axes, responses)
+        if old == new:
+            return self
+        places = {_identity(term): place for place, term in enumerate(old)}
+        if not all(_identity(term) in places for term in new):
+            raise ValueError("the moments lack a knot or a power that the options ask for")
+        sources = [places[_identity(term)] for term in new]
+        products = self.products[np.ix_(sources, sources)]
+        for side in (products, products.T):
+            # Downwards, so that the lower powers are still in the old coordinates.
+            for place in range(len(new) - 1, 0, -1):
+                _, power, facing, origin, scale = new[place]
+                *_, old_origin, old_scale = old[sources[place]]
+                ratio, shift = scale / old_scale, (old_origin - origin) * scale
+                side[place] *= ratio**power
+                for lower in range(0 if facing or not shift else power):
+                    factor = math.comb(power, lower) * ratio**lower * shift ** (power - lower)
+                    side[place] += factor * side[place - power + lower if lower else 0]
+        return replace(
+            self,
+            axes=axes,
+            responses=responses,
+            products=products,
+            tallies=self.tallies[:, sources],
+        )
+
+    def sample(self, mixing: Array | None, threads: int) -> Sample:
+        """For a search on the responses in their coordinates, or on those times `mixing`."""
+        products, tallies, responses = self.products, self.tallies, self.responses
+        if mixing is not None:
+            first = len(products) - len(mixing)
+            products = np.hstack([products[:, :first], products[:, first:] @ mixing])
+            products = np.vstack([products[:first], mixing.T @ products[first:]])
+            tallies = np.hstack([tallies[:, :first], np.zeros((2, mixing.shape[1]))])
+            responses = responses.mixed(mixing)
+        unit = products[0, 0] / self.rows
+        dictionary = self.axes.dictionary(responses)
+        native = _splinefast.Sample.from_moments(
+            dictionary, products / unit, tallies, self.rows, threads
+        )
+        return Sample(native, self.axes, responses, self.rows, unit)
+
+
+def _identity(term: tuple[Any, ...]) -> tuple[Any, ...]:
+    predictor, power, side, origin, _ = term
+    return predictor, power, origin if side else None
+
+
+def _all_terms(axes: Axes, responses: Coordinates) -> list[tuple[Any, ...]]:
+    pairs = enumerate(zip(responses.centres, responses.scales, strict=True), len(axes.powers))
+    return axes.terms().tolist() + [(axis, 1, 0, centre, scale) for axis, (centre, scale) in pairs]
+
+
+class MomentTable:
+    """A table of which only the moments are known."""
+
+    def __init__(self, moments: Moments, threads: int) -> None:
+        self._moments, self._threads = moments, threads
+        self.responses = moments.standardising()
+        self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
+
+    def profile(self, probabilities: Array) -> Profile:
+        return self._moments.profile()
+
+    def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
+        return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+
+    def reduced(self, axes: Axes, terms: Terms) -> Reduced:
+        every = replace(axes, powers=self._moments.axes.powers, points=self._moments.axes.points)
+        return self.sample(every).reduced(terms)
+
+    def mapped(self, function: Any) -> MomentTable:
+        raise TypeError("this model needs the rows, and not only their moments: use fit_chunks")
