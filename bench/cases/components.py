@@ -11,23 +11,24 @@ from bench.r import r_peer
 from splinefast.models.pca import principal_components
 
 COMPONENTS = 30
-# R refits every fold, so on more rows than this it is timed on this many folds, and scaled up.
-MOST_R_FOLDS = 250
+# R refits every fold, so on many rows it is timed on a sample of the folds, and scaled up.
+MANY_ROWS = 250
+SAMPLED_FOLDS = 100
 
 
 def r_pls(X, Y, method, scale):
-    """R's RMSEP from one component on, or its errors on a sample of the folds."""
+    """R's RMSEP from one component on, or only its time if the folds are sampled."""
     rows = len(X)
-    sampled = rows > MOST_R_FOLDS
-    segments = f"as.list(1:{min(rows, MOST_R_FOLDS)})"
+    folds = rows if rows <= MANY_ROWS else SAMPLED_FOLDS
+    segments = f"as.list(1:{folds})"
     timed = (
         f'pls:::mvrCv(X, Y, {COMPONENTS}, method = "{method}", scale = {str(scale).upper()}, '
         f"segments = {segments})"
     )
     run = r_peer("pls", timed, "sqrt(fit$PRESS / nrow(X))", X=X, Y=Y)
-    if not sampled:
+    if folds == rows:
         return run
-    return lambda: Timed(run().seconds * rows / MOST_R_FOLDS, None)
+    return lambda: Timed(run().seconds * rows / folds, None)
 
 
 def ikpls_curve(X, Y, algorithm, scale, jobs):
@@ -42,18 +43,17 @@ def ikpls_curve(X, Y, algorithm, scale, jobs):
 
 def same_curve(ours, theirs):
     if theirs is None:
-        return f"time scaled up from {MOST_R_FOLDS} folds"
-    # The peers work on cross-products, which leave about five digits in the last components.
+        return f"time scaled up from {SAMPLED_FOLDS} folds"
+    # The peers' kernel algorithms lose digits in the last components.
     np.testing.assert_allclose(ours.ravel(), theirs.ravel(), rtol=1e-4)
-    return None
+    return f"within {np.abs(ours.ravel() / theirs.ravel() - 1).max():.0e}"
 
 
 def curve(estimator, X, Y, scale):
     return estimator(max_components=COMPONENTS, scale=scale).fit(X, Y).rmsep_[1:]
 
 
-def leave_one_out_cases(name):
-    X, Y = regression_set(name)
+def leave_one_out_cases(name, X, Y):
     wide = X.shape[1] > len(X)
     for scale in (False, True):
         label = f"leave-one-out, {name}, {'scaled' if scale else 'unscaled'}"
@@ -67,7 +67,7 @@ def leave_one_out_cases(name):
         )
         peers = {
             f"ikpls {algorithm}, n_jobs={jobs}": partial(ikpls_curve, X, Y, algorithm, scale, jobs)
-            for algorithm in ((1, 2) if len(X) <= MOST_R_FOLDS else (2,))
+            for algorithm in ((1, 2) if len(X) <= MANY_ROWS else (2,))
             for jobs in (1, -1)
         }
         peers["R pls"] = r_pls(X, Y, "kernelpls", scale)
@@ -129,8 +129,8 @@ def plain_cases(name, X, y, count=10):
 
 def cases():
     for name in ("tecator", "gasoline_nir", "nhanes_dxa"):
-        yield from leave_one_out_cases(name)
         X, Y = regression_set(name)
+        yield from leave_one_out_cases(name, X, Y)
         yield from plain_cases(name, X, Y[:, 0].copy())
     for rows, predictors in ((350, 700), (200_000, 73)):
         X, _, y = additive(rows, predictors)

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <span>
 
 #include "components/factor.hpp"
 #include "components/model.hpp"
@@ -11,33 +12,53 @@
 namespace splinefast::components {
 namespace {
 
-// One row or entry for each component: directions Fᵀ = lengths × scores.
+// One row or entry for each component.
 struct Axes {
-  Matrix scores;
-  Matrix directions;
+  Matrix scores;      // orthonormal
+  Matrix directions;  // directions Fᵀ = lengths × scores
+  Matrix loadings;    // scores F / lengths
   Vector lengths;
 };
 
-// Returns none if a component would rest on an eigenvalue of F Fᵀ under `least_square`.
-Axes find_axes(const Factor& factor, Method method, Index count, double least_square) {
+// Both kinds return none if one would rest on an eigenvalue of F Fᵀ under `least_square`.
+Axes principal_axes(const Factor& factor, Index count, double least_square) {
+  auto [left, right, values] = singular_vectors(factor.rows, count, least_square);
+  Matrix loadings = copy_of(right);
+  return {std::move(left), std::move(right), std::move(loadings), std::move(values)};
+}
+
+Axes partial_axes(const Factor& factor, Index most, double least_square) {
   const View rows = factor.rows;
-  if (method == Method::principal) {
-    auto [left, right, values] = singular_vectors(rows, count, least_square);
-    return {std::move(left), std::move(right), std::move(values)};
-  }
-  PartialLeastSquares solver(rows.rows, factor.targets.rows, count);
-  count = solver.solve(gram_of(rows), factor.targets, factor.emphasis());
+  PartialLeastSquares solver(rows.rows, factor.targets.rows, most);
+  const Index count = solver.solve(gram_of(rows), factor.targets, factor.emphasis());
   const Matrix duals = solver.duals(count);
-  for (Index index = 0; index < count; ++index) {
-    const double* dual = duals.row(index);
-    if (std::sqrt(dot(dual, dual, rows.rows)) * least_square > 1) return {};
-  }
-  solver.lengths.resize(count);
   Axes axes{copy_of(solver.scores.row_range(0, count)), Matrix(count, rows.columns),
-            std::move(solver.lengths)};
+            Matrix(count, rows.columns), Vector(count)};
+  Vector inverses(count);
+  for (Index index = 0; index < count; ++index) {
+    if (std::sqrt(dot(duals.row(index), duals.row(index), rows.rows)) * least_square > 1) return {};
+    axes.lengths[index] = solver.lengths[index];
+    inverses[index] = 1 / solver.lengths[index];
+  }
   multiply(duals, rows, axes.directions);
   copy(axes.directions, axes.directions, {.row_scale = axes.lengths.data()});
+  multiply(axes.scores, rows, axes.loadings);
+  copy(axes.loadings, axes.loadings, {.row_scale = inverses.data()});
   return axes;
+}
+
+// Rounding leaves a trace of each large direction in each small one, which the small one's scores
+// magnify by the ratio of the two. Each round of projection removes fourteen digits of it.
+void purify(const Axes& axes) {
+  if (axes.lengths.empty()) return;
+  const auto [shortest, longest] = std::ranges::minmax(axes.lengths);
+  const Index count = axes.directions.rows;
+  for (double harmless = 1e-3; shortest < harmless * longest; harmless *= 1e-14) {
+    const Matrix traces(count, count);
+    multiply(axes.directions, copy_of(axes.loadings.transposed()), traces);
+    for (Index row = 0; row < count; ++row) std::fill_n(&traces(row, row), count - row, 0.0);
+    multiply(traces, copy_of(axes.directions), axes.directions, Update::subtract);
+  }
 }
 
 // Makes the first of the largest entries of each direction positive. Entries that differ by
@@ -50,9 +71,10 @@ void fix_signs(const Axes& axes) {
     const auto leading =
         std::ranges::find_if(direction, [&](double value) { return size(value) >= bound; });
     if (leading == direction.end() || *leading > 0) continue;
-    // Subtracting, unlike negating, leaves no negative zeros.
-    for (double& value : direction) value = 0 - value;
-    for (double& value : std::span(axes.scores.row(index), axes.scores.columns)) value = -value;
+    for (const Matrix* matrix : {&axes.scores, &axes.directions, &axes.loadings}) {
+      // Subtracting, unlike negating, leaves no negative zeros.
+      for (double& value : std::span(matrix->row(index), matrix->columns)) value = 0 - value;
+    }
   }
 }
 
@@ -71,18 +93,17 @@ Model describe(const Sample& sample, const Factor& factor, Axes axes, double tot
     model.deviations.push_back(factor.spread(column) * bessel);
   }
   model.directions = count > 0 ? std::move(axes.directions) : Matrix(0, predictors);
-  model.loadings = Matrix(count, predictors);
+  model.loadings = count > 0 ? std::move(axes.loadings) : Matrix(0, predictors);
   model.response_loadings = Matrix(count, responses);
   model.response_shares = Matrix(count, responses);
   const Matrix residuals = copy_of(factor.targets);
-  if (count > 0) multiply(axes.scores, factor.rows, model.loadings);
   for (Index index = 0; index < count; ++index) {
     const double* score = axes.scores.row(index);
-    double* loading = model.loadings.row(index);
+    const double* loading = model.loadings.row(index);
     const double length = axes.lengths[index];
     model.score_deviations.push_back(length * unit);
-    model.predictor_shares.push_back(dot(loading, loading, predictors) / total_squares);
-    for (double& value : std::span(loading, predictors)) value /= length;
+    model.predictor_shares.push_back(square(length) * dot(loading, loading, predictors) /
+                                     total_squares);
     for (Index response = 0; response < responses; ++response) {
       const double overlap = dot(score, residuals.row(response), residuals.columns);
       add_scaled(-overlap, score, residuals.row(response), residuals.columns);
@@ -107,19 +128,22 @@ Model fit(const Sample& sample, Settings settings) {
   const double total =
       std::accumulate(factor.squares.begin(), factor.squares.begin() + predictors, 0.0);
 
+  const auto find_axes = settings.method == Method::principal ? principal_axes : partial_axes;
+
   // On wide data the pivoted QR is most of the work, and a few large components do not need it:
   // they are far above the rank tolerance, and F Fᵀ gives them to ten digits or more.
   Axes axes;
   if (!sample.is_tall() && 2 * settings.count < smaller(sample.rows(), predictors)) {
     factor.keep_rows();
     const double least_square = std::max(1e-6 * total, predictors * square(factor.noise()));
-    axes = find_axes(factor, settings.method, settings.count, least_square);
+    axes = find_axes(factor, settings.count, least_square);
   }
   if (axes.lengths.empty() || std::ssize(axes.lengths) < settings.count) {
     factor.reduce();
-    axes = find_axes(factor, settings.method, smaller(settings.count, factor.rows.rows),
+    axes = find_axes(factor, smaller(settings.count, factor.rows.rows),
                      std::numeric_limits<double>::lowest());
   }
+  purify(axes);
   fix_signs(axes);
   return describe(sample, factor, std::move(axes), total);
 }

@@ -39,19 +39,6 @@ void orthogonalise(MutableView rows, MutableView companions) {
   }
 }
 
-// Rounding leaves a trace of each large component in each small one, which the small one's scores
-// magnify by the ratio of the two. Each round of Gram-Schmidt removes fourteen digits of it.
-void purify(const SingularVectors& vectors) {
-  const double ratio = vectors.values.back() / vectors.values.front();
-  for (double harmless = 1e-3; ratio < harmless; harmless *= 1e-14) {
-    const Matrix traces = gram_of(vectors.right);
-    for (Index row = 0; row < traces.rows; ++row) {
-      std::fill(&traces(row, row), traces.row(row) + traces.columns, 0.0);
-    }
-    multiply(traces, copy_of(vectors.right), vectors.right, Update::subtract);
-  }
-}
-
 }  // namespace
 
 // The eigenvectors of F Fᵀ are nearly always accurate as they stand, as F is graded. Jacobi
@@ -85,7 +72,6 @@ SingularVectors singular_vectors(View factor, Index count, double least_square) 
     copy(left.row_range(source, 1), result.left.row_range(index, 1));
     copy(right.row_range(source, 1), result.right.row_range(index, 1), {.row_scale = &inverse});
   }
-  purify(result);
   return result;
 }
 

@@ -179,6 +179,14 @@ def test_units_do_not_decide_the_rank(estimator, scale, sizes):
     assert model.rmsep_[2] < 1e-12
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_predictors_of_any_size_give_least_squares(estimator, seed):
+    X, Y = linear_data(20, 4, 2, seed)
+    sizes = [1e-27, 1, 1e-26, 1e-1]
+    model = estimator(4, scale=False).fit(X * sizes, Y)
+    assert_allclose(model.coef_ * sizes, LinearRegression().fit(X, Y).coef_, atol=1e-11)
+
+
 def test_null_directions_are_dropped_in_any_order(estimator, scale):
     X, Y = (frame.to_numpy() for frame in regression_set("nhanes_dxa_80x73_exact"))
     random = np.random.default_rng(0)
