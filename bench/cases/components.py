@@ -1,5 +1,7 @@
 """PCA, PCR and PLS: leave-one-out curves, plain fits and predictions."""
 
+import io
+from contextlib import redirect_stdout
 from functools import partial
 
 import numpy as np
@@ -35,9 +37,11 @@ def ikpls_curve(X, Y, algorithm, scale, jobs):
     from ikpls.fast_cross_validation.numpy import PLS
 
     model = PLS(algorithm=algorithm, scale_X=scale, scale_Y=scale, ddof=1)
-    errors = model.cross_validate(
-        X, Y, COMPONENTS, np.arange(len(X)), lambda y, fit: (y - fit)[:, 0], n_jobs=jobs, verbose=0
-    )
+    folds = np.arange(len(X))
+    with redirect_stdout(io.StringIO()):
+        errors = model.cross_validate(
+            X, Y, COMPONENTS, folds, lambda y, fit: (y - fit)[:, 0], n_jobs=jobs, verbose=0
+        )
     return np.sqrt(np.mean(np.square(list(errors.values())), axis=0))
 
 

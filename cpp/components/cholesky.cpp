@@ -6,7 +6,7 @@
 
 namespace splinefast::components {
 
-bool solve_positive_definite(MutableView matrix, double* x, double least_share) {
+bool cholesky(MutableView matrix, double least_share) {
   const Index size = matrix.rows;
   for (Index top = 0; top < size; top += line_size) {
     const MutableView band = matrix.block(top, top, smaller(line_size, size - top), size - top);
@@ -23,8 +23,7 @@ bool solve_positive_definite(MutableView matrix, double* x, double least_share) 
       }
     }
   }
-  solve_transposed(matrix, x);
-  solve_upper(matrix, x);
+  for (Index row = 0; row < size; ++row) std::fill_n(matrix.row(row), row, 0.0);
   return true;
 }
 

@@ -4,8 +4,8 @@
 
 namespace splinefast::components {
 
-// x = matrix⁻¹ x, for a symmetric matrix, which is overwritten. Returns false if a pivot is under
-// `least_share` of its diagonal entry.
-bool solve_positive_definite(MutableView matrix, double* x, double least_share);
+// Replaces a symmetric matrix, given by its upper triangle, with the upper triangular R of RᵀR.
+// Gives up, and returns false, at a pivot that is no more than `least_share` of its diagonal entry.
+bool cholesky(MutableView matrix, double least_share);
 
 }  // namespace splinefast::components

@@ -1,6 +1,7 @@
 #include "components/factor.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "components/factor_kernels.hpp"
 #include "core/dense.hpp"
@@ -15,7 +16,7 @@ constexpr double smallest_length = 1e-30;
 
 }  // namespace
 
-Factor::Factor(const Sample& sample, bool scale)
+Factor::Factor(const Sample& sample, Matrix compressed, bool scale)
     : scaled(scale),
       squares(sample.columns()),
       sample_(sample),
@@ -23,7 +24,7 @@ Factor::Factor(const Sample& sample, bool scale)
       lengths_(sample.columns()),
       gains_(sample.columns()),
       noise_(sample.predictors.columns, smallest_length),
-      columns_(sample.compress()),
+      columns_(std::move(compressed)),
       height_(columns_.columns) {
   Vector heads(columns_.rows);
   Vector centred(columns_.rows);
@@ -75,9 +76,14 @@ void Factor::eliminate(Index pivot, double* heads, double* tail_squares) {
 void Factor::keep_rows() {
   const Index predictors = sample_.predictors.columns;
   const Index responses = sample_.responses.columns;
-  rows = copy_of(columns_.block(1, 0, predictors, height_).transposed());
-  targets = copy_of(columns_.block(1 + predictors, 0, responses, height_));
-  unexplained.assign(responses, 0);
+  // A triangle starts with a row for each response, in which the predictors are zero.
+  const Index idle = sample_.is_tall() ? responses : 0;
+  rows = copy_of(columns_.block(1, idle, predictors, height_ - idle).transposed());
+  targets = copy_of(columns_.block(1 + predictors, idle, responses, height_ - idle));
+  for (Index response = 0; response < responses; ++response) {
+    const double* values = columns_.row(1 + predictors + response);
+    unexplained.push_back(dot(values, values, idle));
+  }
 }
 
 void Factor::reduce() {
@@ -143,6 +149,10 @@ void Factor::standardise(Index index, double* target) const {
 
 double Factor::mean(Index column) const {
   return (sample_.shifts[column] + corrections_[column]) / sample_.units[column];
+}
+
+double Factor::total_squares() const {
+  return std::accumulate(squares.begin(), squares.begin() + sample_.predictors.columns, 0.0);
 }
 
 Vector Factor::emphasis() const {

@@ -12,9 +12,10 @@ inline constexpr double rank_tolerance = 1e-13;
 // the longest predictor has length 1. The factor F and targets G have FᵀF = ZᵀZ and GF = YᵀZ.
 class Factor {
  public:
-  Factor(const Sample& sample, bool scale);
+  // `compressed` is one of the sample's compressed forms.
+  Factor(const Sample& sample, Matrix compressed, bool scale);
 
-  // F and G as they come, in as many rows as were left by Sample::compress. Call before reduce().
+  // F and G as they come, with no decision on the rank. Call this or reduce(), once.
   void keep_rows();
   // F and G by pivoted QR: one row for each unit of rank, in increasing order of size. Matrices
   // made from such graded rows keep their small eigenvalues to full relative accuracy.
@@ -27,6 +28,7 @@ class Factor {
   double spread(Index column) const { return lengths_[column] / sample_.units[column]; }
   // How much each response counts in partial least squares.
   Vector emphasis() const;
+  double total_squares() const;  // of Z
   // The length under which a combination of predictors may be rounding error.
   double noise() const { return *std::ranges::max_element(noise_); }
 

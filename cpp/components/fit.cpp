@@ -1,6 +1,5 @@
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <span>
 
 #include "components/factor.hpp"
@@ -53,11 +52,13 @@ void purify(const Axes& axes) {
   if (axes.lengths.empty()) return;
   const auto [shortest, longest] = std::ranges::minmax(axes.lengths);
   const Index count = axes.directions.rows;
-  for (double harmless = 1e-3; shortest < harmless * longest; harmless *= 1e-14) {
+  double magnification = longest / shortest;
+  while (std::isfinite(magnification) && magnification > 1e3) {
     const Matrix traces(count, count);
     multiply(axes.directions, copy_of(axes.loadings.transposed()), traces);
     for (Index row = 0; row < count; ++row) std::fill_n(&traces(row, row), count - row, 0.0);
     multiply(traces, copy_of(axes.directions), axes.directions, Update::subtract);
+    magnification *= 1e-14;
   }
 }
 
@@ -78,7 +79,8 @@ void fix_signs(const Axes& axes) {
   }
 }
 
-Model describe(const Sample& sample, const Factor& factor, Axes axes, double total_squares) {
+Model describe(const Sample& sample, const Factor& factor, Axes axes) {
+  const double total_squares = factor.total_squares();
   const Index count = std::ssize(axes.lengths);
   const Index predictors = sample.predictors.columns;
   const Index responses = sample.responses.columns;
@@ -120,32 +122,48 @@ Model describe(const Sample& sample, const Factor& factor, Axes axes, double tot
   return model;
 }
 
+Axes find_axes(const Factor& factor, Method method, Index count, double least_square) {
+  Axes axes =
+      (method == Method::principal ? principal_axes : partial_axes)(factor, count, least_square);
+  purify(axes);
+  fix_signs(axes);
+  return axes;
+}
+
+// A few large components need neither reflections of the rows nor the pivoted QR: they are far
+// above the rank tolerance, and cross-products give them to ten digits or more. Returns nothing if
+// a component or a residual turns out to be smaller than that allows.
+std::optional<Model> fit_large_components(const Sample& sample, Settings settings) {
+  constexpr double least_share = 1e-6;
+  const Index predictors = sample.predictors.columns;
+  if (2 * settings.count >= smaller(sample.rows(), predictors)) return std::nullopt;
+  // With few rows, a tall sample is too quickly compressed for an attempt to pay.
+  if (sample.is_tall() && sample.rows() < 8 * predictors) return std::nullopt;
+  std::optional<Matrix> compressed =
+      sample.is_tall() ? sample.compress_roughly() : sample.compress();
+  if (!compressed) return std::nullopt;
+
+  Factor factor(sample, std::move(*compressed), settings.scale);
+  factor.keep_rows();
+  const double least_square =
+      std::max(least_share * factor.total_squares(), predictors * square(factor.noise()));
+  Axes axes = find_axes(factor, settings.method, settings.count, least_square);
+  if (std::ssize(axes.lengths) < settings.count) return std::nullopt;
+  Model model = describe(sample, factor, std::move(axes));
+  const auto is_small = [&](double share) { return share < least_share; };
+  if (sample.is_tall() && std::ranges::any_of(model.residual_shares, is_small)) return std::nullopt;
+  return model;
+}
+
 }  // namespace
 
 Model fit(const Sample& sample, Settings settings) {
-  Factor factor(sample, settings.scale);
-  const Index predictors = sample.predictors.columns;
-  const double total =
-      std::accumulate(factor.squares.begin(), factor.squares.begin() + predictors, 0.0);
-
-  const auto find_axes = settings.method == Method::principal ? principal_axes : partial_axes;
-
-  // On wide data the pivoted QR is most of the work, and a few large components do not need it:
-  // they are far above the rank tolerance, and F Fᵀ gives them to ten digits or more.
-  Axes axes;
-  if (!sample.is_tall() && 2 * settings.count < smaller(sample.rows(), predictors)) {
-    factor.keep_rows();
-    const double least_square = std::max(1e-6 * total, predictors * square(factor.noise()));
-    axes = find_axes(factor, settings.count, least_square);
-  }
-  if (axes.lengths.empty() || std::ssize(axes.lengths) < settings.count) {
-    factor.reduce();
-    axes = find_axes(factor, smaller(settings.count, factor.rows.rows),
-                     std::numeric_limits<double>::lowest());
-  }
-  purify(axes);
-  fix_signs(axes);
-  return describe(sample, factor, std::move(axes), total);
+  if (auto model = fit_large_components(sample, settings)) return std::move(*model);
+  Factor factor(sample, sample.compress(), settings.scale);
+  factor.reduce();
+  const Index count = smaller(settings.count, factor.rows.rows);
+  const double no_bound = std::numeric_limits<double>::lowest();
+  return describe(sample, factor, find_axes(factor, settings.method, count, no_bound));
 }
 
 }  // namespace splinefast::components

@@ -14,7 +14,7 @@ constexpr double least_share = 1e-4;
 }  // namespace
 
 Whole::Whole(const Sample& data, bool scale)
-    : sample(data), factor(data, scale), emphasis(factor.emphasis()) {
+    : sample(data), factor(data, data.compress(), scale), emphasis(factor.emphasis()) {
   factor.reduce();
   columns = copy_of(factor.rows.transposed());
   triangle = Matrix(rank(), rank());
@@ -51,7 +51,10 @@ bool Fold::leave_out(Index row) {
 
   const MutableView scratch = halfway_.block(0, 0, size_, size_);
   copy(kernel(), scratch);
-  return solve_positive_definite(scratch, vectors().row(0), least_share);
+  if (!cholesky(scratch, least_share)) return false;
+  solve_transposed(scratch, vectors().row(0));
+  solve_upper(scratch, vectors().row(0));
+  return true;
 }
 
 bool Fold::measure(Index row) {

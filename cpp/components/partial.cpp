@@ -77,7 +77,7 @@ bool PartialLeastSquares::add_score(View kernel, const Vector& emphasis, Index i
     add_scaled(1, overlaps_.row(0), history_.row(index), index);
     before = std::exchange(length, std::sqrt(dot(score.data, score.data, score.columns)));
   } while (length > 0 && (before == 0 || length < before / 2));
-  if (!(length > 0 && weight_squares > 0)) return false;
+  if (length == 0 || weight_squares <= 0) return false;
   history_(index, index) = length;
   lengths[index] = length / std::sqrt(weight_squares);
   divide(score, length);

@@ -31,7 +31,7 @@ void project(View x, const double* means, View matrix, MutableView result) {
   const bool thin = matrix.columns <= few_columns;
   const Matrix packed = copy_of(thin ? matrix.transposed() : matrix);
   // A task's rows stay in the second-level cache from one column to the next.
-  const Index height = round_up(larger(1, (1 << 16) / larger(x.columns, 1)), 64);
+  const Index height = round_up(larger(1, 65536 / larger(x.columns, 1)), 64);
   const Index tasks = divide_up(x.rows, height);
   const double cycles = (0.3 + matrix.columns / 12.0) * x.rows * x.columns;
   parallel_for(tasks, worker_count(tasks, cycles), [&](Index task, int) {

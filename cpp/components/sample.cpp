@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "components/cholesky.hpp"
 #include "components/factor_kernels.hpp"
+#include "components/thin_kernels.hpp"
 #include "core/dense.hpp"
 #include "core/errors.hpp"
 #include "core/parallel.hpp"
@@ -55,6 +57,13 @@ void absorb_rows(Index rows, MutableView triangle, const Read& read) {
     kernels<FactorKernels>().absorb(triangle, block);
     checkpoint();
   }
+}
+
+// The row of the intercept goes last, where Factor starts.
+Matrix columns_of(View triangle) {
+  Matrix result = Matrix::zeros(triangle.rows, triangle.rows);
+  copy(triangle.upside_down().transposed(), result);
+  return result;
 }
 
 }  // namespace
@@ -115,15 +124,48 @@ Matrix Sample::triangle() const {
   return std::move(triangles[0]);
 }
 
-Matrix Sample::compress() const {
+Matrix Sample::cross_products() const {
   const Index width = columns() + 1;
-  Matrix result = Matrix::zeros(width, is_tall() ? width : rows());
-  if (is_tall()) {
-    copy(triangle().upside_down().transposed(), result);
-  } else {
-    read(0, result);
+  const Chunks chunks(rows(), width);
+  // Subtracting -1 from a column of zeros makes the intercept.
+  Vector offsets{-1};
+  offsets.insert(offsets.end(), shifts.begin(), shifts.end());
+  std::vector<Matrix> sums(chunks.count);
+  chunks.for_each(0.05 * square(width), [&](Index chunk, Index first, Index height) {
+    sums[chunk] = Matrix::zeros(width, width);
+    const Matrix buffer(2 * block_height, width);
+    for (Index top = first; top < first + height; top += buffer.rows) {
+      const MutableView block = buffer.row_range(0, smaller(buffer.rows, first + height - top));
+      Index left = 1;
+      for (const View& part : {predictors, responses}) {
+        copy(part.row_range(top, block.rows), block.column_range(left, part.columns),
+             {.column_scale = units.data() + left - 1});
+        left += part.columns;
+      }
+      for (Index row = 0; row < block.rows; ++row) block(row, 0) = 0;
+      kernels<ThinKernels>().subtract(block, offsets.data(), block);
+      copy(block, block, {.row_scale = &roots[top]});
+      multiply_upper(block.transposed(), block, sums[chunk], Update::add);
+      checkpoint();
+    }
+  });
+  for (Index chunk = 1; chunk < chunks.count; ++chunk) {
+    add_scaled(1, sums[chunk].data, sums[0].data, width * sums[0].row_stride);
   }
+  return std::move(sums[0]);
+}
+
+Matrix Sample::compress() const {
+  if (is_tall()) return columns_of(triangle());
+  Matrix result = Matrix::zeros(columns() + 1, rows());
+  read(0, result);
   return result;
+}
+
+std::optional<Matrix> Sample::compress_roughly() const {
+  const Matrix products = cross_products();
+  if (!cholesky(products, 0)) return std::nullopt;
+  return columns_of(products);
 }
 
 }  // namespace splinefast::components

@@ -1,6 +1,8 @@
 // The training data, read once for their means and sizes.
 #pragma once
 
+#include <optional>
+
 #include "core/matrix.hpp"
 
 namespace splinefast::components {
@@ -17,6 +19,9 @@ struct Sample {
   // A matrix with the cross-products of an intercept and these columns, transposed and padded with
   // zeros. Many rows are compressed to a triangle.
   Matrix compress() const;
+  // The same for tall data, three times as fast, by forming the cross-products. Only the large
+  // components of this triangle are accurate, and dependent columns may give none.
+  std::optional<Matrix> compress_roughly() const;
   bool is_tall() const { return 4 * rows() > 5 * (columns() + 1); }
 
   View predictors;
@@ -28,6 +33,7 @@ struct Sample {
  private:
   void read(Index top, MutableView target) const;
   Matrix triangle() const;
+  Matrix cross_products() const;
 };
 
 }  // namespace splinefast::components

@@ -105,6 +105,23 @@ def test_attributes_describe_the_fit(estimator, scale, shape):
     assert_allclose(model.explained_variance_ratio_.sum(), 1 - left)
 
 
+@pytest.mark.parametrize("noise", [1, 1e-3, 1e-9])
+@pytest.mark.parametrize("extra", ["none", "constant", "repeat"])
+def test_a_few_components_of_many_rows(estimator, scale, noise, extra):
+    random = np.random.default_rng(0)
+    factors = random.standard_normal((4500, 2))
+    X = factors @ random.standard_normal((2, 9)) + noise * random.standard_normal((4500, 9)) + 3
+    X[:, 8] = {"none": X[:, 8], "constant": 36.6, "repeat": X[:, 0]}[extra]
+    Y = factors + noise * random.standard_normal((4500, 2))
+    weights = random.uniform(0.2, 4, 4500)
+    partial = estimator is sf.PLSRegressor
+    expected = reference.predictions(X, Y, weights, X, 3, partial=partial, scale=scale)
+    for count in (2, 3):
+        model = estimator(count, scale=scale).fit(X, Y, weights)
+        assert_allclose(model.predict(X), expected[count], atol=1e-10)
+        assert_allclose(model.rss_, weights @ (Y - expected[count]) ** 2, rtol=1e-6)
+
+
 def test_a_flat_response_gives_flat_results(estimator):
     X, Y = linear_data(30, 4, 1)
     flat, column = estimator().fit(X, Y[:, 0]), estimator().fit(X, Y)
