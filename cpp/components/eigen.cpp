@@ -39,7 +39,8 @@ Eigensolver::Eigensolver(Index size)
       beside_(size),
       order_(first_indices(size)),
       workspace_(Matrix::zeros(3, size)) {
-  inverses_.reserve(size * size);
+  // The iteration takes about size² rotations. Untouched memory is free, and growing is not.
+  inverses_.reserve(2 * size * size);
 }
 
 void Eigensolver::solve(MutableView matrix) {

@@ -84,6 +84,7 @@ void Factor::keep_rows() {
     const double* values = columns_.row(1 + predictors + response);
     unexplained.push_back(dot(values, values, idle));
   }
+  columns_ = {};
 }
 
 void Factor::reduce() {
@@ -135,6 +136,7 @@ void Factor::reduce() {
   rows = copy_of(graded.column_range(0, predictors));
   targets = copy_of(graded.column_range(predictors, responses).transposed());
   unexplained.assign(remaining.begin() + end, remaining.end());
+  columns_ = {};
 }
 
 void Factor::standardise(Index index, double* target) const {

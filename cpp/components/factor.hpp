@@ -48,7 +48,7 @@ class Factor {
   Vector lengths_;
   Vector gains_;
   Vector noise_;
-  Matrix columns_;  // the intercept, Z and Y, transposed
+  Matrix columns_;  // the intercept, Z and Y, transposed, until F is made
   Index height_;    // how many of their rows are not yet eliminated
 };
 
