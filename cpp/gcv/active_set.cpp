@@ -191,11 +191,7 @@ bool ActiveSet::enter(Index term) {
   if (term > 0) prepare_axis(pool_.axis(term));
   const MutableView loadings = coordinates_.row_range(size, 1);
   pool_.cross_products(term, loadings.data);
-  // The products hold any perturbation of the responses, and are already off the model.
   multiply(own, coordinates_.row_range(0, size), loadings, Update::subtract);
-  for (Index response = 0; response < products_.rows; ++response) {
-    loadings(0, first_response() + response) = products_(response, term);
-  }
   const double scale = 1 / std::sqrt(residual);
   copy(loadings, loadings, {nullptr, &scale, nullptr});
   account(loadings.data, -1);
@@ -235,14 +231,6 @@ void ActiveSet::leave(Index member) {
   members_.erase(members_.begin() + position);
   df_ -= full_costs_[member];
   pool_.price(pool_.axis(member), members_, full_costs_.data(), by_term_.row(cost_row));
-}
-
-void ActiveSet::perturb(View coordinates) {
-  for (Index response = 0; response < products_.rows; ++response) {
-    for (Index row = 0; row < std::ssize(members_); ++row) {
-      coordinates_(row, first_response() + response) += coordinates(response, row);
-    }
-  }
 }
 
 }  // namespace splinefast

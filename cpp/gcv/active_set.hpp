@@ -37,9 +37,6 @@ class ActiveSet {
   bool enter(Index term);
   void leave(Index member);
 
-  // Adds to the responses a combination of the search vectors, (responses, members).
-  void perturb(View coordinates);
-
  private:
   double score_for(double rss, double df) const;
   Index position_of(Index member) const;

@@ -1,6 +1,5 @@
 #include "gcv/automatic_search.hpp"
 
-#include <cstdlib>
 #include <map>
 #include <random>
 
@@ -9,10 +8,14 @@
 namespace splinefast {
 namespace {
 
-double tune(const char* name, double fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : fallback;
-}
+// Entries in a row that may fail to help. A bend often takes two or three terms, of which the first
+// alone gains little.
+constexpr Index patience = 4;
+// Each round overshoots and comes back. An average gains nothing from more than one.
+constexpr int most_rounds = 8;
+// In a randomised search, half the terms cost this many times more. Barring them outright would
+// keep out features that the data plainly show.
+constexpr double handicap = 3;
 constexpr double least_improvement = 100 * tie_tolerance;
 
 struct Visit {
@@ -26,25 +29,14 @@ class Stepwise {
  public:
   explicit Stepwise(ActiveSet& model) : model_(model) { record(); }
 
-  void run() {
-    for (int round = 0; round < tune("ROUNDS", 3); ++round) {
+  void run(int rounds) {
+    for (int round = 0; round < rounds; ++round) {
       const double before = best_.score;
-      grow(tune("PATIENCE", 4));
+      grow();
       prune();
       restore(best_.members);
       polish();
       if (!improves(best_.score, before)) break;
-    }
-  }
-
-  // Adds the best terms until several in a row have not helped. A bend often takes two or three
-  // terms, of which the first alone gains little.
-  void grow(Index patience) {
-    for (Index failures = 0; failures < patience;) {
-      checkpoint();
-      const Move move = model_.best_entry();
-      if (move.term < 0) return;
-      if (model_.enter(move.term)) failures = record() ? 0 : failures + 1;
     }
   }
 
@@ -62,6 +54,16 @@ class Stepwise {
     if (!best_.members.empty() && !improves(visit.score, best_.score)) return false;
     best_ = visit;
     return true;
+  }
+
+  // Adds the best terms until several in a row have not helped.
+  void grow() {
+    for (Index failures = 0; failures < patience;) {
+      checkpoint();
+      const Move move = model_.best_entry();
+      if (move.term < 0) return;
+      if (model_.enter(move.term)) failures = record() ? 0 : failures + 1;
+    }
   }
 
   // Removes the least useful terms, down to the size of the best model or while that helps.
@@ -88,7 +90,7 @@ class Stepwise {
 
   // Exchanges and departures, until none helps.
   void polish() {
-    for (int pass = 0; pass < tune("PASSES", 50); ++pass) {
+    while (true) {
       const double before = best_.score;
       for (const Index member : model_.promising_members()) {
         checkpoint();
@@ -130,7 +132,7 @@ std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& optio
   const TermPool pool(sample, options.min_segment);
   ActiveSet active(pool, sample.criterion(0), costs_of(pool, options));
   Stepwise search(active);
-  search.run();
+  search.run(most_rounds);
 
   std::vector<Visit> visits;
   for (const auto& [size, visit] : search.best_by_size()) {
@@ -151,33 +153,28 @@ std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& optio
 std::vector<Model> search_randomised(Sample& sample, const AutomaticSearch& options, Index count) {
   const TermPool pool(sample, options.min_segment);
   const Criterion criterion = sample.criterion(0);
+  const Vector fair_costs = costs_of(pool, options);
   std::vector<Model> models(count);
-  for (Index index = 0; index < count; ++index) {
-    std::mt19937_64 random(index + 1000 * tune("SEED", 0));
-    std::uniform_real_distribution<double> uniform;
-    std::normal_distribution<double> normal;
-    Vector costs = costs_of(pool, options);
+  const auto search_member = [&](Index index) {
+    // The standard fixes this engine's output, so the models are the same everywhere.
+    std::mt19937_64 random(index);
+    Vector costs = fair_costs;
     for (Index term = 1; term < pool.size(); ++term) {
-      if (uniform(random) > (pool.is_knot(term) ? tune("KEEP", 0.5) : tune("KEEPL", 0.5)))
-        costs[term] = infinity;
+      if (pool.column(term) == term && random() % 2 == 0) costs[term] *= handicap;
     }
-    ActiveSet active(pool, criterion, costs);
-    if (tune("NOISE", 0) > 0) {
-      Stepwise pilot(active);
-      pilot.grow(tune("PILOT", 10));
-      const double sd =
-          tune("NOISE", 0) * std::sqrt(pilot.best().rss / (criterion.rows - pilot.best().df) /
-                                       sample.dictionary().responses());
-      Matrix noise(sample.dictionary().responses(), std::ssize(active.members()));
-      for (Index r = 0; r < noise.rows; ++r)
-        for (Index c = 0; c < noise.columns; ++c) noise(r, c) = sd * normal(random);
-      active.perturb(noise);
-      while (active.members().size() > 1) active.leave(active.members().back());
-    }
+    ActiveSet active(pool, criterion, std::move(costs));
     Stepwise search(active);
-    search.run();
-    models[index] = model_of(pool, search.best());
-  }
+    search.run(1);
+    Visit best = search.best();
+    best.df = 0;
+    for (const Index term : best.members) best.df += fair_costs[term];
+    models[index] = model_of(pool, std::move(best));
+    checkpoint(1.0 / count);
+  };
+  // The first prepares most of the cross-products, which it can do in parallel.
+  search_member(0);
+  parallel_for(count - 1, worker_count(count - 1, 2e3 * count * pool.size()),
+               [&](Index index, int /*worker*/) { search_member(index + 1); });
   return models;
 }
 

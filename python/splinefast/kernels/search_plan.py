@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +13,6 @@ from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
 from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence, padded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes
-
-
-def T(name, default):
-    return eval(os.environ.get(name, default), {**vars(math), **T.v})
 
 
 @dataclass(frozen=True)
@@ -113,8 +108,10 @@ class SearchPlan:
         """The extra degrees of freedom for a knot and for a power, when choosing among so many."""
         if self.knot_penalty is not None:
             return self.knot_penalty, self.knot_penalty / 3
-        T.v = {"n": self.rows, "p": predictors}
-        return T("KP", "3"), T("LP", "1")
+        # The best of p useless terms gains about 2 log p error variances, which is log p degrees of
+        # freedom. A knot also chooses its place, and that alone is worth about 2.
+        choice = math.log(predictors)
+        return 2 + 0.75 * choice, 0.5 * choice
 
     def fixed_penalty(self, columns: int, knots: int) -> float:
         """A knot's extra degrees of freedom, when every candidate has this many columns and knots."""
@@ -125,19 +122,19 @@ class SearchPlan:
 
 
 def _safe_segment(rows: int, predictors: int) -> int:
-    T.v = {"n": rows, "p": predictors}
-    return int(T("SEG", "max(2, min(n // 10, 7 + log2(p)))"))
+    """Long enough that few runs of errors of one sign, at any predictor's end, fill a segment."""
+    return max(2, min(rows // 10, 7 + int(math.log2(predictors))))
 
 
 def _automatic_shares(rows: int, predictors: int) -> Array:
     """An even grid that grows with the rows, and halves its way into the tails."""
-    T.v = {"n": rows, "p": predictors}
-    even = even_shares(int(T("GRID", "min(n - 1, 50, max(20, 1.5 * n ** (1 / 3)))")))
-    if not len(even):
+    # Cross-products grow with the square of all the grids together.
+    most = min(50, max(2200 // predictors, 20))
+    even = even_shares(min(rows - 1, most, max(20, int(1.5 * rows ** (1 / 3)))))
+    outermost = rows / (len(even) + 1) / _safe_segment(rows, predictors)
+    halvings = min(6, int(math.log2(max(outermost, 1))))
+    if not halvings:
         return even
-    halvings = min(
-        T("TAILS", "6"), int(math.log2(max(even[0] * rows / _safe_segment(rows, predictors), 1)))
-    )
     tail = even[0] / 2.0 ** np.arange(1, halvings + 1)
     return np.concatenate([tail[::-1], even, 1 - tail])
 

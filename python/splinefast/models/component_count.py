@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -68,7 +67,7 @@ def count_by_spline_gcv(scores: Table, options: dict[str, Any]) -> int:
         leading = min(count, leading + 1 + leading // 3)
         found = run_automatic(sample, plan, 1, leading=leading)[0]
         used = int(found.terms["predictor"].max()) + 1
-        room = rows - found.df - float(os.environ.get("CH", 1)) * used
+        room = rows - found.df - used
         score = max(found.rss, 1e-12 * rows) / room**2 if room > 0 else np.inf
         if score < least * (1 - 1e-8):
             best, least = used, score
