@@ -56,7 +56,9 @@ def same_shape(ours, theirs):
 def grid_case(rows, predictors):
     X = additive(rows, predictors)[0]
     peers = {"`np.quantile`": lambda: np.quantile(X, np.arange(1, 21) / 21, axis=0).T}
-    return Case(f"`knot_grid`, {rows:,} × {predictors}", lambda: sf.knot_grid(X, 20), peers, close(1e-14))
+    return Case(
+        f"`knot_grid`, {rows:,} × {predictors}", lambda: sf.knot_grid(X, 20), peers, close(1e-14)
+    )
 
 
 def predict_case(rows, predictors, goal):
@@ -67,7 +69,9 @@ def predict_case(rows, predictors, goal):
     coef = np.split(model.coef_, np.cumsum([1 + len(own) for own in model.knots_]))
     coef = np.concatenate([[model.intercept_], *(coef[index] for index in used)])
     peers = {"NumPy basis × coefficients": lambda: multiplied_basis(X[:, used], knots, 1) @ coef}
-    return Case(f"`predict`, {rows:,} × {predictors}", lambda: model.predict(X), peers, close(1e-10), goal)
+    return Case(
+        f"`predict`, {rows:,} × {predictors}", lambda: model.predict(X), peers, close(1e-10), goal
+    )
 
 
 def transformer_case(rows, predictors):
@@ -84,7 +88,9 @@ def transformer_case(rows, predictors):
 
     transformer = sf.TruncatedSplineTransformer(5, degree=3)
     name = f"`TruncatedSplineTransformer.fit_transform`, {rows:,} × {predictors}"
-    return Case(name, lambda: transformer.fit_transform(X), {"`SplineTransformer`": peer}, same_span)
+    return Case(
+        name, lambda: transformer.fit_transform(X), {"`SplineTransformer`": peer}, same_span
+    )
 
 
 def cases():

@@ -74,7 +74,9 @@ def gram_scores(X, y, grids, indices, degree):
     dictionary = broadcast_basis(X, grids, degree)
     gram, sides = dictionary.T @ dictionary, dictionary.T @ y
     columns = columns_of(indices, grids.shape[1], degree)
-    x = np.linalg.solve(gram[columns[:, :, None], columns[:, None, :]], sides[columns, None])[..., 0]
+    x = np.linalg.solve(gram[columns[:, :, None], columns[:, None, :]], sides[columns, None])[
+        ..., 0
+    ]
     return len(X) * (y @ y - (x * sides[columns]).sum(axis=1)) / (len(X) - columns.shape[1]) ** 2
 
 
@@ -101,6 +103,8 @@ def cases():
     yield leaps_case(300, 4, 50, 3, goal=2)
     for rows, predictors, count, size in [(500, 7, 2, 40), (20_000, 4, 2, 25), (3000, 73, 1, 20)]:
         X, _, y = additive(rows, predictors)
-        yield aligned_case(f"{rows:,} × {predictors}", X, y, count, size, goal=30 if count > 1 else 2)
+        yield aligned_case(
+            f"{rows:,} × {predictors}", X, y, count, size, goal=30 if count > 1 else 2
+        )
     idi = pd.read_csv(data_path("published/idi.csv")).iloc[:, 1:].to_numpy()
     yield aligned_case("democracy index, 34 × 6", idi[:, 1:], idi[:, 0].copy(), 3, 48, goal=100)

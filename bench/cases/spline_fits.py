@@ -65,7 +65,9 @@ def fit_case(rows, predictors, peers, goal):
         return f"error {error(theirs):.3f} against our {error(ours):.3f}"
 
     timed = {name: make(X, y, new) for name, make in peers.items()}
-    return Case(f"{rows:,} × {predictors}", lambda: sf.SplineRegressor().fit(X, y), timed, check, goal)
+    return Case(
+        f"{rows:,} × {predictors}", lambda: sf.SplineRegressor().fit(X, y), timed, check, goal
+    )
 
 
 def threads_case(rows, predictors):
@@ -75,7 +77,9 @@ def threads_case(rows, predictors):
         return np.concatenate(sf.SplineRegressor(n_threads=n_threads).fit(X, y).knots_)
 
     name = f"{rows:,} × {predictors}, two threads against one"
-    return Case(name, lambda: fit(2), {"one thread": lambda: fit(1)}, np.testing.assert_array_equal, 1.7)
+    return Case(
+        name, lambda: fit(2), {"one thread": lambda: fit(1)}, np.testing.assert_array_equal, 1.7
+    )
 
 
 def cases():

@@ -115,12 +115,13 @@ void evaluate_spline(View x, std::span<const Term> terms, const double* coeffici
                      double reach, double* target) {
   const std::vector<Effect> effects = effects_of(terms, coefficients, bounds, reach);
   const auto add_effect = kernels<BasisKernels>().add_effect;
-  const double cycles = 2.0 * effects.size() + 0.3 * terms.size();
+  const double cycles = 0.3 * x.columns + 2.0 * effects.size() + 0.3 * terms.size();
   for_row_runs(x.rows, 16 * gathered_rows, cycles, [&](Index first, Index height) {
     std::fill_n(target + first, height, 0.0);
     double values[gathered_rows];
     for (Index top = first; top < first + height; top += gathered_rows) {
       const View part = x.row_range(top, smaller(gathered_rows, first + height - top));
+      if (!kernels<DenseKernels>().all_finite(part)) throw NotFiniteError();
       for (const Effect& effect : effects) {
         gather(part, terms[effect.first].predictor, values);
         add_effect(&terms[effect.first], coefficients + effect.first, effect.count,

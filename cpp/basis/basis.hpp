@@ -21,7 +21,8 @@ void fill_transposed(View x, std::span<const Term> terms, MutableView target,
 void fill_basis(View x, std::span<const Term> terms, MutableView target);
 
 // The sum of coefficients * terms for each row, without forming the basis. Outside its row of
-// `bounds` (lower, upper), a predictor follows its end slope for `reach` times that range.
+// `bounds` (lower, upper), a predictor follows its end slope for `reach` times that range. Throws
+// NotFiniteError if any value of x is not finite.
 void evaluate_spline(View x, std::span<const Term> terms, const double* coefficients, View bounds,
                      double reach, double* target);
 

@@ -30,7 +30,14 @@ struct Continuation {
   double reach;
 };
 
+struct Extremes {
+  double lower;
+  double upper;
+};
+
 struct BasisKernels {
+  // Of at least one value.
+  Extremes (*extremes)(const double* x, Index size);
   // target = term(x) * factor, times row_factors unless that is null.
   void (*fill_term)(const Term& term, const double* x, Index size, double factor,
                     const double* row_factors, double* target);

@@ -47,6 +47,17 @@ SPLINEFAST_INLINE void store_values(double* target, Index size, const Values& va
   }
 }
 
+Extremes extremes(const double* x, Index size) {
+  Pack lower = broadcast(x[0]);
+  Pack upper = lower;
+  for (Index top = 0; top < size; top += lanes) {
+    const Pack values = first_lanes(size - top) ? load(x + top, size - top) : broadcast(x[0]);
+    lower = minimum(lower, values);
+    upper = maximum(upper, values);
+  }
+  return {-largest(-lower), largest(upper)};
+}
+
 void fill_term(const Term& argument, const double* x, Index size, double factor,
                const double* row_factors, double* target) {
   const Term term = argument;
@@ -95,6 +106,6 @@ void add_effect(const Term* terms, const double* coefficients, Index count,
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(BasisKernels, fill_term, add_effect)
+SPLINEFAST_EXPORT_KERNELS(BasisKernels, extremes, fill_term, add_effect)
 
 }  // namespace splinefast

@@ -1,3 +1,4 @@
+#include "basis/quantiles.hpp"
 #include "bindings/terms.hpp"
 
 namespace splinefast::bindings {
@@ -28,12 +29,24 @@ Array evaluate(const Array& x, const Contiguous<Term>& records,
   return result;
 }
 
+py::tuple describe(const Array& x, const Contiguous<double>& probabilities, int threads) {
+  const View values = view_of(x);
+  const Vector wanted = vector_of(probabilities);
+  Array quantiles({values.columns, probabilities.size()});
+  Contiguous<Index> distinct(values.columns);
+  const MutableView target = mutable_view_of(quantiles);
+  Index* counts = distinct.mutable_data();
+  run(threads, [&] { describe_columns(values, wanted, target, counts); });
+  return py::make_tuple(quantiles, distinct);
+}
+
 }  // namespace
 
 void bind_basis(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Term, predictor, power, side, origin, scale);
   module.attr("term_dtype") = py::dtype::of<Term>();
   module.def("fill_basis", fill, py::arg(), py::arg(), py::arg().noconvert(), py::arg());
+  module.def("describe_columns", describe);
   module.def("evaluate_spline", evaluate);
 }
 

@@ -1,8 +1,6 @@
 #include "gcv/binning.hpp"
 
-#include <bit>
 #include <cmath>
-#include <limits>
 
 #include "core/errors.hpp"
 
@@ -17,8 +15,8 @@ constexpr Index run_rows = 512;
 
 Binning::Binning(const Dictionary& dictionary, Index capacity)
     : dictionary_(dictionary),
-      offsets_(dictionary.axes(), capacity),
-      bins_(new Bin[dictionary.axes() * capacity]) {
+      offsets_(dictionary.axes(), round_up(capacity, line_size)),
+      bins_(new Bin[dictionary.axes() * offsets_.columns]) {
   for (Index index = 0; index < dictionary.axes(); ++index) {
     const Axis& axis = dictionary.axis(index);
     require(std::ssize(axis.knots) <= most_knots, "a grid may have at most 5000 points");
@@ -32,7 +30,6 @@ Binning::Binning(const Dictionary& dictionary, Index capacity)
       // A knot far outside the data has only zeros to shift, which must not meet an infinity.
       gaps[bin] = std::min((edges[bin] - edges[bin - 1]) * axis.scale, 1e30);
     }
-    edges.resize(std::bit_ceil(edges.size() + 1), std::numeric_limits<double>::infinity());
     cuts_.push_back({std::move(edges), std::move(anchors), std::move(gaps), left});
   }
 }
@@ -43,11 +40,11 @@ BinnedAxis Binning::axis(Index index) const {
           std::ssize(axis.knots),           cuts_[index].left_knots, axis.powers};
 }
 
-void Binning::assign_run(const Rows& rows, Index axis, Index top, Index count, Index position) {
+// Turns a run of values into offsets.
+void Binning::assign_run(Index axis, Index position, Index count) {
   const Cuts& cuts = cuts_[axis];
   double* values = offsets_.row(axis) + position;
   Bin* bins = &bins_[axis * offsets_.columns + position];
-  copy(rows.values(axis).row_range(top, count).transposed(), as_row(values, count));
   if (!kernels<DenseKernels>().all_finite(as_row(values, count))) throw NotFiniteError();
   kernels<MomentKernels>().find_bins(cuts.edges.data(), std::ssize(cuts.edges), values, count,
                                      bins);
@@ -84,9 +81,13 @@ void Binning::assign(const Rows& rows, Index top, Index count, MutableView talli
   parallel_for(tasks, worker_count(tasks, 10.0 * count * axes), [&](Index task, int /*worker*/) {
     const Index end = smaller((task + 1) * stretch, count);
     for (Index position = task * stretch; position < end; position += run_rows) {
-      for (Index axis = 0; axis < axes; ++axis) {
-        assign_run(rows, axis, top + position, smaller(run_rows, end - position), position);
-      }
+      const Index height = smaller(run_rows, end - position);
+      const MutableView values = offsets_.column_range(position, height);
+      copy(rows.x.row_range(top + position, height).transposed(),
+           values.row_range(0, rows.x.columns));
+      copy(rows.y.row_range(top + position, height).transposed(),
+           values.row_range(rows.x.columns, rows.y.columns));
+      for (Index axis = 0; axis < axes; ++axis) assign_run(axis, position, height);
     }
   });
   if (tallies.data == nullptr) return;

@@ -17,13 +17,13 @@ class Binning {
 
  private:
   struct Cuts {
-    Vector edges;    // padded with infinities to a power of two
+    Vector edges;
     Vector anchors;  // by bin: the edge that offsets are measured from
     Vector gaps;     // by bin
     Index left_knots;
   };
 
-  void assign_run(const Rows& rows, Index axis, Index top, Index count, Index position);
+  void assign_run(Index axis, Index position, Index count);
   void tally(Index axis, Index count, MutableView tallies) const;
 
   const Dictionary& dictionary_;

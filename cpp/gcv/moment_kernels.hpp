@@ -51,10 +51,8 @@ struct AxisPair {
 
 struct MomentKernels {
   void (*add_products)(const AxisPair& pair);
-  // Counts the edges not above each value. There are fewer than `padded_edges`, a power of two, and
-  // the rest are infinite.
-  void (*find_bins)(const double* edges, Index padded_edges, const double* x, Index size,
-                    Bin* bins);
+  // Counts the edges not above each value. `bins` has room for a multiple of 8.
+  void (*find_bins)(const double* edges, Index count, const double* x, Index size, Bin* bins);
 };
 
 }  // namespace splinefast

@@ -10,10 +10,6 @@ struct Rows {
   View x;
   View y;
   const double* weights = nullptr;  // positive
-
-  View values(Index axis) const {
-    return axis < x.columns ? x.column_range(axis, 1) : y.column_range(axis - x.columns, 1);
-  }
 };
 
 // The given terms, and then the responses if asked for.

@@ -56,7 +56,7 @@ class LeastSquares:
     @property
     def dependent(self) -> BoolArray:
         """For each column, whether it is a combination of the independent ones."""
-        return np.argsort(self.order, axis=-1) >= np.expand_dims(self.rank, -1)
+        return self.order.argsort(axis=-1) >= np.asarray(self.rank)[..., None]
 
 
 def lstsq(

@@ -122,14 +122,26 @@ class Reduced:
 
     design: Array  # (few, terms)
     responses: Array  # (few, responses)
-    tolerances: Array  # the `rtol` of each term
+    tolerances: Array  # the `rtol` of each term; the first, the intercept's, is the least
 
     def factor(self, columns: IntArray | slice = slice(None)) -> tuple[Factorization, Array]:
         """Some terms at unit length, so that units do not choose among fits, and their lengths."""
+        design, lengths = self._unit_columns(columns)
+        return Factorization(design, rtol=self.tolerances[columns], copy=False), lengths
+
+    def solve(self, columns: IntArray | slice, sides: Array) -> tuple[Array, Array, int]:
+        """The coefficients of some terms for each side, the RSS and the rank, as `factor` gives."""
+        design, lengths = self._unit_columns(columns)
+        scales = (self.tolerances[columns] / self.tolerances[0]) ** 2
+        solver = _splinefast.Solver(design, None, self.tolerances[0], False, scales, 0)
+        x, rss, _, rank, *_ = solver.solve(sides, 0)
+        return x / lengths[:, None], rss, int(rank)
+
+    def _unit_columns(self, columns: IntArray | slice) -> tuple[Array, Array]:
         design = self.design[:, columns]
-        lengths = np.sqrt(np.einsum("ij,ij->j", design, design))
+        lengths = np.sqrt(np.vecdot(design, design, axis=0))
         lengths[lengths == 0] = 1
-        return Factorization(design / lengths, rtol=self.tolerances[columns], copy=False), lengths
+        return design / lengths, lengths
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Scores:
 def gcv_of(rss: Array, df: Array, rows: int) -> Array:
     """n·RSS/(n − df)², or infinity where df ≥ n."""
     room = rows - df
-    return np.divide(rows * rss, room * room, out=np.full(np.shape(rss), np.inf), where=room > 0)
+    return np.divide(rows * rss, room * room, out=rss + np.inf, where=room > 0)
 
 
 def gcv_scores(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -73,14 +74,15 @@ class Spline:
 
     def knots(self) -> list[Array]:
         """The sorted knots of each predictor."""
-        return [np.array(knots) for knots in self._knot_lists()]
+        return [np.array(knots) for knots in self._knot_lists]
 
+    @cached_property
     def _knot_lists(self) -> list[list[float]]:
-        found: list[set[float]] = [set() for _ in range(len(self.bounds))]
+        found: dict[int, set[float]] = {}
         for predictor, _, side, origin, _ in self.terms.tolist():
             if side:
-                found[predictor].add(origin)
-        return [sorted(knots) for knots in found]
+                found.setdefault(predictor, set()).add(origin)
+        return [sorted(found.get(predictor, ())) for predictor in range(len(self.bounds))]
 
     def textbook_columns(self) -> list[tuple[int, int, float | None]]:
         """(predictor, power, knot) for each column of `truncated_basis` but the intercept.
@@ -89,10 +91,12 @@ class Spline:
         """
         linear = set(self.terms["predictor"][self.terms["power"] > 0].tolist())
         columns: list[tuple[int, int, float | None]] = []
-        for predictor, knots in enumerate(self._knot_lists()):
+        for predictor, knots in enumerate(self._knot_lists):
             powers = self.degree or int(predictor in linear)
-            columns += [(predictor, power, None) for power in range(1, powers + 1)]
-            columns += [(predictor, self.degree, knot) for knot in knots]
+            for power in range(1, powers + 1):
+                columns.append((predictor, power, None))
+            for knot in knots:
+                columns.append((predictor, self.degree, knot))
         return columns
 
     def textbook_map(self, centres: Array | None = None) -> Array:

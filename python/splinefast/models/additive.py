@@ -63,9 +63,9 @@ class AdditiveRegressor(TableRegressor):
 
     def _predict_rows(self, X: Array) -> Array:
         inputs, extrapolation = self._inputs(X), self._extrapolation
+        values = [spline(inputs, extrapolation, self._threads) for spline in self._splines]
         if extrapolation == "error":
             self._require_inside(inputs, range(inputs.shape[1]))
-        values = [spline(inputs, extrapolation, self._threads) for spline in self._splines]
         return values[0][:, None] if len(values) == 1 else np.column_stack(values)
 
     def _require_inside(self, values: Array, columns: Any) -> None:

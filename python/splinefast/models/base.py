@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
     Data,
@@ -74,6 +75,26 @@ class Estimator(BaseEstimator):
 
     def _read_predictors(self, X: Data, *, fitting: bool = False) -> Array:
         """X as a finite matrix. Its columns are recorded when fitting, and checked otherwise."""
+        array = self._read_matrix(X, fitting)
+        require_finite(array, "X", X, self._threads)
+        return array
+
+    def _apply(self, function: Callable[[Array], Array], X: Data) -> Array:
+        """A function of new rows, in which any NaN or infinity raises or reaches the result.
+
+        Looking for those in X first would take as long as most such functions.
+        """
+        array = self._read_matrix(X, False)
+        try:
+            result = function(array)
+        except _splinefast.NotFiniteError:
+            require_finite(array, "X", X)
+            raise ValueError("X is so far outside the training data that it overflows") from None
+        if not (result.size and _splinefast.all_finite(result, self._threads)):
+            require_finite(array, "X", X)
+        return result
+
+    def _read_matrix(self, X: Data, fitting: bool) -> Array:
         if not fitting:
             self._require_fitted()
         array = as_floats(X, "X")
@@ -92,7 +113,6 @@ class Estimator(BaseEstimator):
             self.n_features_in_ = array.shape[1]
         elif not plain or array.shape[1] != self.n_features_in_:
             validate_data(self, X, reset=fitting, skip_check_array=True)
-        require_finite(array, "X", X, self._threads)
         return array
 
     @property

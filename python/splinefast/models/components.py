@@ -85,16 +85,9 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
         return self._project(X, (self.components_ / self.scale_).T)
 
     def _project(self, X: Data, matrix: Array) -> Array:
-        # Looking for NaN in X would double the time. It reaches the result, so look there first.
-        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
-        if plain and X.shape[1:] == self.mean_.shape:
-            result = _splinefast.project_centred(
-                as_floats(X, "X"), self.mean_, matrix, self._threads
-            )
-            if result.size and _splinefast.all_finite(result, self._threads):
-                return result
-        predictors = self._read_predictors(X)
-        return _splinefast.project_centred(predictors, self.mean_, matrix, self._threads)
+        return self._apply(
+            lambda rows: _splinefast.project_centred(rows, self.mean_, matrix, self._threads), X
+        )
 
     def _read_options(self) -> tuple[int | None, int | None]:
         """The fixed count and the limit of the search, each None if not given."""

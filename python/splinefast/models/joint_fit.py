@@ -44,49 +44,48 @@ def fit_jointly(
     iterate: bool = False,
 ) -> JointFit:
     """Fit response i on the terms `places[i]`: separately, or minimising eᵀ(Σ⁻¹ ⊗ W)e."""
-    is_shared = all(np.array_equal(own, places[0]) for own in places)
-    factors = [reduced.factor(own) for own in (places[:1] if is_shared else places)]
-    factors *= len(places) // len(factors)
-    fits = [
-        factor.solve(side) for (factor, _), side in zip(factors, reduced.responses.T, strict=True)
-    ]
-    coefficients = [fit.x / lengths for fit, (_, lengths) in zip(fits, factors, strict=True)]
-
-    def residuals() -> Array:
-        fitted = [reduced.design[:, own] @ x for own, x in zip(places, coefficients, strict=True)]
-        return reduced.responses - np.transpose(fitted)
-
-    errors = residuals()
-    sigma = errors.T @ errors / rows if covariance is None else covariance
-    coupled = np.zeros(len(places), dtype=bool)
+    responses, count = reduced.responses, len(places)
+    is_shared = all(np.array_equal(own, places[0]) for own in places[1:])
+    if is_shared:
+        shared, _, rank = reduced.solve(places[0], responses)
+        coefficients, ranks = list(shared.T), [rank] * count
+    else:
+        fits = [reduced.solve(own, responses[:, [index]]) for index, own in enumerate(places)]
+        coefficients, ranks = [x[:, 0] for x, _, _ in fits], [rank for _, _, rank in fits]
+    errors = _residuals(reduced, places, coefficients)
+    sigma = errors @ errors.T / rows if covariance is None else covariance
+    coupled = np.zeros(count, dtype=bool)
     # With one design for all, weighting changes nothing.
     if weighted and not is_shared:
-        limit = _ESTIMATED_LIMIT if covariance is None else _GIVEN_LIMIT
-        floor = _NO_VARIANCE * (reduced.responses**2).sum(axis=0) / rows
-        coupled = _coupled(sigma, floor, limit)
-    group = np.flatnonzero(coupled)
-    vectors = [factors[index][0].search_vectors() for index in group]
-    for _ in range(_MOST_ITERATIONS if len(group) else 0):
-        fitted = _weighted_fit(vectors, reduced.responses[:, group], sigma[np.ix_(group, group)])
-        for index, values in zip(group, fitted, strict=True):
-            factor, lengths = factors[index]
-            coefficients[index] = factor.solve(values).x / lengths
-        before, errors = errors, residuals()
-        if (
-            not iterate
-            or covariance is not None
-            or np.abs(errors - before).max() <= 1e-11 * np.abs(errors).max()
-        ):
-            break
-        updated = errors.T @ errors / rows
-        if not np.array_equal(
-            _coupled(updated * np.outer(coupled, coupled), floor, _GIVEN_LIMIT), coupled
-        ):
-            break
-        sigma = updated
-    return JointFit(
-        coefficients, [fit.rank for fit in fits], (errors**2).sum(axis=0), sigma, coupled
-    )
+        floor = _NO_VARIANCE * (responses**2).sum(axis=0) / rows
+        coupled = _coupled(sigma, floor, _ESTIMATED_LIMIT if covariance is None else _GIVEN_LIMIT)
+        group = np.flatnonzero(coupled)
+        factors = [reduced.factor(places[index]) for index in group]
+        vectors = [factor.search_vectors() for factor, _ in factors]
+        for _ in range(_MOST_ITERATIONS if len(group) else 0):
+            fitted = _weighted_fit(vectors, responses[:, group], sigma[np.ix_(group, group)])
+            for index, values, (factor, lengths) in zip(group, fitted, factors, strict=True):
+                coefficients[index] = factor.solve(values).x / lengths
+            before, errors = errors, _residuals(reduced, places, coefficients)
+            if (
+                not iterate
+                or covariance is not None
+                or np.abs(errors - before).max() <= 1e-11 * np.abs(errors).max()
+            ):
+                break
+            updated = errors @ errors.T / rows
+            if not _coupled(updated * np.outer(coupled, coupled), floor, _GIVEN_LIMIT)[group].all():
+                break
+            sigma = updated
+    return JointFit(coefficients, ranks, np.vecdot(errors, errors), sigma, coupled)
+
+
+def _residuals(reduced: Reduced, places: Sequence[IntArray], coefficients: list[Array]) -> Array:
+    """A row for each response."""
+    errors = reduced.responses.T.copy()
+    for row, own, values in zip(errors, places, coefficients, strict=True):
+        row -= reduced.design[:, own] @ values
+    return errors
 
 
 def whitening(covariance: Array) -> Array:

@@ -106,10 +106,10 @@ class Chooser:
         def score(axes: Axes) -> float:
             reduced = self._table.reduced(axes, axes.terms())
             responses = reduced.responses if mixing is None else reduced.responses @ mixing
-            fit = reduced.factor()[0].solve(responses)
+            _, rss, rank = reduced.solve(slice(None), responses)
             weight = reduced.design[:, 0] @ reduced.design[:, 0]
             rows = self._table.shape[0]
-            return _score(fit.rss.sum() * rows / weight, fit.rank + extra_df, rows)
+            return _score(rss.sum() * rows / weight, rank + extra_df, rows)
 
         axes = min(tried, key=score) if len(tried) > 1 else tried[0]
         return Choice(axes, profile.bounds, [axes.terms()], [extra_df], None)

@@ -208,10 +208,14 @@ def _leading(pca: PrincipalComponents, count: int) -> PrincipalComponents:
     return replace(pca, components=pca.components[:count], variances=pca.variances[:count])
 
 
-# Without components, a column of zeros stands in, and the model is its intercept.
 def _with_scores(pca: PrincipalComponents, threads: int, X: Array, Y: Array) -> tuple[Array, Array]:
-    return pca.scores(X, threads=threads) if len(pca.components) else np.zeros((len(X), 1)), Y
+    return pca.scores(X, threads=threads) if len(pca.components) else _zeros(X), Y
 
 
 def _with_fitted(splines: list[Spline], X: Array, Y: Array) -> tuple[Array, Array]:
-    return np.column_stack([spline(X) for spline in splines] or [np.zeros(len(X))]), Y
+    return np.column_stack([spline(X) for spline in splines] or [_zeros(X)]), Y
+
+
+def _zeros(X: Array) -> Array:
+    """Without components this column stands in, and the model is its intercept. NaN shows in it."""
+    return np.where(np.isfinite(X).all(axis=1, keepdims=True), 0.0, np.nan)

@@ -86,7 +86,7 @@ def fit_splines(
             Spline(terms[own], coefficients, choice.bounds, choice.axes.degree, means[own])
         )
         used.append(own)
-    ranks = np.sum([fit.ranks for fit in fits], axis=0) / members
+    ranks = sum(np.array(fit.ranks) for fit in fits) / members
     return SplineFit(
         splines,
         list(choices),
@@ -95,7 +95,7 @@ def fit_splines(
         ranks,
         ranks + [sum(choice.extra_df) / members for choice in choices],
         sum(fit.covariance for fit in fits) / members / scales / scales[:, None],
-        np.any([fit.coupled for fit in fits], axis=0),
+        np.logical_or.reduce([fit.coupled for fit in fits]),
         reduced,
         used,
         table.responses,

@@ -71,7 +71,7 @@ class TableRegressor(Regressor):
     def predict(self, X: Data) -> Any:
         """The fitted responses, in the shape that y had. A Dask array gives a Dask array."""
         if not is_dask(X):
-            return self._like_y(self._predict_rows(self._read_predictors(X)), axis=1)
+            return self._like_y(self._apply(self._predict_rows, X), axis=1)
         self._require_fitted()
         X = whole_rows(X)
         if X.shape[1] != self.n_features_in_:
