@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 
 def basis(X, knots, degree, linear=()):
@@ -77,3 +78,10 @@ def awkward_data(seed, rows, predictors, kind, noise=0.3):
 
 def assert_same_knots(first, second):
     assert [list(knots) for knots in first] == [list(knots) for knots in second]
+
+
+def held_out_errors(model, X, y):
+    """Each response's RMSE over five folds, in which row i is in fold i mod 5."""
+    X, y = np.asarray(X, float), np.asarray(y, float)
+    folds = PredefinedSplit(np.arange(len(X)) % 5)
+    return np.sqrt(((cross_val_predict(model, X, y, cv=folds) - y) ** 2).mean(axis=0))

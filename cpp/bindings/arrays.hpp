@@ -15,25 +15,22 @@ namespace splinefast::bindings {
 
 namespace py = pybind11;
 
+// NPY_ARRAY_ALIGNED. An array that is not, as after some deserialisers, is copied.
+inline constexpr int aligned = 0x0100;
 // Any layout of float64. Other dtypes are the Python layer's to convert.
-using Array = py::array_t<double, 0>;
+using Array = py::array_t<double, aligned>;
 template <class Value>
-using Contiguous = py::array_t<Value, py::array::c_style>;
+using Contiguous = py::array_t<Value, py::array::c_style | aligned>;
 
 // In elements. NumPy leaves the stride of an axis of length one unspecified.
 inline Index stride_of(const Array& array, Index axis) {
-  constexpr Index size = sizeof(double);
-  if (array.shape(axis) <= 1) return 1;
-  require(array.strides(axis) % size == 0, "an array is not aligned");
-  return array.strides(axis) / size;
+  return array.shape(axis) > 1 ? array.strides(axis) / static_cast<Index>(sizeof(double)) : 1;
 }
 
 // The axes from `first_axis` on. A single axis is a column.
 inline View view_of(const Array& array, Index first_axis = 0) {
   const Index axes = array.ndim() - first_axis;
   require(axes == 1 || axes == 2, "an array has the wrong number of dimensions");
-  require(reinterpret_cast<std::uintptr_t>(array.py::array::data()) % alignof(double) == 0,
-          "an array is not aligned");
   return {array.data(), array.shape(first_axis), axes == 2 ? array.shape(first_axis + 1) : 1,
           stride_of(array, first_axis), axes == 2 ? stride_of(array, first_axis + 1) : 1};
 }

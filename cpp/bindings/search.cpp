@@ -72,8 +72,7 @@ class OwningSample {
 
   py::tuple score(const Array& knots, Index per_predictor) {
     const View candidates = view_of(knots);
-    const std::vector<Fit> fits =
-        call([&] { return score_candidates(sample_, candidates, per_predictor); });
+    const std::vector<Fit> fits = call([&] { return scores_.of(candidates, per_predictor); });
     Vector rss;
     Indices ranks;
     for (const Fit& fit : fits) {
@@ -121,6 +120,7 @@ class OwningSample {
 
   py::object arrays_;
   Sample sample_;
+  CandidateScores scores_{sample_};
   int threads_;
   std::mutex mutex_;
 };

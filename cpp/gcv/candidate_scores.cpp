@@ -4,7 +4,6 @@
 
 #include "abs/gram_factor.hpp"
 #include "core/errors.hpp"
-#include "gcv/projection.hpp"
 
 namespace splinefast {
 namespace {
@@ -17,8 +16,9 @@ constexpr Index groups_per_task = 16;
 // the columns of the dictionary's root, and with the solver.
 class Scorer {
  public:
-  Scorer(Sample& sample, View knots, Index per_predictor)
+  Scorer(Sample& sample, View knots, Index per_predictor, std::optional<BaseProjection>& root)
       : sample_(sample),
+        root_(root),
         dictionary_(sample.dictionary()),
         fits_(knots.rows),
         pending_(first_indices(knots.rows)) {
@@ -37,8 +37,9 @@ class Scorer {
     const double columns = dictionary_.columns();
     const double rows = sample_.rows();
     if (width_ > 0 && rows > 2 * size && pending_.size() > 2) score_on_products();
-    if (width_ > 0 &&
-        pending_.size() * size * (size + 60) > 4 * columns * std::min(rows, columns)) {
+    const bool is_root_cheaper =
+        pending_.size() * size * (size + 60) > 4 * columns * std::min(rows, columns);
+    if (width_ > 0 && (root_ || is_root_cheaper)) {
       score_on_root();
     }
     const Index count = std::ssize(pending_);
@@ -198,7 +199,7 @@ class Scorer {
 
   void score_on_root() {
     // The cross-products have already been found wanting.
-    const BaseProjection base(sample_, columns_, 1, 0);
+    const BaseProjection& base = root_ ? *root_ : root_.emplace(sample_, columns_, 1, 0);
     const Projection& root = base.projection();
     screen(square(width_ + 4) * root.height, [&] {
       return
@@ -215,6 +216,7 @@ class Scorer {
   }
 
   Sample& sample_;
+  std::optional<BaseProjection>& root_;
   const Dictionary& dictionary_;
   Indices columns_;  // by item
   Indices items_;
@@ -226,11 +228,11 @@ class Scorer {
 
 }  // namespace
 
-std::vector<Fit> score_candidates(Sample& sample, View knots, Index per_predictor) {
+std::vector<Fit> CandidateScores::of(View knots, Index per_predictor) {
   require(per_predictor >= 0 && per_predictor <= knots.columns &&
-              knots.columns == per_predictor * sample.dictionary().predictors(),
+              knots.columns == per_predictor * sample_.dictionary().predictors(),
           "candidates need the same number of places for each predictor");
-  return Scorer(sample, knots, per_predictor).run();
+  return Scorer(sample_, knots, per_predictor, root_).run();
 }
 
 }  // namespace splinefast

@@ -1,12 +1,21 @@
 // Fits of given candidates, each accurate to about nine digits.
 #pragma once
 
-#include "gcv/sample.hpp"
+#include "gcv/projection.hpp"
 
 namespace splinefast {
 
-// Row i of `knots` is candidate i: `per_predictor` values for each predictor in turn. Values that
-// are not on the predictor's grid, such as NaN, are ignored.
-std::vector<Fit> score_candidates(Sample& sample, View knots, Index per_predictor);
+class CandidateScores {
+ public:
+  explicit CandidateScores(Sample& sample) : sample_(sample) {}
+
+  // Row i of `knots` is candidate i: `per_predictor` values for each predictor in turn. Values that
+  // are not on the predictor's grid, such as NaN, are ignored.
+  std::vector<Fit> of(View knots, Index per_predictor);
+
+ private:
+  Sample& sample_;
+  std::optional<BaseProjection> root_;  // kept for later batches, once one has needed it
+};
 
 }  // namespace splinefast

@@ -65,3 +65,8 @@ def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> A
     kept = (points > lower) & (points < upper if degree else points <= upper)
     kept[:, 1:] &= points[:, 1:] > points[:, :-1]
     return np.where(kept, points, np.nan)
+
+
+def middle_points(points: Array) -> Array:
+    """The middle one of each row's points, or NaN if it has none."""
+    return np.array([own[len(own) // 2] if len(own) else np.nan for own in unpadded(points)])

@@ -10,7 +10,8 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, Terms, column_names
-from splinefast.kernels.options import Predictors, as_degree, padded, unpadded
+from splinefast.kernels.grids import middle_points
+from splinefast.kernels.options import HIGHEST_DEGREE, Predictors, as_degree, padded, unpadded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample
 from splinefast.kernels.table import Rows
@@ -62,11 +63,10 @@ class Moments:
         ]
         profile = table.profile(np.empty(0))
         # The way that each truncated power faces must not depend on the chunk.
-        centres = [
-            points[len(points) // 2] if len(points) else median
-            for points, median in zip(grids, profile.median, strict=True)
-        ]
-        varied = replace(profile, median=np.array(centres), distinct=profile.distinct + 6)
+        middle = middle_points(padded(grids))
+        centres = np.where(np.isnan(middle), profile.median, middle)
+        # Other chunks may have more distinct values, so every power is kept.
+        varied = replace(profile, median=centres, distinct=profile.distinct + HIGHEST_DEGREE)
         axes = Axes.of(varied, padded(grids), as_degree(degree), is_linear)
         return replace(
             cls.measure(table, axes, table.responses, profile.bounds),

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer, as_number
-from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
+from splinefast.kernels.grids import SPACINGS, even_shares, grid_points, middle_points
 from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence, padded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes
@@ -96,7 +96,19 @@ class SearchPlan:
         takes_knots = ~self.linear & (profile.distinct > degree + 1)
         if self.counts is not None:
             takes_knots &= self.counts > 0
-        return Axes.of(profile, np.where(takes_knots[:, None], points, np.nan), degree, self.linear)
+        points = np.where(takes_knots[:, None], points, np.nan)
+        if self.counts is None and degree > 1:
+            # A power may enter without the lower ones, so the centre shapes the model. It must then
+            # be the same however the rows were read.
+            middle = middle_points(points)
+            is_inside = (profile.lower <= middle) & (middle <= profile.upper)
+            fallback = np.where(
+                takes_knots & (middle == middle),
+                profile.median,
+                profile.lower / 2 + profile.upper / 2,
+            )
+            profile = replace(profile, median=np.where(is_inside, middle, fallback))
+        return Axes.of(profile, points, degree, self.linear)
 
     def segment(self) -> int:
         """The fewest rows between two knots, or between a knot and an end."""

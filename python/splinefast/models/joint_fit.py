@@ -96,9 +96,7 @@ def whitening(covariance: Array) -> Array:
 
 def search_whitening(covariance: Array) -> Array:
     """For standardised responses: whitens those that can be weighted together, and keeps the rest."""
-    group = np.flatnonzero(
-        _coupled(covariance, np.full(len(covariance), _NO_VARIANCE), _ESTIMATED_LIMIT)
-    )
+    group = np.flatnonzero(_coupled(covariance, _NO_VARIANCE * covariance.max(), _ESTIMATED_LIMIT))
     mixing = np.eye(len(covariance))
     own = covariance[np.ix_(group, group)]
     if len(group):
@@ -106,15 +104,18 @@ def search_whitening(covariance: Array) -> Array:
     return mixing
 
 
-def _coupled(covariance: Array, floor: Array, limit: float) -> BoolArray:
+def _coupled(covariance: Array, floor: Array | float, limit: float) -> BoolArray:
     coupled = np.diag(covariance) > floor
-    group = np.flatnonzero(coupled)
-    sizes = np.sqrt(np.diag(covariance)[group])
-    correlation = covariance[np.ix_(group, group)] / np.outer(sizes, sizes)
-    # The diagonal of the inverse is 1 / (1 − R²). The ridge keeps a singular matrix invertible.
-    inflation = np.diag(np.linalg.inv(correlation + 1e-13 * np.eye(len(group))))
-    coupled[group] = np.abs(inflation) * (1 - limit) < 1
-    return coupled & (coupled.sum() > 1)
+    while len(group := np.flatnonzero(coupled)) > 1:
+        sizes = np.sqrt(np.diag(covariance)[group])
+        correlation = covariance[np.ix_(group, group)] / sizes / sizes[:, None]
+        # The diagonal of the inverse is 1 / (1 − R²). The ridge keeps a singular matrix invertible.
+        inflation = np.abs(np.diag(np.linalg.inv(correlation + 1e-13 * np.eye(len(group)))))
+        if inflation.max() * (1 - limit) < 1:
+            return coupled
+        # Near duplicates leave together, and the rest are judged again without them.
+        coupled[group] = inflation < inflation.max() / 2
+    return np.zeros_like(coupled)
 
 
 def stacked_design(blocks: Sequence[Array], covariance: Array) -> Array:
