@@ -1,41 +1,55 @@
-"""Run the benchmarks whose module or case name matches a pattern."""
+"""Run the benchmarks. Without a pattern, run them all and write docs/performance.md."""
 
 import argparse
 import importlib
 import pkgutil
 import re
 
-import bench.cases
+from bench import cases, page, studies
 from bench.harness import Missing, measure
 
 
-def duration(seconds):
-    for unit, size in (("s", 1), ("ms", 1e-3)):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e6:.3g} µs"
+def modules(package, pattern):
+    for found in pkgutil.iter_modules(package.__path__):
+        if re.search(pattern, found.name):
+            module = importlib.import_module(f"{package.__name__}.{found.name}")
+            print(f"\n{module.TITLE}", flush=True)
+            yield module
+
+
+def until_missing(produce):
+    try:
+        yield from produce()
+    except Missing as missing:
+        print(f"The rest needs {missing}")
+
+
+def shown(row):
+    print(page.line_of(row.values()), flush=True)
+    return row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("module", nargs="?", default="")
-    parser.add_argument("case", nargs="?", default="")
+    parser.add_argument("module", nargs="?", default="", help="a pattern for the file's name")
+    parser.add_argument("case", nargs="?", default="", help="a pattern for the case's name")
     arguments = parser.parse_args()
-    for found in pkgutil.iter_modules(bench.cases.__path__):
-        if not re.search(arguments.module, found.name):
-            continue
-        module = importlib.import_module(f"bench.cases.{found.name}")
-        try:
-            for case in module.cases():
-                if re.search(arguments.case, case.name):
-                    o = measure(case)
-                    peers = ", ".join(f"{n} {duration(t)}" for n, t in o.peer_seconds.items())
-                    print(
-                        f"{case.name} | {duration(o.seconds)} | {peers} | {o.ratio or 0:.1f}x (goal {case.goal}) | {'; '.join(o.remarks)}",
-                        flush=True,
-                    )
-        except Missing as missing:
-            print(f"missing: {missing}")
+
+    sections, outcomes = [], {}
+    for module in modules(cases, arguments.module):
+        rows = []
+        for case in until_missing(module.cases):
+            if re.search(arguments.case, case.name):
+                outcome = measure(case)
+                outcomes.setdefault(module.TITLE, []).append(outcome)
+                rows.append(shown(page.row_of(outcome)))
+        sections.append(page.section(module, rows))
+    for module in modules(studies, arguments.module):
+        if rows := list(map(shown, until_missing(module.table))):
+            sections.append(page.section(module, rows))
+    if not arguments.module:
+        page.write(sections, outcomes)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 import splinefast as sf
 from brute_force import assert_same_knots, awkward_data, held_out_errors
+from processes import run_python
 from reference_data import regression_set
 
 SPLINES = [
@@ -377,17 +378,12 @@ def test_knots_must_be_finite(fault):
             call()
 
 
-def run_python(script, **options):
-    return subprocess.run(
-        [sys.executable, "-c", script], check=True, capture_output=True, timeout=120, **options
-    ).stdout
-
-
 SEARCH = """
 import multiprocessing, os, numpy as np, splinefast as sf
 X = np.random.default_rng(0).standard_normal((20_000, 4))
 def search(n_threads):
-    return np.concatenate(sf.search_knots(X, np.sin(X).sum(axis=1), 2, grid=12, n_threads=n_threads).knots).tolist()
+    found = sf.search_knots(X, np.sin(X).sum(axis=1), 2, grid=12, n_threads=n_threads)
+    return np.concatenate(found.knots).tolist()
 """
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 
 import splinefast as sf
 from bench.data import additive
@@ -61,17 +62,18 @@ def grid_case(rows, predictors):
     )
 
 
-def predict_case(rows, predictors, goal):
+def predict_case(rows, predictors, goal, as_frame=False):
     X, _, y = additive(rows, predictors)
-    model = sf.SplineRegressor().fit(X, y)
-    used = [index for index, active in enumerate(model.active_) if active]
-    knots = [model.knots_[index] for index in used]
-    coef = np.split(model.coef_, np.cumsum([1 + len(own) for own in model.knots_]))
-    coef = np.concatenate([[model.intercept_], *(coef[index] for index in used)])
-    peers = {"NumPy basis × coefficients": lambda: multiplied_basis(X[:, used], knots, 1) @ coef}
-    return Case(
-        f"`predict`, {rows:,} × {predictors}", lambda: model.predict(X), peers, close(1e-10), goal
-    )
+    given = pd.DataFrame(X).add_prefix("x") if as_frame else X
+    model = sf.SplineRegressor().fit(given, y)
+    coef = np.concatenate([[model.intercept_], model.coef_])
+    peers = {
+        "NumPy basis × coefficients": lambda: (
+            multiplied_basis(np.asarray(given), model.knots_, 1) @ coef
+        )
+    }
+    name = f"`SplineRegressor.predict`, {rows:,} × {predictors}{', data frame' if as_frame else ''}"
+    return Case(name, lambda: model.predict(given), peers, close(1e-10), goal)
 
 
 def transformer_case(rows, predictors):
@@ -102,5 +104,7 @@ def cases():
     yield predict_case(200_000, 10, goal=10)
     yield predict_case(20_000, 73, goal=10)
     yield predict_case(500, 7, goal=2)
+    yield predict_case(500, 7, goal=2, as_frame=True)
+    yield predict_case(20_000, 73, goal=2, as_frame=True)
     for shape in [(200, 7), (5000, 20), (50_000, 20)]:
         yield transformer_case(*shape)

@@ -61,11 +61,19 @@ def leaps_case(rows, count, size, degree, goal):
     grid = sf.knot_grid(X, size)
     design = sf.truncated_basis(X, grid, degree=degree, intercept=False)
     call = f"regsubsets(B, y, nvmax = {count + degree}, force.in = 1:{degree}, really.big = TRUE)"
+
+    def check(ours, theirs):
+        assert ours.rss <= theirs[0] * (1 + 1e-9)
+        relatively_close(
+            ours.rss, sf.lstsq(sf.truncated_basis(X, ours.knots, degree=degree), y).rss
+        )
+        return "misses the best subset" if ours.rss < theirs[0] * (1 - 1e-7) else None
+
     return Case(
         f"One predictor, {rows:,} rows, {count} of {size}, degree {degree}",
-        lambda: sf.search_knots(X, y, count, degree=degree, grid=grid, **TEXTBOOK).rss,
+        lambda: sf.search_knots(X, y, count, degree=degree, grid=grid, **TEXTBOOK),
         {"R leaps": r_peer("leaps", call, "min(summary(fit)$rss)", B=design, y=y)},
-        relatively_close,
+        check,
         goal,
     )
 

@@ -63,7 +63,7 @@ class OwningSample {
   py::list search_automatic(double knot_penalty, double power_penalty, Index min_segment,
                             Index predictors, Index count, bool is_randomised,
                             py::handle progress) {
-    require(count > 0 && knot_penalty >= 0 && power_penalty >= 0,
+    require(count > 0 && count <= 1000000 && knot_penalty >= 0 && power_penalty >= 0,
             "a count or a penalty is out of range");
     const AutomaticSearch options{knot_penalty, power_penalty, min_segment, predictors};
     const auto search = is_randomised ? search_randomised : splinefast::search_automatic;

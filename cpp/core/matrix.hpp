@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/errors.hpp"
 #include "core/view.hpp"
 
 namespace splinefast {
@@ -22,10 +23,10 @@ class Matrix : public MutableView {
  public:
   Matrix() = default;
   Matrix(Index height, Index width) : MutableView{nullptr, height, width, stride_for(width), 1} {
-    Index size = 0;
-    if (__builtin_mul_overflow(height, row_stride, &size)) throw std::bad_alloc();
     // Aligned by hand, as the aligned operator new is several times slower on small blocks.
-    storage_.reset(new double[size + line_size]);
+    const double size = static_cast<double>(height) * row_stride + line_size;
+    if (size < 1e17) storage_.reset(new (std::nothrow) double[static_cast<Index>(size)]);
+    if (!storage_) throw OutOfMemory(size * sizeof(double));
     const auto misalignment = reinterpret_cast<std::uintptr_t>(storage_.get()) / sizeof(double);
     data = storage_.get() + (line_size - misalignment % line_size) % line_size;
   }
@@ -60,6 +61,6 @@ inline Indices first_indices(Index count) {
   return result;
 }
 
-inline constexpr double square(double value) { return value * value; }
+constexpr double square(double value) { return value * value; }
 
 }  // namespace splinefast

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "abs/factorization.hpp"
+#include "core/errors.hpp"
 #include "gcv/active_set_kernels.hpp"
 
 namespace splinefast {
@@ -42,7 +43,7 @@ ActiveSet::ActiveSet(const TermPool& pool, const Criterion& criterion, Vector co
   }
   // What the cross-products cannot see counts as a perfect fit.
   criterion_.rounding_rss = std::max(criterion.rounding_rss, 100 * CrossProducts::error * rss_);
-  enter(0);
+  require(enter(0), "the weights leave no data");
 }
 
 // A floor and not a zero, so that of the perfect fits the smallest wins.

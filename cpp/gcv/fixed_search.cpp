@@ -66,7 +66,7 @@ class Searcher {
   Plan allowed(const Indices& axes) const {
     for (Index min_segment = options_.min_segment;; min_segment /= 2) {
       if (Plan plan = aligned_plan(axes, min_segment); plan.size() > 0) return plan;
-      if (options_.may_relax) continue;
+      if (options_.may_relax && min_segment > 0) continue;
       throw InputError(
           "min_segment leaves no way to place " + std::to_string(options_.counts[axes[0]]) +
           " knots on " +

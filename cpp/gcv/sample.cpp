@@ -20,7 +20,7 @@ Sample::Sample(Dictionary dictionary, const Rows& rows)
 
 Sample::Sample(Dictionary dictionary, View gram, View tallies, Index rows)
     : dictionary_(std::move(dictionary)), count_(rows) {
-  require(rows > 0, "the moments have no rows");
+  require(rows > 0 && rows < Index{1} << 53, "the moments have an impossible number of rows");
   products_.emplace(dictionary_, gram, tallies);
 }
 

@@ -25,6 +25,7 @@ def test_basis_matches_its_definition(instruction_set, rows, counts, degree, int
     np.testing.assert_allclose(out, expected, rtol=1e-14)
 
 
+@pytest.mark.threads
 def test_a_large_basis_is_threaded_correctly():
     X = np.random.default_rng(0).standard_normal((30_001, 3))
     knots = [[0, 1], [], [-1]]

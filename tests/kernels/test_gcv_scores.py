@@ -58,6 +58,7 @@ def test_several_responses_give_the_mean_rss():
     assert_matches_svd(X, Y, candidates_from_grid(X, 50, 2, 0), 1)
 
 
+@pytest.mark.threads
 def test_candidates_need_no_grid_and_may_lie_outside_the_data():
     X, y = brute_force.awkward_data(1, 400, 3, "normal")
     candidates = np.random.default_rng(1).normal(0, 2, (3000, 3, 2))

@@ -50,6 +50,7 @@ def test_any_shape_and_rank_matches_the_svd(rows, columns, rank, sides, weighted
         (170, 700, 170),
     ],
 )
+@pytest.mark.threads
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_large_problems_match_the_svd(rows, columns, rank, n_threads):
     random = np.random.default_rng(0)
@@ -71,6 +72,7 @@ def test_search_vectors_follow_the_textbook_recurrence():
     np.testing.assert_allclose(np.transpose(expected) @ factorization.root(), a, atol=1e-12)
 
 
+@pytest.mark.threads
 def test_a_stack_equals_its_problems_solved_singly():
     random = np.random.default_rng(2)
     a, b = random.standard_normal((60, 40, 25)), random.standard_normal((60, 40, 2))

@@ -78,6 +78,7 @@ def test_automatic_results_describe_a_real_fit(instruction_set, seed, rows, degr
     "options", [{}, {"n_knots": 2}, {"n_knots": 2, "layout": "aligned"}, {"degree": 3}]
 )
 @pytest.mark.parametrize("rows", [150, 6000])
+@pytest.mark.threads
 def test_threads_row_order_and_instruction_set_change_no_knot(options, rows):
     X, y = awkward_data(2, rows, 14, "skewed")
     expected = sf.search_knots(X, y, grid=10, n_threads=1, **options).knots
@@ -105,6 +106,7 @@ def test_the_table_is_a_frame_best_first():
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.threads
 def test_a_long_search_can_be_interrupted(n_threads):
     X, y = awkward_data(5, 400, 1, "normal")
     timer = threading.Timer(0.2, _thread.interrupt_main)

@@ -34,7 +34,7 @@ _CHUNK_VALUES = 1 << 23
 def row_chunks(
     X: Data, y: Data, weights: Data = None, *, rows: int | None = None
 ) -> list[tuple[Any, ...]]:
-    """Slices of arrays, such as memory maps, for `fit_chunks`. By default each is about 64 MB."""
+    """Slices of arrays, such as memory maps, for `fit_chunks`: by default about 64 MB each."""
     for name, array in (("y", y), ("weights", weights)):
         if array is not None and len(array) != len(X):
             raise ValueError(f"{name} has {len(array)} rows, but X has {len(X)}")

@@ -33,7 +33,7 @@ class Coordinates:
         )
 
     def mixed(self, mixing: Array) -> Coordinates:
-        """For the values × scales @ mixing, which are left uncentred so that their rounding shows."""
+        """For the values × scales @ mixing, left uncentred so that their rounding shows."""
         return Coordinates((self.centres * self.scales) @ mixing, np.ones(mixing.shape[1]))
 
 
@@ -139,7 +139,7 @@ class Reduced:
 
     def _unit_columns(self, columns: IntArray | slice) -> tuple[Array, Array]:
         design = self.design[:, columns]
-        lengths = np.sqrt(np.vecdot(design, design, axis=0))
+        lengths = np.sqrt(np.vecdot(design.T, design.T))
         lengths[lengths == 0] = 1
         return design / lengths, lengths
 

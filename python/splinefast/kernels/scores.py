@@ -25,7 +25,7 @@ class Scores:
     rank: IntArray
 
 
-def gcv_of(rss: Array, df: Array, rows: int) -> Array:
+def gcv_of(rss: Array, df: Array | IntArray, rows: int) -> Array:
     """n·RSS/(n − df)², or infinity where df ≥ n."""
     room = rows - df
     return np.divide(rows * rss, room * room, out=rss + np.inf, where=room > 0)

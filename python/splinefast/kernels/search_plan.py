@@ -126,10 +126,10 @@ class SearchPlan:
         return 2 + 0.75 * choice, 0.5 * choice
 
     def fixed_penalty(self, columns: int, knots: int) -> float:
-        """A knot's extra degrees of freedom, when every candidate has this many columns and knots."""
+        """A knot's extra degrees of freedom, when candidates have this many columns and knots."""
         if self.knot_penalty is not None:
             return self.knot_penalty
-        # It is the same for every candidate, so it should not use up the rows and rule them all out.
+        # It is the same for every candidate, so it must not use up the rows and rule out all.
         return min(3.0, max(self.rows - columns, 0) / (2 * max(knots, 1)))
 
 

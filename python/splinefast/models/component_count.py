@@ -56,7 +56,13 @@ def count_by_spline_gcv(scores: Table, options: dict[str, Any]) -> int:
     degree = degree if isinstance(degree, int) and 0 <= degree <= 3 else 1
     if isinstance(knots, int):
         count = max(1, min(count, rows // (2 * max(degree + knots, 1))))
-    fixed = {"n_knots": "auto", "grid": None, "spacing": None, "layout": "free", "linear": ()}
+    fixed: dict[str, Any] = {
+        "n_knots": "auto",
+        "grid": None,
+        "spacing": None,
+        "layout": "free",
+        "linear": (),
+    }
     chosen = {name: options[name] for name in ("knot_penalty", "min_segment")}
     plan = SearchPlan.read(Predictors(scores.shape[1]), rows, **fixed, **chosen)
     sample = scores.sample(plan.axes(scores.profile(plan.shares), degree))

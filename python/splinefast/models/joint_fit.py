@@ -59,7 +59,7 @@ def fit_jointly(
     if weighted and not is_shared:
         floor = _NO_VARIANCE * (responses**2).sum(axis=0) / rows
         coupled = _coupled(sigma, floor, _ESTIMATED_LIMIT if covariance is None else _GIVEN_LIMIT)
-        group = np.flatnonzero(coupled)
+        group = np.flatnonzero(coupled).tolist()
         factors = [reduced.factor(places[index]) for index in group]
         vectors = [factor.search_vectors() for factor, _ in factors]
         for _ in range(_MOST_ITERATIONS if len(group) else 0):
@@ -95,7 +95,7 @@ def whitening(covariance: Array) -> Array:
 
 
 def search_whitening(covariance: Array) -> Array:
-    """For standardised responses: whitens those that can be weighted together, and keeps the rest."""
+    """Whitens the standardised responses that can be weighted together, and keeps the rest."""
     group = np.flatnonzero(_coupled(covariance, _NO_VARIANCE * covariance.max(), _ESTIMATED_LIMIT))
     mixing = np.eye(len(covariance))
     own = covariance[np.ix_(group, group)]

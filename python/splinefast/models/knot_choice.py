@@ -95,7 +95,7 @@ class Chooser:
     ) -> Choice:
         knots = [np.unique(vector) for vector in self._predictors.points(options["knots"], "knots")]
         linear = self._predictors.mask(options["linear"], "linear")
-        for index in np.flatnonzero(linear):
+        for index in np.flatnonzero(linear).tolist():
             if len(knots[index]):
                 raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
         penalty = as_number(options["knot_penalty"] or 0, "knot_penalty")

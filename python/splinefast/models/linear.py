@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from splinefast import _splinefast
@@ -76,7 +78,7 @@ class ABSRegressor(TableRegressor):
             X, Y = stand_ins[:, :count], stand_ins[:, count:]
             weights = np.full(len(X), weight / len(X))
         first = 1 if self.fit_intercept else 0
-        options = {"weights": weights, "n_threads": self.n_threads, "copy": False}
+        options: dict[str, Any] = {"weights": weights, "n_threads": self.n_threads, "copy": False}
         factorization = Factorization(X, rtol=as_rtol(self.rtol), intercept=bool(first), **options)
         fit = factorization.solve(Y)
         coef = fit.x[first:].T

@@ -176,7 +176,13 @@ class PCASplineRegressor(AdditiveRegressor):
         ]
         parts = [component.spline for component in self.component_splines_]
         fitted = table.mapped(partial(_with_fitted, parts))
-        linear = {**options, "degree": 1, "knots": {}, "knot_penalty": None, "n_average": 1}
+        linear: dict[str, Any] = {
+            **options,
+            "degree": 1,
+            "knots": {},
+            "knot_penalty": None,
+            "n_average": 1,
+        }
         self._store(fit_biresponse(fitted, self._components, linear, False))
 
         constant = Spline.constant(bounds, degree)

@@ -28,7 +28,7 @@ class SplineFit:
     df: Array
     covariance: Array  # of the errors, at unit weight
     coupled: BoolArray  # which responses were weighted together
-    # The root of all the splines' terms, where each one's are in it, and the responses' coordinates.
+    # The root of all the terms, where each spline's are in it, and the responses' coordinates.
     reduced: Reduced
     places: list[IntArray]
     responses: Coordinates
@@ -86,7 +86,7 @@ def fit_splines(
             Spline(terms[own], coefficients, choice.bounds, choice.axes.degree, means[own])
         )
         used.append(own)
-    ranks = sum(np.array(fit.ranks) for fit in fits) / members
+    ranks = np.add.reduce([fit.ranks for fit in fits]) / members
     return SplineFit(
         splines,
         list(choices),

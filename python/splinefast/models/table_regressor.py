@@ -46,7 +46,7 @@ class TableRegressor(Regressor):
         `chunks` holds tuples (X, y) or (X, y, sample_weight). It is read several times, so it is a
         collection, such as `row_chunks` returns, or a function that returns an iterable.
         """
-        names = []
+        names: list[tuple[Any, Any]] = []
 
         def checked() -> Iterator[tuple[Any, Any, Any]]:
             for X, y, weights in each_chunk(chunks):

@@ -1,4 +1,4 @@
-"""The first stage of the two-stage PCA spline: each component as a spline in its main predictors."""
+"""The first stage of the two-stage PCA spline: a component as a spline in its main predictors."""
 
 from __future__ import annotations
 

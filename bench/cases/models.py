@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+
+import splinefast as sf
+from bench.data import additive, regression_set
+from bench.harness import Case, close
+from bench.r import r_peer
+
+TITLE = "Linear, biresponse and PCA-spline models"
+NOTE = """linearmodels' `SUR` is given the designs ready made, and fits by feasible GLS. The peer of
+the PCA spline is `prcomp` and then earth on the same number of components, which it is told; we
+choose that number too."""
+
+
+def two_responses(rows, predictors):
+    X, truth, y = additive(rows, predictors)
+    noise = np.random.default_rng(1).standard_normal(rows)
+    return X, np.column_stack([y, np.abs(X[:, :3]).sum(axis=1) + 0.7 * (y - truth + noise)])
+
+
+def linear_cases(rows, predictors, as_frame):
+    from sklearn.linear_model import LinearRegression
+
+    X, Y = two_responses(rows, predictors)
+    X = pd.DataFrame(X).add_prefix("x") if as_frame else X
+    size = f"{rows:,} × {predictors}{', data frame' if as_frame else ''}"
+    ours, theirs = sf.ABSRegressor().fit(X, Y), LinearRegression().fit(X, Y)
+    peers = {"`LinearRegression`": lambda: theirs.fit(X, Y).coef_}
+    yield Case(f"`ABSRegressor.fit`, {size}", lambda: ours.fit(X, Y).coef_, peers, close(1e-9))
+    peers = {"`LinearRegression`": lambda: theirs.predict(X)}
+    yield Case(f"`ABSRegressor.predict`, {size}", lambda: ours.predict(X), peers, close(1e-9))
+
+
+def biresponse_case(rows, predictors, goal):
+    X, Y = two_responses(rows, predictors)
+    knots = [sf.knot_grid(X, 3), sf.knot_grid(X, 2)]
+    designs = [sf.truncated_basis(X, own) for own in knots]
+
+    def ours():
+        model = sf.BiresponseSplineRegressor(knots=knots).fit(X, Y)
+        return np.concatenate(
+            [np.r_[pair] for pair in zip(model.intercept_, model.coef_, strict=True)]
+        )
+
+    def peer():
+        from linearmodels.system import SUR
+
+        equations = {f"y{index}": (Y[:, index], design) for index, design in enumerate(designs)}
+        return SUR(equations).fit(method="gls", cov_type="unadjusted").params
+
+    name = f"`BiresponseSplineRegressor.fit`, given knots, {rows:,} × {predictors}"
+    return Case(name, ours, {"`SUR`": peer}, close(1e-8), goal)
+
+
+def pca_spline_case(name, X, Y):
+    def ours():
+        return sf.PCASplineRegressor().fit(X, Y)
+
+    def check(model, fitted):
+        ratio = np.sqrt(model.rss_ / ((Y - fitted.reshape(Y.shape, order="F")) ** 2).sum(axis=0))
+        assert ratio.max() < 1.3
+        return f"our training RMSE is {ratio.mean():.2f} of its"
+
+    call = f"earth(prcomp(X, scale. = TRUE, rank. = {ours().n_components_})$x, Y)"
+    peers = {"`prcomp` and earth": r_peer("earth", call, "fit$fitted.values", X=X, Y=Y)}
+    return Case(f"`PCASplineRegressor.fit`, {name}", ours, peers, check)
+
+
+def cases():
+    for shape in [(80, 7), (5000, 73), (50_000, 73)]:
+        for as_frame in (False, True):
+            yield from linear_cases(*shape, as_frame)
+    yield biresponse_case(100, 3, goal=2)
+    yield biresponse_case(5000, 7, goal=10)
+    yield biresponse_case(50_000, 7, goal=2)
+    yield pca_spline_case("300 × 10", *two_responses(300, 10))
+    yield pca_spline_case("30,000 × 73", *two_responses(30_000, 73))
+    for name in ("nhanes_dxa_80x73", "nhanes_dxa"):
+        yield pca_spline_case(name, *regression_set(name))

@@ -1,0 +1,232 @@
+"""Nothing crashes the interpreter, leaks, or changes the process."""
+
+import contextlib
+import sys
+
+import numpy as np
+import pytest
+import threadpoolctl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import splinefast as sf
+from processes import run_python
+from splinefast import _splinefast
+
+EXTREMES = [0.0, 1.0, -1.0, 2.0, 5e-324, 1e-200, 1e200, -1.7e308, 1.7e308]
+finite = st.one_of(st.sampled_from(EXTREMES), st.floats(-9, 9))
+anything = st.one_of(finite, finite, finite, st.sampled_from([np.nan, np.inf]))
+integers = st.one_of(st.integers(-1, 6), st.integers(0, 3), st.sampled_from([-(2**62), 2**62]))
+numbers = st.one_of(st.floats(0, 4), anything)
+linux = pytest.mark.skipif(sys.platform != "linux", reason="reads and limits memory as on Linux")
+
+
+@st.composite
+def strided(draw, shape, elements=anything):
+    """An array of that shape, or now and then of any other, with any strides."""
+    if elements is anything:
+        elements = draw(st.sampled_from([finite, finite, anything]))
+        if draw(st.integers(0, 19)) == 7:
+            shape = draw(array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=4))
+    values = draw(arrays(float, shape, elements=elements, fill=st.nothing()))
+    if values.size == 0 or values.ndim == 0:
+        return values
+    views = values, np.asfortranarray(values), values[::-1], np.broadcast_to(values[:1], shape)
+    return draw(st.sampled_from(views))
+
+
+@contextlib.contextmanager
+def refusals_allowed():
+    with np.errstate(all="ignore"), contextlib.suppress(ValueError):
+        yield
+
+
+@settings(max_examples=100)
+@given(data=st.data(), rows=st.integers(1, 12), columns=st.integers(1, 4), degree=st.integers(0, 5))
+def test_extreme_values_give_a_result_or_a_value_error(data, rows, columns, degree):
+    X, y = data.draw(strided((rows, columns), finite)), data.draw(strided((rows,), finite))
+    weights = data.draw(st.none() | strided((rows,), finite).map(np.abs))
+    with refusals_allowed():
+        assert sf.lstsq(X, y, weights=weights).rank <= min(rows, columns)
+    with refusals_allowed():
+        assert len(sf.truncated_basis(X, sf.knot_grid(X, 3), degree=degree)) == rows
+    with refusals_allowed():
+        assert sf.gcv_scores(X, y, X[:, :, None], degree=degree, weights=weights).rank.max() <= rows
+    for n_knots in ("auto", 1):
+        with refusals_allowed():
+            assert sf.search_knots(X, y, n_knots, degree=degree, weights=weights).rank <= rows
+    for model in (sf.ABSRegressor(), sf.BiresponseSplineRegressor(), sf.PCASplineRegressor()):
+        with refusals_allowed():
+            assert model.fit(X, np.column_stack([y, X[:, 0]]), weights).predict(X).shape == (
+                rows,
+                2,
+            )
+
+
+def terms(draw):
+    records = draw(
+        st.lists(st.tuples(integers, integers, st.integers(-2, 1), anything, anything), max_size=3)
+    )
+    return np.array(records, dtype=_splinefast.term_dtype)
+
+
+@settings(max_examples=150)
+@given(data=st.data(), rows=st.integers(0, 10), columns=st.integers(0, 4))
+def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
+    draw = data.draw
+    a, b = draw(strided((rows, columns))), draw(strided((rows, 2)))
+    weights, before = draw(st.none() | strided((rows,))), a.copy()
+    with refusals_allowed():
+        _splinefast.least_squares(a, b, weights, draw(numbers), draw(st.booleans()), 0)
+    with refusals_allowed():
+        scales = draw(st.none() | strided((columns,)))
+        solver = _splinefast.Solver(a, weights, draw(numbers), draw(st.booleans()), scales, -1)
+        for method in ("covariance_factor", "search_vectors", "leverages", "dependencies"):
+            getattr(solver, method)(0)
+        solver.solve(b, 0)
+    with refusals_allowed():
+        _splinefast.describe_columns(a, draw(strided((2,))), 0)
+    chosen = terms(draw)
+    with refusals_allowed():
+        _splinefast.fill_basis(a, chosen, np.empty((rows, len(chosen))), 0)
+    with refusals_allowed():
+        coefficients, bounds = draw(strided(chosen.shape)), draw(strided((columns, 2)))
+        _splinefast.evaluate_spline(a, chosen, coefficients, bounds, draw(numbers), 0)
+    np.testing.assert_array_equal(a, before)
+
+
+@settings(max_examples=150)
+@given(data=st.data(), rows=st.integers(0, 12), columns=st.integers(1, 3), degree=st.integers(0, 3))
+def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
+    draw = data.draw
+    X, y, knots = (
+        draw(strided((rows, columns))),
+        draw(strided((rows, 1))),
+        np.tile([-1.0, 0, 1, 2], (columns, 1)),
+    )
+    before = X.copy()
+    with refusals_allowed():
+        centres = draw(strided((columns + 1,)))
+        scales = draw(st.just(np.ones(columns + 1)) | strided((columns + 1,)))
+        dictionary = _splinefast.Dictionary(
+            centres, scales, np.array([degree] * columns + [1]), knots, degree
+        )
+        if draw(st.booleans()):
+            sample = _splinefast.Sample(dictionary, X, y, draw(st.none() | strided((rows,))), 0)
+        else:
+            size = len(dictionary.terms()) + 1
+            gram = np.random.default_rng(rows).standard_normal((size, size)) * draw(finite)
+            sample = _splinefast.Sample.from_moments(dictionary, gram, gram[:2], draw(integers), 0)
+        counts = np.array(draw(st.lists(integers, min_size=columns, max_size=columns)))
+        penalty, segment, keep, flag = draw(st.tuples(numbers, integers, integers, st.booleans()))
+        for call in (
+            lambda: sample.search_fixed(counts, flag, penalty, segment, rows % 2, keep, None),
+            lambda: sample.search_automatic(penalty, 0, segment, columns, keep, flag, None),
+            lambda: sample.score(draw(strided((5, columns))), draw(integers)),
+            lambda: sample.root(terms(draw), penalty),
+            lambda: sample.root(dictionary.terms(), penalty),
+            sample.moments,
+        ):
+            with refusals_allowed():
+                call()
+    np.testing.assert_array_equal(X, before)
+
+
+@pytest.mark.memory
+def test_more_than_two_to_the_31_elements():
+    rows = 2**25 + 3
+    # Each row is the last one moved along, so 2.1e9 elements take little room.
+    values = np.random.default_rng(0).standard_normal(rows + 63)
+    a = np.lib.stride_tricks.sliding_window_view(values, 64)
+    assert a.size > 2**31
+    fit = sf.lstsq(a, values[63:] - values[:rows])
+    np.testing.assert_allclose(fit.x, np.r_[-1, np.zeros(62), 1], atol=1e-15)
+
+
+@linux
+@pytest.mark.memory
+def test_a_request_too_large_for_memory_raises():
+    script = """
+import resource, numpy as np, splinefast as sf
+X = np.random.default_rng(0).standard_normal((6000, 3))
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + 2**29,) * 2)
+huge = np.broadcast_to(1.0, (10**5, 10**5))
+for call in (
+    lambda: sf.truncated_basis(X, [np.arange(10**4)] * 3),
+    lambda: sf.lstsq(huge, huge[0]),
+    lambda: sf.search_knots(X, X[:, 0], grid=5000),
+):
+    try:
+        call()
+    except MemoryError as error:
+        print(error)
+print(sf.lstsq(X, X[:, 0]).rank)
+"""
+    *errors, rank = run_python(script, text=True).splitlines()
+    assert ["allocate" in error for error in errors] == [True] * 3
+    assert rank == "3"
+
+
+@linux
+@pytest.mark.memory
+def test_ten_thousand_calls_leak_nothing():
+    script = """
+import numpy as np, splinefast as sf
+X = np.random.default_rng(0).standard_normal((20, 2))
+y, bad = X[:, 0] ** 2, X * np.nan
+def pages_after(calls):
+    for _ in range(calls):
+        sf.Factorization(X).solve(y)
+        sf.truncated_basis(X, sf.knot_grid(X, 2))
+        sf.gcv_scores(X, y, X[:3, :, None])
+        sf.search_knots(X, y, 1 if _ % 2 else "auto", grid=3, keep=1)
+        try:
+            sf.lstsq(bad, y)
+        except ValueError:
+            pass
+    return int(open("/proc/self/statm").read().split()[1])
+print(-pages_after(1000) + pages_after(10_000))
+"""
+    # The smallest possible leak, of 32 bytes a call, would be 78 pages.
+    assert int(run_python(script)) < 40
+
+
+def test_kernels_import_nothing_heavy():
+    script = """
+import sys, splinefast as sf
+X, y = [0, 1, 2, 3, 4, 5], [1, 0, 0, 1, 2, 3]
+sf.lstsq(sf.truncated_basis(X, sf.knot_grid(X, 1)), y)
+sf.gcv_scores(X, y, [[2]])
+sf.search_knots(X, y)
+print(*{"dask", "matplotlib", "pandas", "scipy", "sklearn", "tqdm"} & set(sys.modules))
+"""
+    assert run_python(script, text=True).split() == []
+
+
+def thread_counts():
+    return {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+
+
+def test_threadpoolctl_limits_the_threads_and_fits_change_no_limit(capsys):
+    model = sf.PCASplineRegressor()
+    before = thread_counts()
+    with threadpoolctl.threadpool_limits(5, user_api="splinefast"):
+        sf.show_config()
+    assert "threads: 5" in capsys.readouterr().out
+    X = np.random.default_rng(0).standard_normal((5000, 20))
+    model.fit(X, X[:, :2] ** 2)
+    assert thread_counts() == before
+
+
+def test_the_instruction_set_can_be_forced(capsys):
+    with sf.use_instruction_set("baseline"):
+        sf.show_config()
+    sf.show_config()
+    chosen = [line for line in capsys.readouterr().out.splitlines() if "instruction set" in line]
+    assert chosen == [
+        f"instruction set: {name}" for name in ("baseline", sf.instruction_sets()[-1])
+    ]
+    with pytest.raises(ValueError, match="name must be one of"), sf.use_instruction_set("mmx"):
+        pass
