@@ -1,0 +1,1 @@
+"""Principal components of curves, and the classification of sites from them."""

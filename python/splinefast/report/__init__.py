@@ -1,0 +1,1 @@
+"""Summaries, equations and plots. Nothing here imports an estimator."""
