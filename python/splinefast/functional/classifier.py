@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -74,7 +73,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         β, where ξᵀb_k is the sum over variables of ∫β_k(t)(x(t) − mean(t))dt.
     n_components_ : int
     coefficient_sd_, field_sd_, range_ : float
-        Without a field, `field_sd_` is 0 and `range_` is NaN.
+        Without a field, `field_sd_` is 0 and `range_` is NaN. Without coefficients, so is τ.
     null_probability_ : float
         The weight that moderated probabilities give to the class frequencies alone.
     log_evidence_, loo_log_loss_ : float
@@ -284,8 +283,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         """Set the fitted attributes. `against_last` turns contrasts into log odds."""
         best, fpca = selection.best, self.fpca_
         self.n_components_ = count = best.count
-        self.coefficient_sd_, self.field_sd_, range_ = best.scales
-        self.range_ = range_ if self.field_sd_ else math.nan
+        self.coefficient_sd_, self.field_sd_, self.range_ = best.used_scales
         self.log_evidence_, self.loo_log_loss_ = best.log_evidence, float(best.losses.mean())
         self._coefficients = product(best.coefficients, against_last)
         self._covariance = best.covariance
@@ -299,12 +297,12 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
             "kc,cvt,v->kvt", per_score, fpca.components_[:count], fpca.variable_weights_
         )
         tried = selection.tried
-        coefficient_sd, field_sd, ranges = np.transpose([fit.scales for fit in tried])
+        coefficient_sd, field_sd, ranges = np.transpose([fit.used_scales for fit in tried])
         self.candidates_ = {
             "n_components": np.array([fit.count for fit in tried]),
             "coefficient_sd": coefficient_sd,
             "field_sd": field_sd,
-            "range": np.where(field_sd > 0, ranges, np.nan),
+            "range": ranges,
             "log_evidence": np.array([fit.log_evidence for fit in tried]),
             "loo_log_loss": np.array([fit.losses.mean() for fit in tried]),
         }

@@ -23,8 +23,11 @@ _TYPICAL_RANGE = 0.5
 _COUNT_POWER = -3
 # The rest are in units of log probability. Tuning ends when a step would gain less than this.
 _NEGLIGIBLE = 0.02
-# A count that is this far behind the best is out of the running.
+# More components are tried with a field if, without one, they were at most this far behind.
 _BEHIND = 4.0
+# Fewer are tried until they fall this far behind. The loss jumps by 10 or so between counts when
+# single sites have high leverage, so a smaller gap is no sign that it will keep rising.
+_HOPELESS = 25.0
 _MAX_STEPS = 30
 _MAX_HALVINGS = 3
 
@@ -51,6 +54,13 @@ class Candidate:
     log_evidence: float
     peak: float  # the log evidence plus the scales' log prior, which is 0 at its centre
     log_marginal: float  # the log evidence, integrated over the tuned scales
+
+    @property
+    def used_scales(self) -> Scales:
+        """The scales, with NaN for those that play no part."""
+        coefficient_sd, field_sd, range_ = self.scales
+        coefficient_sd = coefficient_sd if self.covariance.size else math.nan
+        return Scales(coefficient_sd, field_sd, range_ if field_sd else math.nan)
 
     @property
     def log_prior(self) -> float:
@@ -95,7 +105,7 @@ class Search:
 
     def select(self, counts: list[int]) -> Selection:
         """The best fit with one of the increasing `counts` of components."""
-        null = self._tune(0, 0, self._centre._replace(field_sd=0), None)
+        null = self._tune(0, 0, self._centre._replace(field_sd=0.0), None)
         plain, last = [], null
         for count in counts:
             plain.append(last := self._tune(count, self._always + count, last.scales, last))
@@ -123,7 +133,7 @@ class Search:
         # A field can stand in for components, so fewer may do even if they did badly without it.
         for fit in reversed(plain[:first]):
             fits.insert(0, refit(fit, fits[0]))
-            if fits[0].cost > min(other.cost for other in fits) + _BEHIND:
+            if fits[0].cost > min(other.cost for other in fits) + _HOPELESS:
                 break
         return fits
 

@@ -1,0 +1,1 @@
+"""Each module here has a `TITLE`, and a `table()` that returns rows as dictionaries."""
