@@ -2,6 +2,12 @@
 #include "core/dispatch.hpp"
 
 namespace splinefast::bindings {
+
+void bind_basis(py::module_& module);
+void bind_components(py::module_& module);
+void bind_least_squares(py::module_& module);
+void bind_search(py::module_& module);
+
 namespace {
 
 void bind_core(py::module_& module) {
@@ -25,4 +31,8 @@ void bind_core(py::module_& module) {
 PYBIND11_MODULE(_splinefast, module) {
   using namespace splinefast::bindings;
   bind_core(module);
+  bind_basis(module);
+  bind_components(module);
+  bind_least_squares(module);
+  bind_search(module);
 }

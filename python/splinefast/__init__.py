@@ -4,21 +4,67 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
+from splinefast.kernels.basis import truncated_basis
+from splinefast.kernels.chunks import row_chunks
+from splinefast.kernels.grids import knot_grid
+from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
+from splinefast.kernels.moments import Moments
+from splinefast.kernels.scores import Scores, gcv_scores
+from splinefast.kernels.search import Candidates, KnotSearch, search_knots
 
 if TYPE_CHECKING:
     from splinefast.functional.classifier import SpatialFunctionalLogit
     from splinefast.functional.fpca import FunctionalPCA
     from splinefast.functional.inputs import pack_sites
+    from splinefast.models.biresponse import BiresponseSplineRegressor
+    from splinefast.models.components import PCRegressor, PLSRegressor
+    from splinefast.models.linear import ABSRegressor
+    from splinefast.models.pca_spline import PCASplineRegressor
+    from splinefast.models.spline import SplineRegressor
+    from splinefast.models.transformer import TruncatedSplineTransformer
 
 # These import scikit-learn, so each is loaded when it is first named.
-_LAZY: dict[str, str] = {
+_LAZY = {
+    "ABSRegressor": "models.linear",
+    "BiresponseSplineRegressor": "models.biresponse",
     "FunctionalPCA": "functional.fpca",
+    "PCASplineRegressor": "models.pca_spline",
+    "PCRegressor": "models.components",
+    "PLSRegressor": "models.components",
     "SpatialFunctionalLogit": "functional.classifier",
+    "SplineRegressor": "models.spline",
+    "TruncatedSplineTransformer": "models.transformer",
     "pack_sites": "functional.inputs",
 }
 
-__all__ = ["__version__", "instruction_sets", "show_config", "use_instruction_set"]
-__all__ += ["FunctionalPCA", "SpatialFunctionalLogit", "pack_sites"]
+__all__ = [
+    "ABSRegressor",
+    "BiresponseSplineRegressor",
+    "Candidates",
+    "Factorization",
+    "FunctionalPCA",
+    "KnotSearch",
+    "LeastSquares",
+    "Moments",
+    "PCASplineRegressor",
+    "PCRegressor",
+    "PLSRegressor",
+    "Scores",
+    "SpatialFunctionalLogit",
+    "SplineRegressor",
+    "TruncatedSplineTransformer",
+    "__version__",
+    "gcv_scores",
+    "instruction_sets",
+    "knot_grid",
+    "lstsq",
+    "pack_sites",
+    "row_chunks",
+    "search_knots",
+    "show_config",
+    "truncated_basis",
+    "use_instruction_set",
+]
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,8 @@ from splinefast import _splinefast
 Array: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 IntArray: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
 BoolArray: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+# Records that each describe one basis column: see cpp/basis/kernels.hpp.
+Terms: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 # Arrays, nested sequences and data frames.
 Data: TypeAlias = Any
 
@@ -25,7 +27,8 @@ def column_names(value: Data) -> list[Any] | None:
     """The labels of a data frame's columns, or the name of a series."""
     if hasattr(value, "columns"):
         return list(getattr(value, "column_names", value.columns))
-    name = getattr(value, "name", None)
+    # A Dask array's name is only the key of its tasks.
+    name = None if hasattr(value, "chunks") else getattr(value, "name", None)
     return [name] if name and isinstance(name, str) else None
 
 

@@ -1,0 +1,40 @@
+"""Names for the columns of the truncated power basis."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+# A predictor's position, the power, and the knot if there is one.
+Column = tuple[int, int, float | None]
+
+
+def knot_digits(knots: Sequence[float]) -> int:
+    """The significant digits, at least 6, that tell these knots well apart."""
+    ordered = sorted(set(knots))
+    gaps = [upper - lower for lower, upper in itertools.pairwise(ordered)]
+    for digits in range(6, 17):
+        errors = (abs(float(f"{knot:.{digits}g}") - knot) for knot in ordered)
+        if max(errors, default=0) <= 1e-3 * min(gaps, default=float("inf")):
+            return digits
+    return 17
+
+
+def term_labels(columns: Sequence[Column], names: Sequence[str]) -> list[str]:
+    """Labels such as `age`, `age^2`, `(age - 40)+^2` and `[age >= 40]`."""
+    knots: dict[int, list[float]] = {}
+    for predictor, _, knot in columns:
+        if knot is not None:
+            knots.setdefault(predictor, []).append(knot)
+    digits = {predictor: knot_digits(own) for predictor, own in knots.items()}
+    labels = []
+    for predictor, power, knot in columns:
+        name, exponent = names[predictor], f"^{power}" if power > 1 else ""
+        if knot is None:
+            labels.append(f"{name}{exponent}")
+        elif power == 0:
+            labels.append(f"[{name} >= {knot:.{digits[predictor]}g}]")
+        else:
+            sign = "+" if knot < 0 else "-"
+            labels.append(f"({name} {sign} {abs(knot):.{digits[predictor]}g})+{exponent}")
+    return labels
