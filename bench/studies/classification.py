@@ -30,7 +30,9 @@ PEERS = {
     "logit": lambda: [LogisticRegression()],
     "LDA": lambda: [LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")],
     "kNN": lambda: [KNeighborsClassifier(count) for count in (3, 7, 15)],
-    "SVM": lambda: [CalibratedClassifierCV(SVC(), cv=KFold(3, shuffle=True, random_state=0), ensemble=False)],
+    "SVM": lambda: [
+        CalibratedClassifierCV(SVC(), cv=KFold(3, shuffle=True, random_state=0), ensemble=False)
+    ],
 }
 
 

@@ -232,7 +232,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
             )
         values = column_or_1d(y, warn=True)
         if len(values) != sites:
-            raise ValueError(f"y has {len(values)} classes, but curves has {sites} sites")
+            raise ValueError(f"y has {len(values)} labels, but curves has {sites} sites")
         if values.dtype.kind == "f":
             require_finite(values.astype(float), "y")
         elif values.dtype.kind == "O" and any(_is_missing(value) for value in values):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from splinefast._inputs import Array, Data, as_columns, as_integer, as_number
+from splinefast._inputs import Array, Data, as_floats, as_integer, as_number, require_finite
 from splinefast.functional.basis import DEGREE, CurveBasis, default_size
 from splinefast.functional.blas import product
 from splinefast.functional.inputs import CurveEstimator, as_times, number_unless
@@ -93,13 +93,11 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
     def inverse_transform(self, scores: Data) -> Array:
         """The smooth curves that have these scores, at every time."""
         self._require_fitted()
-        values = as_columns(scores, "scores")
-        if values.shape[1] != self.n_components_:
-            raise ValueError(
-                f"scores has {values.shape[1]} columns, but there are {self.n_components_} "
-                "components"
-            )
-        curves = product(values, self.components_.reshape(self.n_components_, -1))
+        values, count = as_floats(scores, "scores"), self.n_components_
+        if values.shape[1:] != (count,):
+            raise ValueError(f"scores must have shape (sites, {count}), not {values.shape}")
+        require_finite(values, "scores", scores)
+        curves = product(values, self.components_.reshape(count, self.mean_.size))
         curves += self.mean_.ravel()
         return curves.reshape(-1, *self._curve_shape)
 
@@ -170,7 +168,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
     def _wanted(self) -> tuple[int | None, float | None]:
         """The count or the share of the variance that `n_components` asks for."""
         if isinstance(self.n_components, float):
-            return None, as_number(self.n_components, "A share n_components", below=1)
+            return None, as_number(self.n_components, "n_components, as a share,", below=1)
         if self.n_components is None:
             return None, None
         return as_integer(self.n_components, "n_components", 1), None
