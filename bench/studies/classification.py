@@ -1,16 +1,17 @@
 """Held-out log-loss and accuracy of the spatial-functional logit and of common classifiers.
 
 The peers take the scores of the same functional PCA. Each is run with and without the coordinates
-as covariates, with its number of components (and of neighbours) chosen by inner cross-validation.
+as covariates, with its number of components chosen by inner cross-validation. So are kNN's
+neighbours and the SVM's temperature.
 """
 
 import warnings
 
 import numpy as np
-from sklearn.calibration import CalibratedClassifierCV
+from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, RepeatedStratifiedKFold, StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -26,13 +27,26 @@ COUNTS = (1, 2, 3, 4, 6)
 # A peer's probabilities are raised to this, or one confident miss would make its loss infinite.
 FLOOR = 1e-3
 
+
+class SoftSVC(SVC):
+    """Probabilities by temperature scaling. scikit-learn's calibration refuses tiny classes."""
+
+    def __init__(self, sharpness):
+        super().__init__()
+        self.sharpness = sharpness
+
+    def predict_proba(self, X):
+        margins = self.decision_function(X)
+        if margins.ndim == 1:
+            margins = np.c_[-margins, margins] / 2
+        return softmax(self.sharpness * margins, axis=1)
+
+
 PEERS = {
     "logit": lambda: [LogisticRegression()],
     "LDA": lambda: [LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")],
     "kNN": lambda: [KNeighborsClassifier(count) for count in (3, 7, 15)],
-    "SVM": lambda: [
-        CalibratedClassifierCV(SVC(), cv=KFold(3, shuffle=True, random_state=0), ensemble=False)
-    ],
+    "SVM": lambda: [SoftSVC(sharpness) for sharpness in (0.25, 0.5, 1, 2)],
 }
 
 

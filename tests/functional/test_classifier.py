@@ -165,7 +165,7 @@ def test_awkward_sites_give_a_sound_fit(solver):
     assert np.mean(probabilities.argmax(axis=1) == y) > 0.6
 
 
-@pytest.mark.parametrize("options", [{}, {"coefficient_sd": 500, "field_sd": 500}])
+@pytest.mark.parametrize("options", [{}, {"coefficient_sd": 99, "field_sd": 99}])
 def test_separable_classes(options):
     curves, _, coords = sites(90)
     y = np.arange(90) % 3

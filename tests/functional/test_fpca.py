@@ -65,6 +65,13 @@ def test_a_gap_follows_the_mean_curve():
     assert np.abs(model.inverse_transform(model.fit_transform(curves)) - truth).max() < 0.6
 
 
+def test_unbounded_smoothing_leaves_each_curve_its_level():
+    curves = sites()[0][:, 0]
+    model = sf.FunctionalPCA(1, smoothing=1e30)
+    smooth = model.inverse_transform(model.fit_transform(curves))
+    assert_allclose(smooth - np.nanmean(curves, axis=1, keepdims=True), 0, atol=1e-4)
+
+
 def test_components_match_the_svd_of_finely_sampled_curves():
     times = np.linspace(2, 7, 2001)
     random = np.random.default_rng(2)

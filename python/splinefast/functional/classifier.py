@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 # The side of the largest matrix that is inverted, which then takes 0.5 GB.
 MAX_UNKNOWNS = 8000
-# Past this prior deviation, in logits, Newton's steps are lost to rounding.
-_MAX_SD = 1000
+# A prior deviation this large, in logits, is as good as flat. Ten times more defeats float64.
+_MAX_SD = 100
 _MAP_CELLS = 120  # a side
 
 

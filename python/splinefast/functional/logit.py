@@ -24,6 +24,8 @@ from splinefast.functional.curvature import FeatureSpace, IterativeSiteSpace, Ke
 # Newton's method converges quadratically, so after a step this small the logits are exact to
 # about its square.
 _LAST_STEP = 1e-3
+# A rise of the objective that is this small may be rounding, and does not reject a step.
+_ROUNDING = 1e-8
 _MAX_STEPS = 100
 _MAX_HALVINGS = 30
 # Keeps each site's curvature invertible when a probability underflows.
@@ -94,18 +96,18 @@ def objective(expansion: Expansion, dual: Array, latent: Array) -> float:
 def newton(likelihood: Likelihood, kernel: Kernel, guess: Array) -> Array:
     """The dual at the mode, by Newton's method with step halving from a guess at the logits."""
     space = FeatureSpace if kernel.field is None else IterativeSiteSpace
-    here = likelihood.expand(guess)
-    # The guess has no dual under this kernel, and so no value: the first step is taken whole.
-    dual, latent, value = here.residuals, guess, np.inf
+    # The guess has no dual under this kernel, so a poor first step is halved toward zero instead.
+    dual = latent = np.zeros_like(guess)
+    value, here = float(likelihood.losses(latent).sum()), likelihood.expand(guess)
     for _ in range(_MAX_STEPS):
-        mismatch = kernel.times(here.residuals) - latent
+        mismatch = kernel.times(here.residuals) - guess
         next_dual = here.residuals - space(kernel, here.weights()).precision(mismatch)
         next_latent = kernel.times(next_dual)
-        if np.abs(next_latent - latent).max() < _LAST_STEP:
+        if np.abs(next_latent - guess).max() < _LAST_STEP:
             return next_dual
         for _ in range(_MAX_HALVINGS):
-            here = likelihood.expand(next_latent)
-            if (next_value := objective(here, next_dual, next_latent)) <= value:
+            here, guess = likelihood.expand(next_latent), next_latent
+            if (next_value := objective(here, next_dual, next_latent)) <= value + _ROUNDING:
                 break
             next_dual, next_latent = (dual + next_dual) / 2, (latent + next_latent) / 2
         dual, latent, value = next_dual, next_latent, next_value

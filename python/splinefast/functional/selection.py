@@ -91,6 +91,18 @@ def count_ladder(most: int) -> list[int]:
     return counts
 
 
+def _secant(information: Array, step: Array, fall: Array) -> Array:
+    """The BFGS update, given how far the gradient fell over a step.
+
+    The average information is far too large when the classes are nearly separable.
+    """
+    if fall @ step <= 0:
+        return information
+    expected = information @ step
+    correction = np.outer(fall, fall) / (fall @ step)
+    return information + correction - np.outer(expected, expected) / (expected @ step)
+
+
 class Search:
     """Fits to one problem, in which `always` features come before the scores."""
 
@@ -141,36 +153,35 @@ class Search:
         """Maximise the evidence times the prior over the free log scales, by scoring steps."""
         free = self._free & [size > 0, scales.field_sd > 0, scales.field_sd > 0]
         guess = np.zeros_like(self._problem.likelihood.targets) if near is None else near.latent
-        best, step = self._evaluate(count, size, scales, guess, free)
+        best, gradient, information = self._evaluate(count, size, scales, guess, free)
         for _ in range(_MAX_STEPS):
-            if not step.any():
+            step = np.linalg.solve(information, gradient)
+            if gradient @ step / 2 < _NEGLIGIBLE:
                 break
-            for halvings in range(_MAX_HALVINGS):
-                scales = Scales(*(np.exp(step / 2**halvings) * best.scales).tolist())
-                trial, next_step = self._evaluate(count, size, scales, best.latent, free)
+            step /= max(1, np.abs(step).max())
+            for _ in range(_MAX_HALVINGS):
+                moved = np.array(best.scales, dtype=float)
+                moved[free] *= np.exp(step)
+                scales = Scales(*moved.tolist())
+                trial, slope, information = self._evaluate(count, size, scales, best.latent, free)
                 if trial.peak > best.peak:
-                    best, step = trial, next_step
                     break
+                step /= 2
             else:
                 break
+            information = _secant(information, step, gradient - slope)
+            best, gradient = trial, slope
         return best
 
     def _evaluate(
         self, count: int, size: int, scales: Scales, guess: Array, free: BoolArray
-    ) -> tuple[Candidate, Array]:
-        """A fit, and the step in the log scales that improves it, or zeros if none is worth it."""
+    ) -> tuple[Candidate, Array, Array]:
+        """A fit, with the gradient and information of its peak in the free log scales."""
         fit = Laplace(self._problem, size, scales, guess)
         offset = np.log(np.array(scales)[free] / np.array(self._centre)[free])
-        peak = log_marginal = fit.log_evidence - float(offset @ offset) / 2
-        step = np.zeros(len(scales))
-        if free.any():
-            gradient, information = fit.derivatives()
-            gradient = gradient[free] - offset
-            information = information[free][:, free] + np.eye(len(offset))
-            log_marginal -= np.linalg.slogdet(information)[1] / 2
-            direction = np.linalg.solve(information, gradient)
-            if gradient @ direction / 2 > _NEGLIGIBLE:
-                step[free] = direction / max(1, np.abs(direction).max())
+        peak = fit.log_evidence - float(offset @ offset) / 2
+        gradient, information = fit.derivatives()
+        information = information[free][:, free] + np.eye(len(offset))
         candidate = Candidate(
             count=count,
             scales=scales,
@@ -181,6 +192,6 @@ class Search:
             losses=fit.held_out_losses(),
             log_evidence=fit.log_evidence,
             peak=peak,
-            log_marginal=log_marginal,
+            log_marginal=peak - np.linalg.slogdet(information)[1] / 2,
         )
-        return candidate, step
+        return candidate, gradient[free] - offset, information

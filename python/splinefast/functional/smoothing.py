@@ -16,10 +16,10 @@ from splinefast._inputs import Array, BoolArray
 from splinefast.functional.basis import DEGREE, CurveBasis
 from splinefast.functional.blas import product
 
-# In units of the basis's balance: the least λ that GCV tries, and the λ that stands in for 0, so
-# that splines without data under them are still determined.
+# In units of the basis's balance: the least λ that GCV tries, and those that stand in for 0 and for
+# infinity, past which the data or the penalty would be lost to rounding.
 _LEAST_TRIED = 1e-4
-_LEAST = 1e-10
+_LEAST, _MOST = 1e-10, 1e10
 # A step in log λ that balances truncation against rounding in a difference quotient.
 _STEP = 1e-4
 # GCV is flat when there are only two times. The least smoothing wins such a tie.
@@ -171,7 +171,7 @@ class Smoother:
     ) -> float:
         if smoothing is None:
             return _by_gcv(self._basis, system, curves)
-        return max(smoothing, _LEAST * self._basis.balance)
+        return min(max(smoothing, _LEAST * self._basis.balance), _MOST * self._basis.balance)
 
     def _pooled_mean(
         self, values: Array, observed: BoolArray | None, smoothing: float | None
