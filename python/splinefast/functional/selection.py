@@ -155,7 +155,7 @@ class Search:
         guess = np.zeros_like(self._problem.likelihood.targets) if near is None else near.latent
         best, gradient, information = self._evaluate(count, size, scales, guess, free)
         for _ in range(_MAX_STEPS):
-            step = np.linalg.solve(information, gradient)
+            step = np.linalg.solve(information, gradient).astype(float)
             if gradient @ step / 2 < _NEGLIGIBLE:
                 break
             step /= max(1, np.abs(step).max())
