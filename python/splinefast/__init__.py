@@ -13,6 +13,9 @@ from splinefast.kernels.scores import Scores, gcv_scores
 from splinefast.kernels.search import Candidates, KnotSearch, search_knots
 
 if TYPE_CHECKING:
+    from splinefast.functional.classifier import SpatialFunctionalLogit
+    from splinefast.functional.fpca import FunctionalPCA
+    from splinefast.functional.inputs import pack_sites
     from splinefast.models.biresponse import BiresponseSplineRegressor
     from splinefast.models.components import PCRegressor, PLSRegressor
     from splinefast.models.linear import ABSRegressor
@@ -24,11 +27,14 @@ if TYPE_CHECKING:
 _LAZY = {
     "ABSRegressor": "models.linear",
     "BiresponseSplineRegressor": "models.biresponse",
+    "FunctionalPCA": "functional.fpca",
     "PCASplineRegressor": "models.pca_spline",
     "PCRegressor": "models.components",
     "PLSRegressor": "models.components",
+    "SpatialFunctionalLogit": "functional.classifier",
     "SplineRegressor": "models.spline",
     "TruncatedSplineTransformer": "models.transformer",
+    "pack_sites": "functional.inputs",
 }
 
 __all__ = [
@@ -36,6 +42,7 @@ __all__ = [
     "BiresponseSplineRegressor",
     "Candidates",
     "Factorization",
+    "FunctionalPCA",
     "KnotSearch",
     "LeastSquares",
     "Moments",
@@ -43,6 +50,7 @@ __all__ = [
     "PCRegressor",
     "PLSRegressor",
     "Scores",
+    "SpatialFunctionalLogit",
     "SplineRegressor",
     "TruncatedSplineTransformer",
     "__version__",
@@ -50,6 +58,7 @@ __all__ = [
     "instruction_sets",
     "knot_grid",
     "lstsq",
+    "pack_sites",
     "row_chunks",
     "search_knots",
     "show_config",
