@@ -101,7 +101,7 @@ void Factorization::measure(GramFactor& round, Index end, double* squares) const
   // Each further worker needs sums of its own. If those would be large, products are split instead.
   const RowBlocks blocks(design_, columns + products / 12, 1 + design_.rows / (4 * height + 4));
 
-  std::fill_n(round.rows.row(first), height * round.rows.row_stride, 0.0);
+  round.clear_panel(end);
   const MutableView panel = round.rows.block(first, first, height, width);
   std::vector<Matrix> sums(blocks.workers() - 1);
   Matrix square_sums = Matrix::zeros(squares != nullptr ? blocks.workers() : 0, columns - end);
@@ -122,7 +122,8 @@ void Factorization::measure(GramFactor& round, Index end, double* squares) const
   });
 
   for (const Matrix& sum : sums) {
-    for (Index row = 0; row < height; ++row) add_scaled(1, sum.row(row), panel.row(row), width);
+    for (Index row = 0; row < height; ++row)
+      add_scaled(1, &sum(row, row), &panel(row, row), width - row);
   }
   if (squares == nullptr) return;
   for (Index position = 0; position < end; ++position)
@@ -223,7 +224,7 @@ bool Factorization::run_round() {
 
 // The new R is the round's factor times the old R, which is continued below as an identity.
 void Factorization::absorb(GramFactor& round) {
-  constexpr Index band = 24;
+  constexpr Index band = GramFactor::margin;
   const Index known = rank();
   const Index columns = design_.columns;
   Matrix left(known > 0 ? band : 0, known);
@@ -233,8 +234,12 @@ void Factorization::absorb(GramFactor& round) {
     const MutableView saved = left.block(0, 0, height, known - top);
     copy(part, saved);
     fill(part, 0);
-    multiply(saved, factor_.block(top, top, known - top, columns - top),
-             round.rows.block(top, top, height, columns - top), Update::add);
+    for (Index middle = top; middle < known; middle += band) {
+      const Index depth = smaller(band, known - middle);
+      multiply(saved.column_range(middle - top, depth),
+               factor_.block(middle, middle, depth, columns - middle),
+               round.rows.block(top, middle, height, columns - middle), Update::add);
+    }
   }
   factor_ = std::move(round.rows);
   factor_.rows = round.taken;
@@ -294,9 +299,9 @@ double Factorization::contraction() const {
 }
 
 Matrix Factorization::root() const {
-  Matrix result(rank(), design_.columns);
+  Matrix result = Matrix::zeros(rank(), design_.columns);
   for (Index row = 0; row < rank(); ++row) {
-    for (Index position = 0; position < design_.columns; ++position) {
+    for (Index position = row; position < design_.columns; ++position) {
       result(row, order_[position]) = factor_(row, position) / scales_[order_[position]];
     }
   }

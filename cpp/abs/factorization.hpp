@@ -34,7 +34,9 @@ class Factorization {
 
   // The next three refer to the columns times their scales. Those are powers of two, and are 1
   // unless squares would leave the range of doubles.
-  View factor() const { return factor_; }  // R: (rank, columns), by position
+  View factor() const { return factor_; }  // R: (rank, columns) by position, upper part only
+  // For a solver that has no more use for these columns of R but to overwrite them.
+  MutableView dependent_part() { return factor_.column_range(rank(), design_.columns - rank()); }
   View triangle() const { return factor_.column_range(0, rank()); }
   double length(Index column) const { return lengths_[column]; }
   const Vector& scales() const { return scales_; }

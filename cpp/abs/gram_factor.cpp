@@ -66,6 +66,12 @@ void GramFactor::bring_forward(Index position) {
                    rows.row(position) + position + 1);
 }
 
+void GramFactor::clear_panel(Index end) {
+  for (Index row = taken; row < end; ++row) {
+    std::fill(rows.row(row) + larger(row - margin, 0), rows.row(row) + rows.row_stride, 0.0);
+  }
+}
+
 void GramFactor::update_panel(Index end) {
   first_pending_ = taken;
   if (taken == 0) return;
@@ -82,7 +88,7 @@ void GramFactor::take(Index panel_end) {
   best_score_ = kernels<SolverKernels>().take_pivot(
       {rows.row_range(first_pending_, taken - first_pending_), row, taken, pivot, step_growth,
        state_.row(residual_row), state_.row(probe_row), state_.row(importance_row)});
-  std::fill_n(row, taken, 0.0);
+  std::fill(row + larger(taken - margin, 0), row + taken, 0.0);
   row[taken++] = pivot;
 
   if (taken - first_pending_ == pending_limit && taken < panel_end) {
@@ -128,7 +134,7 @@ void GramFactor::gather_panel(Index first, Index count) {
 GramFactor factor_all(View gram, bool pivoting) {
   const Index size = gram.rows;
   GramFactor factor(size, first_indices(size));
-  std::fill_n(factor.rows.data, size * factor.rows.row_stride, 0.0);
+  factor.clear_panel(size);
   copy(gram, factor.rows);
   for (Index position = 0; position < size; ++position) {
     const double diagonal = gram(position, position);

@@ -23,6 +23,10 @@ class GramFactor {
   // A squared pivot has a relative error of about epsilon * growth², where growth = probe / pivot.
   static constexpr double largest_growth = 1e6;
 
+  // Only this many entries left of the diagonal are kept at zero. The pages of the rest are never
+  // touched, which halves the memory of a large triangle.
+  static constexpr Index margin = 24;
+
   Matrix rows;
   Indices order;
   Index taken = 0;
@@ -36,6 +40,7 @@ class GramFactor {
   void describe(Index position, double squared_length, double importance);
   void forget_scores() { best_score_ = 0; }
 
+  void clear_panel(Index end);
   // Brings newly supplied rows [taken, end) up to date with those already taken.
   void update_panel(Index end);
   // Takes the columns before `end` as they stand. False if one of them is not resolved.

@@ -33,8 +33,12 @@ struct ResidualBlock {
 
 // A dependency larger than this, in the caller's units, is exchanged for its reciprocal.
 inline constexpr double largest_entry = 32;
-// The cancellation among the columns' contributions that a smaller norm may cost.
-inline constexpr double largest_cancellation = 1e6;
+
+// Which dependencies are left unused.
+struct Negligible {
+  double noise;
+  double cancellation;  // the most, among the columns' contributions, that a smaller norm may cost
+};
 
 // How the dependent columns depend on one independent column, all at unit length.
 struct DependencyRow {
@@ -42,7 +46,7 @@ struct DependencyRow {
   const double* dependent_sizes;  // their lengths in the caller's units
   Index count;
   double size;
-  double noise;
+  Negligible negligible;
 };
 
 struct SolverKernels {

@@ -129,9 +129,9 @@ Index clean_row(const DependencyRow& arguments) {
     const Pack sizes = load(row.dependent_sizes + left, row.count - left);
     const Pack magnitude = maximum(entry, -entry);
     const Pack ratio = sizes * inverse_size;
-    const Pack limit = magnitude * ratio * ratio > largest_cancellation
-                           ? broadcast(1 / largest_cancellation)
-                           : broadcast(row.noise);
+    const Pack limit = magnitude * ratio * ratio > row.negligible.cancellation
+                           ? broadcast(1 / row.negligible.cancellation)
+                           : broadcast(row.negligible.noise);
     store(row.entries + left, magnitude > limit ? entry : Pack{}, row.count - left);
     best = maximum(best, magnitude > limit ? magnitude * sizes : Pack{});
   }

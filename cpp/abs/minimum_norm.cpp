@@ -3,44 +3,52 @@
 #include <cmath>
 #include <utility>
 
-#include "abs/kernels.hpp"
-
 namespace splinefast {
 namespace {
 
-double noise_level(const Factorization& factorization) {
-  return std::min(16 * epsilon * factorization.inverse_norm(), 1 / largest_cancellation);
+Negligible negligible_of(const Factorization& factorization) {
+  const Design& design = factorization.design();
+  double inexactness = epsilon / 2;
+  for (Index position = factorization.rank(); position < design.columns; ++position) {
+    inexactness = std::max(inexactness, factorization.pivot(position));
+  }
+  // Cancellation magnifies the inexactness of a dependence. This allows a million-fold on
+  // rounding error, but only about tenfold on a dependence that holds to three digits.
+  const double cancellation = std::pow(inexactness, -0.375);
+  const double error = std::max(16 * epsilon, 4 * inexactness / std::sqrt(design.rows));
+  return {std::min(error * factorization.inverse_norm(), 1 / cancellation), cancellation};
 }
 
 }  // namespace
 
-Matrix dependencies(const Factorization& factorization) {
+void find_dependencies(const Factorization& factorization, MutableView target) {
   const Index rank = factorization.rank();
-  const Index count = factorization.design().columns - rank;
+  const Index count = target.columns;
   const Indices& order = factorization.order();
   Vector inverse_lengths(count);
   for (Index column = 0; column < count; ++column) {
     const double length = factorization.length(order[rank + column]);
     inverse_lengths[column] = length > 0 ? 1 / length : 0;
   }
-  Matrix result(rank, count);
-  copy(factorization.factor().column_range(rank, count), result,
+  copy(factorization.factor().column_range(rank, count), target,
        {nullptr, nullptr, inverse_lengths.data()});
-  back_substitute(factorization.triangle(), result);
-  const double noise = noise_level(factorization);
+  back_substitute(factorization.triangle(), target);
+  const Negligible negligible = negligible_of(factorization);
   const Vector no_sizes(count);
   for (Index row = 0; row < rank; ++row) {
     const double length = factorization.length(order[row]);
-    copy(result.row_range(row, 1), result.row_range(row, 1), {nullptr, &length, nullptr});
-    kernels<SolverKernels>().clean_row({result.row(row), no_sizes.data(), count, 1, noise});
+    copy(target.row_range(row, 1), target.row_range(row, 1), {nullptr, &length, nullptr});
+    kernels<SolverKernels>().clean_row({target.row(row), no_sizes.data(), count, 1, negligible});
   }
-  return result;
 }
 
-MinimumNorm::MinimumNorm(const Factorization& factorization)
+MinimumNorm::MinimumNorm(const Factorization& factorization, MutableView storage)
     : positions_(first_indices(factorization.design().columns)),
-      noise_(noise_level(factorization)),
-      tableau_(dependencies(factorization)) {
+      negligible_(negligible_of(factorization)),
+      tableau_(storage) {
+  find_dependencies(factorization, tableau_);
+  lengths_.reserve(positions_.size());
+  sizes_.reserve(positions_.size());
   for (const Index column : factorization.order()) {
     lengths_.push_back(factorization.length(column));
     sizes_.push_back(factorization.length(column) / factorization.scales()[column]);
@@ -83,8 +91,8 @@ MinimumNorm::MinimumNorm(const Factorization& factorization)
 // Clears the row's negligible entries. Returns the column of its largest in the caller's units if
 // that is too large, and otherwise -1.
 Index MinimumNorm::find_exchange(Index row) {
-  return kernels<SolverKernels>().clean_row(
-      {tableau_.row(row), sizes_.data() + tableau_.rows, tableau_.columns, sizes_[row], noise_});
+  return kernels<SolverKernels>().clean_row({tableau_.row(row), sizes_.data() + tableau_.rows,
+                                             tableau_.columns, sizes_[row], negligible_});
 }
 
 void MinimumNorm::exchange(Index row, Index column) {

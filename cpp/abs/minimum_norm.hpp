@@ -2,12 +2,13 @@
 #pragma once
 
 #include "abs/factorization.hpp"
+#include "abs/kernels.hpp"
 
 namespace splinefast {
 
-// (rank, dependent columns): each dependent column in terms of the independent ones, all at unit
-// length and by position. Entries at rounding level are exactly zero.
-Matrix dependencies(const Factorization& factorization);
+// Fills the (rank, dependent columns) target with each dependent column in terms of the independent
+// ones, all at unit length and by position. Entries that may be noise are exactly zero.
+void find_dependencies(const Factorization& factorization, MutableView target);
 
 // Solves x_basic + C x_free = z for the least norm, where C starts as the dependencies.
 //
@@ -15,7 +16,8 @@ Matrix dependencies(const Factorization& factorization);
 // and free columns until no entry of C is large makes them well conditioned.
 class MinimumNorm {
  public:
-  explicit MinimumNorm(const Factorization& factorization);
+  // Works in `storage`, of the dependencies' shape, which may be that part of the factor itself.
+  MinimumNorm(const Factorization& factorization, MutableView storage);
 
   // Overwrites coefficients, by position and zero on the dependent columns, with the least.
   void apply(double* coefficients) const;
@@ -35,8 +37,9 @@ class MinimumNorm {
   // By slot, the basic ones first: the position there, and its length in the caller's units.
   Indices positions_;
   Vector sizes_;
-  double noise_;
-  Matrix tableau_;  // C: for unit-length columns until it is balanced, then in the caller's units
+  Negligible negligible_;
+  MutableView
+      tableau_;  // C: for unit-length columns until it is balanced, then in the caller's units
   Vector intercept_row_;
   std::vector<Exchange> exchanges_;
   Matrix factor_;  // of I + CCᵀ or I + CᵀC, whichever is smaller

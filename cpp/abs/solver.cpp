@@ -208,7 +208,10 @@ class Refinement {
 
 Solver::Solver(const Design& design, double tolerance, Purpose purpose)
     : factorization_(design, tolerance, purpose) {
-  if (factorization_.rank() < design.columns) minimum_norm_.emplace(factorization_);
+  MutableView storage = factorization_.dependent_part();
+  if (storage.columns == 0) return;
+  if (purpose == Purpose::direct_use) storage = tableau_ = Matrix(storage.rows, storage.columns);
+  minimum_norm_.emplace(factorization_, storage);
 }
 
 void Solver::solve(View b, Solution solution) const {

@@ -32,6 +32,7 @@ class Solver {
 
  private:
   Factorization factorization_;
+  Matrix tableau_;
   std::optional<MinimumNorm> minimum_norm_;
 };
 

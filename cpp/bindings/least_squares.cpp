@@ -150,6 +150,13 @@ struct OwningSolver {
     return result;
   }
 
+  Array dependencies(int threads) const {
+    Array result({factorization().rank(), design->columns - factorization().rank()});
+    const MutableView target = mutable_view_of(result);
+    run(threads, [&] { find_dependencies(factorization(), target); });
+    return result;
+  }
+
   Array leverages(int threads) const {
     Array result(design->rows);
     double* target = result.mutable_data();
@@ -178,9 +185,7 @@ void bind_least_squares(py::module_& module) {
       .def("leverages", &OwningSolver::leverages)
       .def("lengths", &OwningSolver::lengths)
       .def("root", [](const OwningSolver& self) { return array_of(self.factorization().root()); })
-      .def("dependencies", [](const OwningSolver& self, int threads) {
-        return array_of(run(threads, [&] { return dependencies(self.factorization()); }));
-      });
+      .def("dependencies", &OwningSolver::dependencies);
 }
 
 }  // namespace splinefast::bindings

@@ -133,7 +133,7 @@ class Scorer {
     }
     const Index size = std::ssize(order) - base;
     GramFactor factor(base, order);
-    fill({factor.rows.data, base, factor.rows.row_stride, factor.rows.row_stride}, 0);
+    factor.clear_panel(base);
     for (Index position = 0; position < base + size; ++position) {
       const double* values = products.row(order[position]);
       const double squares = values[order[position]];
