@@ -101,7 +101,7 @@ void describe_columns(View x, const Vector& probabilities, MutableView quantiles
     if (positions.back().share > 0) ranks.push_back(below + 1);
   }
   std::ranges::sort(ranks);
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
   for (Position& position : positions) {
     position.below = std::ranges::lower_bound(ranks, position.below) - ranks.begin();
   }

@@ -18,7 +18,7 @@ template <class Body>
 void for_column_slices(Index columns, double products, const Body& body) {
   const Index slices = divide_up(columns, slice_width);
   const double cycles = products / products_per_cycle;
-  if (cycles < 1e5) {
+  if (cycles < 5e4) {
     body(0, columns);
     return;
   }

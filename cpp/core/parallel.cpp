@@ -1,13 +1,11 @@
 #include "core/parallel.hpp"
 
 #include <algorithm>
-#include <condition_variable>
 #include <cstdlib>
 #include <exception>
-#include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
@@ -17,8 +15,9 @@ namespace splinefast {
 namespace {
 
 constexpr auto notice_interval = std::chrono::milliseconds(100);
-// Starting and joining a thread takes about a third of this.
-constexpr double cycles_per_worker = 4e5;
+// Starting and joining a thread takes about a third of the first. One that is waiting costs less.
+constexpr double cycles_per_new_worker = 4e5;
+constexpr double cycles_per_waiting_worker = 2.5e4;
 
 struct Cancelled : std::exception {};
 
@@ -26,9 +25,6 @@ struct Region {
   std::atomic<Index> next_task{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error;
-  std::mutex mutex;
-  std::condition_variable finished;
-  std::size_t finished_helpers = 0;
 
   template <class Action>
   void attempt(const Action& action) {
@@ -77,6 +73,11 @@ Job::Job(int threads, Observer observer)
 
 Job::~Job() { context.job = outer_; }
 
+int Job::threads() {
+  if (threads_ <= 0) threads_ = default_threads();
+  return threads_;
+}
+
 void Job::advance(double share) {
   double done = done_;
   while (!done_.compare_exchange_weak(done, done + share)) {
@@ -99,7 +100,11 @@ void checkpoint(double share) {
 }
 
 int worker_count(Index tasks, double cycles) {
-  const double useful = std::min(static_cast<double>(tasks), cycles / cycles_per_worker);
+  const bool is_waiting =
+      context.region == nullptr && context.job != nullptr && context.job->team().has_helpers();
+  const double useful =
+      std::min(static_cast<double>(tasks),
+               cycles / (is_waiting ? cycles_per_waiting_worker : cycles_per_new_worker));
   if (useful < 2 || context.region != nullptr) return 1;
   const int threads = context.job != nullptr ? context.job->threads() : default_threads();
   return static_cast<int>(std::min<double>(useful, threads));
@@ -108,8 +113,8 @@ int worker_count(Index tasks, double cycles) {
 void run_workers(Index tasks, int workers, const std::function<void(Index, int)>& body) {
   Region region;
   const Context outer = context;
-  const auto work = [&](int worker) {
-    context = {outer.job, &region, outer.is_helper || worker > 0};
+  const Team::Work work = [&](int worker) {
+    context = {outer.job, &region, worker > 0};
     region.attempt([&] {
       for (Index task = region.next_task++; task < tasks; task = region.next_task++) {
         checkpoint();
@@ -117,30 +122,16 @@ void run_workers(Index tasks, int workers, const std::function<void(Index, int)>
       }
     });
   };
-
-  std::vector<std::thread> helpers;
-  region.attempt([&] {
-    for (int worker = 1; worker < workers; ++worker) {
-      helpers.emplace_back([&, worker] {
-        work(worker);
-        const std::scoped_lock lock(region.mutex);
-        ++region.finished_helpers;
-        region.finished.notify_one();
-      });
-    }
-  });
+  std::optional<Team> own;
+  Team& team = outer.job != nullptr ? outer.job->team() : own.emplace();
+  region.attempt([&] { team.open(workers, work); });
   work(0);
-
   // The observer must still be heard while a helper finishes a long task.
-  const auto wait = [&] {
-    std::unique_lock lock(region.mutex);
-    return region.finished.wait_for(lock, notice_interval,
-                                    [&] { return region.finished_helpers == helpers.size(); });
-  };
-  while (!wait()) region.attempt([] { checkpoint(); });
-  for (std::thread& helper : helpers) helper.join();
+  while (!team.close(notice_interval)) region.attempt([] { checkpoint(); });
   context = outer;
   if (region.error) std::rethrow_exception(region.error);
 }
+
+bool is_in_region() { return context.region != nullptr; }
 
 }  // namespace splinefast

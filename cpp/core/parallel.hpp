@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 
+#include "core/team.hpp"
 #include "core/view.hpp"
 
 namespace splinefast {
@@ -27,7 +28,8 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  int threads() const { return threads_ > 0 ? threads_ : default_threads(); }
+  int threads();
+  Team& team() { return team_; }
   void advance(double share);
   void notify();
 
@@ -35,6 +37,7 @@ class Job {
   int threads_;
   Observer observer_;
   Job* outer_;
+  Team team_;
   std::atomic<double> done_{0};
   std::chrono::steady_clock::time_point last_notice_;
 };
@@ -46,13 +49,14 @@ void checkpoint(double share = 0);
 // One inside a parallel region, so regions never nest.
 int worker_count(Index tasks, double cycles);
 
+bool is_in_region();
 void run_workers(Index tasks, int workers, const std::function<void(Index, int)>& body);
 
 // Calls body(task, worker) for each task. Each worker meets its tasks in increasing order. The
-// first exception stops the others and is rethrown. Threads live for one call, so forking is safe.
+// first exception stops the others and is rethrown. Threads end with the Job, so forking is safe.
 template <class Body>
 void parallel_for(Index tasks, int workers, const Body& body) {
-  if (workers > 1) {
+  if (workers > 1 && !is_in_region()) {
     run_workers(tasks, workers, std::cref(body));
     return;
   }

@@ -23,8 +23,7 @@
 // Unrolling lets the compiler keep small arrays of packs in registers.
 #define SPLINEFAST_UNROLL _Pragma("GCC unroll 16")
 
-namespace splinefast {
-inline namespace SPLINEFAST_SET {
+namespace splinefast::inline SPLINEFAST_SET {
 
 #ifdef __AVX512F__
 inline constexpr Index lanes = 8;
@@ -181,5 +180,4 @@ SPLINEFAST_INLINE void transpose(Pack (&tile)[lanes]) {
   }
 }
 
-}  // namespace SPLINEFAST_SET
-}  // namespace splinefast
+}  // namespace splinefast::inline SPLINEFAST_SET

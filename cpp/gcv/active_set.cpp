@@ -62,8 +62,7 @@ void ActiveSet::unit_direction(Index position, double* direction) const {
   copy(inverse_.block(position, 0, 1, size), as_row(direction, size), {nullptr, &scale, nullptr});
 }
 
-Move ActiveSet::scan(Index member, const double* loadings) {
-  double* costs = by_term_.row(cost_row);
+Move ActiveSet::scan(Index member, const double* loadings, double* costs, double* scores) const {
   const double* response_loadings = member >= 0 ? loadings + first_response() : nullptr;
   double rss = rss_;
   double df = df_;
@@ -75,11 +74,9 @@ Move ActiveSet::scan(Index member, const double* loadings) {
     pool_.price(pool_.axis(member), others, full_costs_.data(), costs);
     costs[member] = infinity;
   }
-  const double* scores = by_term_.row(score_row);
   const double best = kernels<ActiveSetKernels>().score_entries(
       {by_term_.row(residual_row), by_term_.row(floor_row), costs, products_, loadings,
-       response_loadings, rss, criterion_.rounding_rss, criterion_.rows - df,
-       by_term_.row(score_row)});
+       response_loadings, rss, criterion_.rounding_rss, criterion_.rows - df, scores});
   if (member >= 0) pool_.price(pool_.axis(member), members_, full_costs_.data(), costs);
   if (!(best < infinity)) return {};
   const double limit = best * (1 + move_tolerance);
@@ -90,7 +87,9 @@ Move ActiveSet::scan(Index member, const double* loadings) {
 }
 
 Move ActiveSet::best_entry() {
-  return std::ssize(members_) < coordinates_.rows ? scan(-1, nullptr) : Move{};
+  return std::ssize(members_) < coordinates_.rows
+             ? scan(-1, nullptr, by_term_.row(cost_row), by_term_.row(score_row))
+             : Move{};
 }
 
 Move ActiveSet::best_departure() const {
@@ -117,25 +116,33 @@ Move ActiveSet::best_exchange(Index member) {
   unit_direction(position_of(member), direction.data());
   multiply(as_row(direction.data(), size), coordinates_.row_range(0, size),
            by_term_.row_range(loading_row, 1));
-  return scan(member, by_term_.row(loading_row));
+  return scan(member, by_term_.row(loading_row), by_term_.row(cost_row), by_term_.row(score_row));
 }
 
 Indices ActiveSet::promising_members() {
   constexpr Index batch = 8;
   const Index size = std::ssize(members_);
-  const Matrix directions(batch, size);
-  const Matrix loadings = Matrix::zeros(batch, pool_.size());
-  std::vector<Move> moves;
-  for (Index first = 1; first < size; first += batch) {
-    const Index count = smaller(batch, size - first);
-    for (Index row = 0; row < count; ++row) unit_direction(first + row, directions.row(row));
-    multiply(directions.row_range(0, count), coordinates_.row_range(0, size),
-             loadings.row_range(0, count));
-    for (Index row = 0; row < count; ++row) {
-      const Move move = scan(members_[first + row], loadings.row(row));
-      if (move.score < score() * (1 - move_tolerance)) moves.push_back(move);
+  const Index batches = divide_up(size - 1, batch);
+  const int workers = worker_count(batches, size * pool_.size() * (2 + size / 12.0));
+  if (std::ssize(scratch_) < workers) scratch_.resize(workers);
+  std::vector<Move> moves(size - 1);
+  parallel_for(batches, workers, [&](Index index, int worker) {
+    // Loadings for a batch, and then the worker's own costs and scores.
+    Matrix& scratch = scratch_[worker];
+    if (scratch.data == nullptr) scratch = Matrix::zeros(batch + 2, pool_.size());
+    std::copy_n(by_term_.row(cost_row), by_term_.row_stride, scratch.row(batch));
+    const Index first = 1 + index * batch;
+    const Matrix directions(smaller(batch, size - first), size);
+    for (Index row = 0; row < directions.rows; ++row)
+      unit_direction(first + row, directions.row(row));
+    multiply(directions, coordinates_.row_range(0, size), scratch.row_range(0, directions.rows));
+    for (Index row = 0; row < directions.rows; ++row) {
+      moves[first + row - 1] =
+          scan(members_[first + row], scratch.row(row), scratch.row(batch), scratch.row(batch + 1));
     }
-  }
+  });
+  std::erase_if(moves,
+                [&](const Move& move) { return !(move.score < score() * (1 - move_tolerance)); });
   // Rounded, so that equally good moves stay in the members' order on every processor.
   std::ranges::stable_sort(
       moves, {}, [&](const Move& move) { return std::round(move.score / score() * 1e7); });

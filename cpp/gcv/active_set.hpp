@@ -42,7 +42,7 @@ class ActiveSet {
   Index position_of(Index member) const;
   Index first_response() const { return pool_.dictionary().first_response_column(); }
   void unit_direction(Index position, double* direction) const;
-  Move scan(Index member, const double* loadings);
+  Move scan(Index member, const double* loadings, double* costs, double* scores) const;
   void prepare_axis(Index axis);
   void account(const double* loadings, double sign);
 
@@ -56,6 +56,7 @@ class ActiveSet {
   Matrix inverse_;      // (members, members): row i gives member i's coefficient from coordinates
   Matrix products_;     // (responses, terms): with the responses' residuals
   Matrix by_term_;
+  std::vector<Matrix> scratch_;  // by worker
   enum : Index { residual_row, floor_row, cost_row, score_row, loading_row, term_rows };
 };
 

@@ -59,7 +59,7 @@ class Dictionary {
   Terms terms(const Indices& columns) const;
   double rounding_scale(const Term& term) const;
 
-  // A knot's truncated power that faces the other way.
+  // A knot's truncated power that faces the other way: itself, then the powers downwards.
   Combination reflected(Index column) const;
   // The term must be a column or the reflection of one.
   Combination combination(const Term& term) const;

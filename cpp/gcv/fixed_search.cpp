@@ -57,7 +57,7 @@ class Searcher {
   Plan aligned_plan(const Indices& axes, Index min_segment) const {
     Plan plan = plan_for_axis(sample_, axes[0], options_.counts[axes[0]], min_segment);
     for (const Index axis : axes) {
-      plan = intersection(std::move(plan), plan_for_axis(sample_, axis, plan.depth(), min_segment));
+      plan = intersection(plan, plan_for_axis(sample_, axis, plan.depth(), min_segment));
     }
     return plan;
   }
@@ -230,7 +230,7 @@ class Searcher {
                         path.end());
     }
     std::ranges::sort(candidates);
-    candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+    candidates.erase(std::ranges::unique(candidates).begin(), candidates.end());
     return {models(confirm_all(candidates, columns, 1), columns, 1), false};
   }
 

@@ -68,7 +68,7 @@ SPLINEFAST_INLINE void add_row(const AxisPair& pair, Index row, Row* cell) {
 template <int order, bool weighted>
 void add_products_of_order(const AxisPair& pair) {
   constexpr int width = padded_order(order);
-  using Row = typename Short<width>::Type;
+  using Row = Short<width>::Type;
   const Index second_bins = pair.second.bin_count();
   auto* table = reinterpret_cast<Row*>(pair.scratch);  // (first bin, second bin, first power)
   Row* halfway = table + pair.table_size() / width;    // (first column, second bin)

@@ -8,7 +8,7 @@ TermPool::TermPool(Sample& sample, Index min_segment)
       columns_(first_indices(dictionary_.columns())) {
   for (const Index column : columns_)
     squared_lengths_.push_back(products_.within_axis(column, column));
-  reflections_.reserve(dictionary_.columns());
+  factors_ = Matrix(dictionary_.degree() + 2, dictionary_.columns());
   for (Index axis = 0; axis < dictionary_.predictors(); ++axis) {
     plans_.push_back(plan_for_axis(sample, axis, 1, min_segment));
     first_reflected_.push_back(size());
@@ -16,9 +16,10 @@ TermPool::TermPool(Sample& sample, Index min_segment)
     if (dictionary_.degree() == 0) continue;
     for (Index knot = 0; knot < std::ssize(dictionary_.axis(axis).knots); ++knot) {
       columns_.push_back(dictionary_.first_knot_column(axis) + knot);
-      const Combination& parts = reflections_.emplace_back(dictionary_.reflected(columns_.back()));
+      const Combination parts = dictionary_.reflected(columns_.back());
       double squares = 0;
       for (Index first = 0; first < parts.size; ++first) {
+        factors_(first, size() - 1 - dictionary_.columns()) = parts.factors[first];
         for (Index second = 0; second <= first; ++second) {
           squares += (first == second ? 1 : 2) * parts.factors[first] * parts.factors[second] *
                      products_.within_axis(parts.columns[first], parts.columns[second]);
@@ -40,14 +41,25 @@ void TermPool::cross_products(Index term, double* target) const {
   if (term < columns) {
     std::copy_n(products_.row(term), columns, target);
   } else {
-    const Combination& parts = reflections_[term - columns];
+    const Combination parts = dictionary_.reflected(columns_[term]);
     std::fill_n(target, columns, 0.0);
     for (Index part = 0; part < parts.size; ++part) {
       add_scaled(parts.factors[part], products_.row(parts.columns[part]), target, columns);
     }
   }
-  for (Index index = columns; index < size(); ++index)
-    target[index] = reflections_[index - columns].of(target);
+  // An axis's reflections combine the same few columns, each with a row of factors.
+  const Index degree = dictionary_.degree();
+  for (Index axis = 0; axis < dictionary_.predictors() && degree > 0; ++axis) {
+    const Index knots = std::ssize(dictionary_.axis(axis).knots);
+    const double* direct = target + dictionary_.first_knot_column(axis);
+    double* reflected = target + first_reflected_[axis];
+    for (Index knot = 0; knot < knots; ++knot) reflected[knot] = factors_(0, 0) * direct[knot];
+    for (Index power = degree; power >= 0 && knots > 0; --power) {
+      const double value = target[power > 0 ? dictionary_.first_column(axis) + power - 1 : 0];
+      const double* factors = &factors_(1 + degree - power, first_reflected_[axis] - columns);
+      for (Index knot = 0; knot < knots; ++knot) reflected[knot] += value * factors[knot];
+    }
+  }
 }
 
 void TermPool::price(Index axis, std::span<const Index> active, const double* full_costs,

@@ -34,7 +34,7 @@ class TermPool {
   std::vector<Plan> plans_;  // by predictor
   Indices first_reflected_;  // likewise
   Indices columns_;
-  std::vector<Combination> reflections_;
+  Matrix factors_;  // (parts, reflections): see Dictionary::reflected
   Vector squared_lengths_;
 };
 
