@@ -134,6 +134,8 @@ void CrossProducts::compute(const Indices& axes, bool is_first) {
     }
   }
 
+  // The few axes being prepared then stay in the cache while the others pass through it once.
+  std::ranges::sort(pairs, {}, &Pair::second);
   // Threads divide the pairs and not the rows, so the sums do not depend on their number.
   const int workers = worker_count(std::ssize(pairs), cycles);
   std::vector<Matrix> scratch(workers);
