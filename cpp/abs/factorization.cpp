@@ -247,17 +247,21 @@ void Factorization::absorb(GramFactor& round) {
   growth_ = round.growth;
 }
 
+Vector Factorization::growths() const {
+  Vector result(rank());
+  for (Index row = 0; row < rank(); ++row) {
+    result[row] = finished_probe(result[row], lengths_[order_[row]]) / factor_(row, row);
+    add_scaled(-result[row], factor_.row(row) + row + 1, result.data() + row + 1, rank() - row - 1);
+  }
+  return result;
+}
+
 // Estimates the inverse's norm by one step of inverse iteration. Returns the column with the most
 // weight in a null vector, or -1 if the triangle is not singular to working precision.
 Index Factorization::find_weakest_column() {
   const Index size = rank();
   if (size == 0) return -1;
-  Vector direction(size);
-  for (Index row = 0; row < size; ++row) {
-    direction[row] = finished_probe(direction[row], lengths_[order_[row]]) / factor_(row, row);
-    add_scaled(-direction[row], factor_.row(row) + row + 1, direction.data() + row + 1,
-               size - row - 1);
-  }
+  Vector direction = growths();
   const double before = dot(direction.data(), direction.data(), size);
   solve_upper(triangle(), direction.data());
   for (Index row = 0; row < size; ++row) {
@@ -274,6 +278,14 @@ double Factorization::pivot(Index position) const {
   if (lengths_[column] == 0) return 0;
   return (position < rank() ? factor_(position, position) : leftovers_[position]) /
          lengths_[column];
+}
+
+double Factorization::inexactness() const {
+  double largest = epsilon / 2;
+  for (Index position = rank(); position < design_.columns; ++position) {
+    if (leftovers_[position] > 0) largest = std::max(largest, pivot(position));
+  }
+  return largest;
 }
 
 double Factorization::condition() const {

@@ -43,9 +43,13 @@ class Factorization {
 
   // Relative to the column's length.
   double pivot(Index position) const;
+  // The largest pivot of a dependent column, and at least the unit round-off.
+  double inexactness() const;
   // Estimates for the independent columns at unit length.
   double inverse_norm() const { return inverse_norm_; }
   double condition() const;
+  // By position, each finished probe over its pivot. See finished_probe.
+  Vector growths() const;
   // About the factor by which a step of refinement shrinks the error.
   double contraction() const;
 

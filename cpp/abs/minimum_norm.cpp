@@ -8,10 +8,7 @@ namespace {
 
 Negligible negligible_of(const Factorization& factorization) {
   const Design& design = factorization.design();
-  double inexactness = epsilon / 2;
-  for (Index position = factorization.rank(); position < design.columns; ++position) {
-    inexactness = std::max(inexactness, factorization.pivot(position));
-  }
+  const double inexactness = factorization.inexactness();
   // Cancellation magnifies the inexactness of a dependence. This allows a million-fold on
   // rounding error, but only about tenfold on a dependence that holds to three digits.
   const double cancellation = std::pow(inexactness, -0.375);

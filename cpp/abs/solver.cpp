@@ -69,9 +69,13 @@ class Refinement {
     }
   }
 
+  // The fit comes first: a side keeps its basic solution if the least norm would spoil it.
   void minimise_norm(const MinimumNorm& minimum_norm) {
+    const Matrix basic = copy_of(x_);
     const Indices& order = factorization_.order();
     for (Index side = 0; side < sides_; ++side) {
+      by_side_(basic_rss_row, side) = rss(side);
+      by_side_(basic_size_row, side) = contributions(side);
       for (Index position = 0; position < design_.columns; ++position) {
         step_[position] = high(side)[order[position]] + low(side)[order[position]];
       }
@@ -81,16 +85,26 @@ class Refinement {
         high(side)[order[position]] = step_[position];
       }
     }
+    // Mending a rounding error through a far smaller column would add much to the norm.
+    converge(minimum_norm.has_exchanged() ? rounding_level : 0);
+
+    const double inexactness = factorization_.inexactness();
+    for (Index side = 0; side < sides_; ++side) {
+      if (is_spoiled(side, inexactness)) {
+        copy(basic.row_range(2 * side, 2), x_.row_range(2 * side, 2));
+        rss(side) = by_side_(basic_rss_row, side);
+      }
+    }
   }
 
   void report(Solution solution) {
     for (Index side = 0; side < sides_; ++side) {
       const double scale = by_side_(scale_row, side);
-      double size = by_side_(length_row, side);
+      const double size =
+          by_side_(length_row, side) + contributions(side) * (epsilon / rounding_level);
       for (Index column = 0; column < design_.columns; ++column) {
         const double value = high(side)[column] + low(side)[column];
         const double column_scale = factorization_.scales()[column];
-        size += std::abs(value) * factorization_.length(column) * (epsilon / rounding_level);
         solution.x(column, side) =
             column_scale == 1 ? value / scale
                               : std::ldexp(value, std::ilogb(column_scale) - std::ilogb(scale));
@@ -104,11 +118,32 @@ class Refinement {
   }
 
  private:
-  enum : Index { scale_row, length_row, last_step_row, side_rows };
+  enum : Index { scale_row, length_row, last_step_row, basic_rss_row, basic_size_row, side_rows };
 
   double* high(Index side) const { return x_.row(2 * side); }
   double* low(Index side) const { return x_.row(2 * side + 1); }
   double& rss(Index side) const { return sums_(2 * side, design_.columns); }
+
+  // The summed lengths of the columns times their coefficients.
+  double contributions(Index side) const {
+    double total = 0;
+    for (Index column = 0; column < design_.columns; ++column) {
+      total += std::abs(high(side)[column]) * factorization_.length(column);
+    }
+    return total;
+  }
+
+  // Any solution that uses inexact dependencies moves the fit a little, and rounding x moves it
+  // too. More than that, or more than a hundredth, is the price of cancellation.
+  bool is_spoiled(Index side, double inexactness) const {
+    const double length = by_side_(length_row, side);
+    const double basic_size = by_side_(basic_size_row, side);
+    const double damage = std::sqrt(rss(side)) - std::sqrt(by_side_(basic_rss_row, side)) +
+                          epsilon * (contributions(side) - basic_size);
+    const double expected = 10 * std::max(inexactness, 10 * epsilon) * basic_size;
+    return !(damage <=
+             1e-9 * length + std::min(expected, std::max(0.01, 10 * inexactness) * length));
+  }
 
   double scale_of(Index side) const {
     double largest = 0;
@@ -220,11 +255,7 @@ void Solver::solve(View b, Solution solution) const {
     const Index sides = smaller(most_sides, b.columns - left);
     Refinement refinement(factorization_, b.column_range(left, sides));
     refinement.converge(0);
-    if (minimum_norm_) {
-      refinement.minimise_norm(*minimum_norm_);
-      // Mending a rounding error through a far smaller column would add much to the norm.
-      refinement.converge(minimum_norm_->has_exchanged() ? rounding_level : 0);
-    }
+    if (minimum_norm_) refinement.minimise_norm(*minimum_norm_);
     refinement.report({solution.x.column_range(left, sides), solution.rss + left,
                        solution.compatible != nullptr ? solution.compatible + left : nullptr,
                        solution.rss_scales != nullptr ? solution.rss_scales + left : nullptr});

@@ -9,36 +9,40 @@ namespace {
 // Values in the root of the dictionary: 2 GB.
 constexpr double largest_root = 2.5e8;
 
-Vector squared_lengths(View columns) {
-  Vector squares(columns.columns);
+// What each column brings to the search: see the extra entries of a stacked column.
+struct Noise {
+  Vector lengths;
+  Vector probes;
+  Vector variances;
+};
+
+// Projects the columns off the base, twice.
+Noise remove_base(const Factorization& base, MutableView columns) {
+  Noise noise{Vector(columns.columns), Vector(columns.columns), Vector(columns.columns)};
   for (Index row = 0; row < columns.rows; ++row) {
     for (Index column = 0; column < columns.columns; ++column) {
-      squares[column] += square(columns(row, column));
+      noise.variances[column] += square(columns(row, column));
     }
   }
-  return squares;
-}
-
-// Projects the columns off the base, and returns for each the squared size of its rounding errors
-// over epsilon: its own squared length, and those of the base's contributions to it.
-Vector remove_base(const Factorization& base, MutableView columns) {
-  Vector variances = squared_lengths(columns);
+  std::ranges::transform(noise.variances, noise.lengths.begin(),
+                         [](double squares) { return std::sqrt(squares); });
   const Matrix vectors(columns.rows, base.rank());
   base.expand(vectors, nullptr);
   const Matrix coordinates(base.rank(), columns.columns);
-  for (int pass = 0; pass < 2; ++pass) {
+  const auto project = [&] {
     multiply(vectors.transposed(), columns, coordinates);
     multiply(vectors, coordinates, columns, Update::subtract);
-    if (pass > 0) break;
-    back_substitute(base.triangle(), coordinates);
-    for (Index row = 0; row < base.rank(); ++row) {
-      const double length = base.length(base.order()[row]);
-      for (Index column = 0; column < columns.columns; ++column) {
-        variances[column] += square(coordinates(row, column) * length);
-      }
+  };
+  project();
+  const Vector growths = base.growths();
+  for (Index row = 0; row < base.rank(); ++row) {
+    for (Index column = 0; column < columns.columns; ++column) {
+      noise.probes[column] -= coordinates(row, column) * growths[row];
+      noise.variances[column] += square(coordinates(row, column) * growths[row]);
     }
   }
-  return variances;
+  project();
+  return noise;
 }
 
 }  // namespace
@@ -72,7 +76,7 @@ BaseProjection::BaseProjection(const Sample& sample, const Indices& columns, Ind
   const Factorization base(is_coarse ? plain : design,
                            is_coarse ? products_tolerance : default_tolerance, Purpose::direct_use);
   const MutableView rest = root.matrix.column_range(base_size, root.matrix.columns - base_size);
-  const Vector variances = remove_base(base, rest);
+  const Noise noise = remove_base(base, rest);
 
   const Index rows = rest.rows;
   const Index height = rows + extra_entries;
@@ -82,14 +86,15 @@ BaseProjection::BaseProjection(const Sample& sample, const Indices& columns, Ind
     copy({rest.data + part, rows, count, rest.row_stride, width},
          items_.row_range(part * height, rows));
     for (Index item = 0; item < count; ++item) {
-      items_(part * height + rows + length_entry, item) = std::sqrt(variances[item * width + part]);
+      items_(part * height + rows + length_entry, item) = noise.lengths[item * width + part];
+      items_(part * height + rows + probe_entry, item) = noise.probes[item * width + part];
     }
   }
   responses_ = Matrix::zeros(dictionary.responses() * height, 1);
   for (Index response = 0; response < dictionary.responses(); ++response) {
     const Index column = count * width + response;
     copy(rest.column_range(column, 1), responses_.row_range(response * height, rows));
-    responses_(response * height + rows + probe_entry, 0) = variances[column];
+    responses_(response * height + rows + probe_entry, 0) = noise.variances[column];
   }
   projection_ = {items_, 0, responses_, height, base.rank(), false};
 }

@@ -63,8 +63,11 @@ void orthogonalize(const GroupProjection& arguments, GroupScores& scores) {
     for (Index index = 0; index < group.columns; ++index) {
       const Lanes vector = work.from(index * height);
       const Pack squares = inner_product(vector, vector, rows);
-      const Pack probe = finish_probe(vector[rows + probe_entry], vector[rows + length_entry]);
-      const Mask is_taken = squares > probe * probe * (group.null_ratio * group.null_ratio);
+      const Pack length = vector[rows + length_entry];
+      const Pack probe = finish_probe(vector[rows + probe_entry], length);
+      const Pack noise =
+          minimum(maximum(probe, -probe) * group.null_ratio, length * group.real_ratio);
+      const Mask is_taken = squares > noise * noise;
       const Mask is_real = squares > probe * probe * (group.real_ratio * group.real_ratio);
       rank += is_real ? one : Pack{};
       doubt += is_taken != is_real ? one : Pack{};

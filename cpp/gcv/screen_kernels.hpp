@@ -30,7 +30,8 @@ struct GroupProjection {
   Index columns;
   Index responses;
   Index rows;
-  // A pivot is null under the first multiple of its probe, and real over the second.
+  // A pivot is null under the first multiple of its probe, and real over the second. The probe
+  // can overstate the noise, so a null pivot must also be under the second multiple of its length.
   double null_ratio;
   double real_ratio;
 };

@@ -148,3 +148,15 @@ def test_the_fit_comes_before_the_norm(size):
     a = np.column_stack([large, small, 3 * large, large + small])
     fitted = z[:, :2] @ np.linalg.lstsq(z[:, :2], z.sum(axis=1))[0]
     np.testing.assert_allclose(a @ sf.lstsq(a, z.sum(axis=1)).x, fitted, atol=1e-8)
+
+
+@pytest.mark.parametrize("spread", [0, 8])
+def test_the_least_norm_never_spoils_a_fit_without_a_clear_rank(spread):
+    random = np.random.default_rng(8)
+    for _ in range(6):
+        a = np.maximum(random.random((250, 1)) - random.random(250), 0) ** 4
+        b = random.standard_normal(250)
+        left, singular, _ = scipy.linalg.svd(a, lapack_driver="gesvd")
+        reachable = np.linalg.norm(left[:, singular < 1e-10].T @ b)
+        a *= 10 ** random.uniform(-spread, spread, 250)
+        assert np.linalg.norm(b - a @ sf.lstsq(a, b).x) < reachable + 0.02 * np.linalg.norm(b)
