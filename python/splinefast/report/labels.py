@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
+
+from splinefast._inputs import Array
 
 # A predictor's position, the power, and the knot if there is one.
 Column = tuple[int, int, float | None]
@@ -20,13 +23,26 @@ def knot_digits(knots: Sequence[float]) -> int:
     return 17
 
 
-def term_labels(columns: Sequence[Column], names: Sequence[str]) -> list[str]:
-    """Labels such as `age`, `age^2`, `(age - 40)+^2` and `[age >= 40]`."""
+def rounded(value: float, width: float, digits: int) -> float:
+    """A value, to as many decimals as `width` needs for these significant digits."""
+    return round(value, digits - 1 - math.floor(math.log10(width))) if width > 0 else value
+
+
+def term_labels(
+    columns: Sequence[Column], names: Sequence[str], bounds: Array | None = None
+) -> list[str]:
+    """Labels such as `age`, `age^2`, `(age - 40)+^2` and `[age >= 40]`.
+
+    With the predictors' ranges, knots also get the digits that place them in those.
+    """
     knots: dict[int, list[float]] = {}
     for predictor, _, knot in columns:
         if knot is not None:
             knots.setdefault(predictor, []).append(knot)
-    digits = {predictor: knot_digits(own) for predictor, own in knots.items()}
+    digits = {
+        predictor: knot_digits(own if bounds is None else own + bounds[predictor].tolist())
+        for predictor, own in knots.items()
+    }
     labels = []
     for predictor, power, knot in columns:
         name, exponent = names[predictor], f"^{power}" if power > 1 else ""

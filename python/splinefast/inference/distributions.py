@@ -1,0 +1,47 @@
+"""Tail probabilities. These are the functions behind `scipy.stats`, without its cost per call."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from splinefast._inputs import Array
+
+
+def ratio(numerator: Any, denominator: Any) -> Any:
+    """A quotient that is quietly infinite or NaN for perfect and saturated fits."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(numerator, denominator)
+
+
+def f_tail(statistic: Any, df: Any, residual_df: Any) -> Any:
+    """The upper tail of F, or NaN without degrees of freedom."""
+    return special.fdtrc(df, residual_df, statistic)
+
+
+def t_multiplier(miss: Any, df: float) -> Any:
+    """The half-width, in standard errors, of an interval that misses with this probability."""
+    return -special.stdtrit(df, miss / 2)
+
+
+def log_choose(offered: Any, used: Any) -> Any:
+    """The logarithm of a binomial coefficient."""
+    return -np.log1p(offered) - special.betaln(offered - used + 1, used + 1)
+
+
+def combined(p_values: Array, weights: Array) -> Array:
+    """One p-value from dependent tests of one hypothesis, along the last axis. NaNs are skipped.
+
+    For correlated tests Simes's rule rejects a little too seldom, and the Cauchy combination a
+    little too often. This is their harmonic mean, which also stops a p-value near 1 from cancelling
+    the others, as it can in the Cauchy combination alone.
+    """
+    order = np.argsort(p_values, axis=-1)
+    ordered = np.maximum(np.take_along_axis(p_values, order, axis=-1), 1e-300)
+    shares = weights[order] * ~np.isnan(ordered)
+    shares = ratio(shares, shares.sum(axis=-1, keepdims=True))
+    simes = np.fmin.reduce(ordered / np.cumsum(shares, axis=-1), axis=-1)
+    cauchy = np.arctan2(1, np.nansum(shares / np.tan(np.pi * ordered), axis=-1)) / np.pi
+    return np.minimum(2 / (1 / simes + 1 / cauchy), 1)

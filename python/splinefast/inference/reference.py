@@ -1,0 +1,218 @@
+"""Tests and a comparison fit on knots that do not depend on the response.
+
+Each predictor is tested on nested bases: a line, then knots at its median, its quartiles and so on.
+The other predictors are held in the model on such bases too, as far as the rows allow. What those
+would miss of a strong effect could pass for an effect of a correlated predictor, so the terms of a
+strict pilot search are also held, with a cubic spline in each predictor that it picks.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray, Terms
+from splinefast.inference.design import Design
+from splinefast.inference.distributions import combined, f_tail, ratio
+from splinefast.inference.estimate import Estimate
+from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
+from splinefast.kernels.options import Predictors
+from splinefast.kernels.sample import Axes
+from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.spline import Spline, merge_terms
+from splinefast.kernels.table import Rows
+
+# Level l has 2^l columns for each predictor, and needs this many rows for each of them.
+_FINEST_LEVEL = 4
+_ROWS_PER_COLUMN = 12
+# Predictors that are held in the model get knots while all of them fit in this many columns,
+# and in this share of the rows. Their lines may take more.
+_MOST_COLUMNS = 600
+_KNOT_SHARE = 1 / 3
+_LINE_SHARE = 3 / 4
+# The share of the rows for the cubic splines.
+_CURVE_SHARE = 1 / 4
+# Where even the lines do not fit, only those most correlated with the tested predictor are held.
+_NEIGHBOURS = 14
+# Shares of a column's squared length that are rounding: before and after taking cross-products.
+_VANISHED = 1e-22
+_DEPENDENT = 1e-10
+
+
+class Reference:
+    """For one response. `linear` marks the predictors that may contribute a line only."""
+
+    def __init__(self, table: Rows, linear: BoolArray, degree: int) -> None:
+        self._rows, self._count, _ = table.shape
+        self._degree, self._responses = degree, table.responses
+        finest = int(np.clip(np.log2(self._rows / _ROWS_PER_COLUMN), 2, _FINEST_LEVEL))
+        shares = even_shares(2**finest - 1)
+        profile = table.profile(shares)
+        points = grid_points(profile, "quantile", shares, 1)
+        points[linear | (profile.distinct <= 2)] = np.nan
+        axes = Axes.of(profile, points, 1)
+        self._bounds = profile.bounds
+        pilot = _pilot_terms(table, linear, degree)
+        curves = _curve_terms(table, np.setdiff1d(pilot["predictor"][1:], np.flatnonzero(linear)))
+        self._terms, (fixed, chosen, smooth) = merge_terms([axes.terms(), pilot, curves])
+        self._pilot, self._spent_df = np.union1d(chosen, smooth), len(pilot) - 1
+        self._owners = self._terms["predictor"].copy()
+        self._owners[0] = -1
+        self._reduced = table.reduced(axes, self._terms)
+
+        # Entry (predictor, slot) is a term's place, or -1. Slot 0 is the line, and level l ends
+        # at slot 2^l.
+        present = np.column_stack([axes.powers > 0, ~np.isnan(points)])
+        slots = np.full(present.shape, -1)
+        slots[present] = fixed[1:]
+        positions = np.arange(2**finest)
+        self._slots = slots[:, np.argsort(-np.gcd(positions, 2**finest), kind="stable")]
+        if linear.all():
+            self._slots = self._slots[:, :1]
+        self._widths = 2 ** np.arange(int(np.log2(self._slots.shape[1])) + 1)
+
+    def overall_p_value(self) -> float:
+        """Combines tests of all the predictors together with tests of each one alone."""
+        mean = Design.of(self._reduced, np.zeros(1, dtype=np.intp))
+        products = [self._products(index, mean) for index in range(self._count)]
+        alone = self._nested_tests(np.array(products), np.full(self._count, self._rows - 1))
+        total = products[0][-1, -1]
+        together = np.full(len(self._widths), np.nan)
+        for level, width in enumerate(self._widths):
+            if self._has_room(width):
+                columns = self._held(slice(None), width, pilot=False)
+                fit = self._reduced.factor(columns)[0].solve(self._reduced.responses[:, 0])
+                together[level] = self._f_test(total, fit.rss, fit.rank - 1, self._rows - fit.rank)
+        # The two kinds of test have equal weight.
+        weights = np.repeat([self._count, 1], [together.size, alone.size])
+        return float(combined(np.append(together, alone), weights))
+
+    def predictor_p_values(self) -> Array:
+        """For the hypothesis that a predictor adds nothing to the others. NaN if they repeat it."""
+        products, df = [], []
+        for index in range(self._count):
+            columns, design = self._shared if self._has_room(1) else self._local(index)
+            regained = design.own_directions(np.flatnonzero(self._owners[columns] == index))
+            products.append(self._products(index, design, regained))
+            df.append(self._rows - design.rank + regained.shape[1])
+        tests = self._nested_tests(np.array(products), np.array(df))
+        return combined(tests, np.ones(len(self._widths)))
+
+    def estimate(self) -> Estimate:
+        """The fit on the terms that are held for all the predictors."""
+        columns, design = self._shared
+        response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
+        coefficients = design.factor @ (design.vectors.T @ response) / scale
+        coefficients[0] += self._responses.centres[0]
+        means = self._reduced.design[:, 0] @ self._reduced.design[:, columns]
+        spline = Spline(
+            self._terms[columns], coefficients, self._bounds, max(self._degree, 1), means / means[0]
+        )
+        rss = (design.residuals(response) ** 2).sum() / scale / scale
+        # A chosen term takes more from the residuals than its one degree of freedom.
+        rank = design.rank + self._spent_df
+        return Estimate(
+            spline, design.factor, design.row_space, None, self._rows, rank, rss, np.nan, np.nan
+        )
+
+    def _has_room(self, width: int) -> bool:
+        """Whether every predictor can have this many columns at once."""
+        columns = 1 + np.count_nonzero(self._slots[:, :width] >= 0)
+        if width == 1:
+            return bool(columns <= max(_LINE_SHARE * self._rows, self._rows - 20))
+        return bool(columns <= min(_KNOT_SHARE * self._rows, _MOST_COLUMNS))
+
+    def _held(self, predictors: IntArray | slice, width: int, pilot: bool = True) -> IntArray:
+        """The intercept, some predictors' first slots, and the pilot's terms."""
+        slots = self._slots[predictors, :width]
+        return np.union1d(slots[slots >= 0], self._pilot if pilot else self._pilot[:1])
+
+    @cached_property
+    def _shared(self) -> tuple[IntArray, Design]:
+        width = max(filter(self._has_room, self._widths), default=0)
+        columns = self._held(slice(None), width)
+        return columns, Design.of(self._reduced, columns)
+
+    @cached_property
+    def _unit_lines(self) -> Array:
+        """(predictors, rows of the root): centred, at unit length, and 0 for a constant."""
+        ones, lines = self._reduced.design[:, 0], self._reduced.design.T[self._slots[:, 0]]
+        lines -= np.outer(lines @ ones / (ones @ ones), ones)
+        lengths = np.where(self._slots[:, 0] >= 0, np.linalg.norm(lines, axis=1), np.inf)
+        return lines / lengths[:, None]
+
+    def _local(self, index: int) -> tuple[IntArray, Design]:
+        # Rounded, so that equal correlations are taken in order whatever the units.
+        closeness = np.round(np.abs(self._unit_lines @ self._unit_lines[index]), 9)
+        closeness[index] = -1
+        nearest = np.argsort(-closeness, kind="stable")[: min(_NEIGHBOURS, self._rows // 5)]
+        # The pilot may have taken this predictor for a close neighbour, so those get knots.
+        columns = np.union1d(self._held(nearest, 1), self._held(nearest[: len(nearest) // 6], 4))
+        return columns, Design.of(self._reduced, columns)
+
+    def _products(self, index: int, design: Design, regained: Array | None = None) -> Array:
+        """The cross-products of a predictor's slots and the response, after the design.
+
+        Its directions in `regained` are left in. What is left only by rounding becomes 0.
+        """
+        slots = self._slots[index]
+        values = np.hstack([self._reduced.design[:, slots] * (slots >= 0), self._reduced.responses])
+        rest = design.residuals(values)
+        if regained is not None:
+            rest += regained @ (regained.T @ values)
+        floors = np.append(np.maximum(self._reduced.tolerances[slots] ** 2, _VANISHED), _VANISHED)
+        rest *= (rest**2).sum(axis=0) > floors * (values**2).sum(axis=0)
+        return rest.T @ rest
+
+    def _nested_tests(self, products: Array, residual_df: IntArray) -> Array:
+        """(predictors, levels) p-values, with NaN for a level that adds no column."""
+        sizes = np.einsum("ijj->ij", products).copy()
+        ranks, rss = np.zeros((2, len(products), self._widths[-1]))
+        for slot in range(self._widths[-1]):
+            pivots = products[:, slot, slot]
+            ranks[:, slot] = is_new = pivots > _DEPENDENT * sizes[:, slot]
+            row = products[:, slot] / np.sqrt(np.where(is_new, pivots, np.inf))[:, None]
+            products -= row[:, :, None] * row[:, None]
+            rss[:, slot] = products[:, -1, -1]
+        df = np.cumsum(ranks, axis=1)[:, self._widths - 1]
+        tests = self._f_test(sizes[:, -1:], rss[:, self._widths - 1], df, residual_df[:, None] - df)
+        return np.where(np.diff(df, prepend=0) > 0, tests, np.nan)
+
+    @staticmethod
+    def _f_test(before: Array, after: Array, df: Array, residual_df: Array) -> Array:
+        statistic = ratio(np.maximum(before - after, 0) * residual_df, np.maximum(after, 0) * df)
+        return f_tail(np.where(before > 0, statistic, 0), df, residual_df)
+
+
+def _pilot_terms(table: Rows, linear: BoolArray, degree: int) -> Terms:
+    """An automatic search whose terms must each beat the best that noise would offer."""
+    rows, count, _ = table.shape
+    unset = dict.fromkeys(("grid", "spacing", "knot_penalty", "min_segment"))
+    plan = SearchPlan.read(
+        Predictors(count), rows, n_knots="auto", layout="free", linear=linear, **unset
+    )
+    sample = table.sample(plan.axes(table.profile(plan.shares), degree))
+    # Under GCV a term enters once its F passes 2(1 + penalty), and the largest of m from noise is
+    # about 2 log m. Neighbouring knots are so alike that a predictor's count as a handful.
+    penalty = np.log(count)
+    models = sample.native.search_automatic(
+        penalty + 2, penalty, plan.segment(), count, 1, False, None
+    )
+    return models[0][0]
+
+
+def _curve_terms(table: Rows, predictors: IntArray) -> Terms:
+    """Cubic splines in a few predictors, with as many knots as the rows can spare."""
+    rows, count, _ = table.shape
+    columns = min(rows * _CURVE_SHARE, _MOST_COLUMNS) // max(len(predictors), 1)
+    columns = int(min(columns, 4 * rows**0.25))
+    degree = min(columns, 3)
+    shares = even_shares(columns - degree)
+    profile = table.profile(shares)
+    # Halfway between quantiles and even steps, as misfit is worst in the sparse tails.
+    points = sum(grid_points(profile, spacing, shares, degree) for spacing in SPACINGS) / 2
+    terms = Axes.of(profile, points, degree).terms()
+    is_kept = np.isin(terms["predictor"], predictors)
+    is_kept[0] = True
+    return terms[is_kept]

@@ -1,0 +1,178 @@
+"""Plots of plain arrays. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from splinefast._inputs import Array
+from splinefast.inference.intervals import Intervals
+from splinefast.report.table import printable
+
+Axes: TypeAlias = Any
+
+_GREY = "0.45"
+_LONGEST_LABEL = 32
+# More names than this do not fit along an axis.
+_MOST_NAMES = 24
+_MOST_POINTS = 5000
+
+
+def new_axes(rows: int = 1, columns: int = 1, **options: Any) -> Any:
+    """The axes of a new figure."""
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plots need matplotlib: pip install 'splinefast[plot]'") from error
+    return pyplot.subplots(rows, columns, layout="constrained", **options)[1]
+
+
+def panels(count: int, axes: Any) -> list[Axes]:
+    """Axes for `count` plots on one vertical scale: the first of those given, or a new grid."""
+    if axes is not None:
+        given = list(np.ravel(axes))
+        if len(given) < count:
+            raise ValueError(f"ax has {len(given)} axes, but there are {count} plots")
+        return given[:count]
+    columns = min(math.ceil(math.sqrt(count)), 6) if count > 3 else count
+    rows = math.ceil(count / columns)
+    size = 2.8 * columns + 0.6, 2.3 * rows + 0.4
+    grid = list(new_axes(rows, columns, figsize=size, sharey=True, squeeze=False).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    return grid[:count]
+
+
+def literal(name: str) -> str:
+    """A user's name as a label: short enough to fit, and never read as mathematics."""
+    name, half = printable(name), _LONGEST_LABEL // 2
+    if len(name) > _LONGEST_LABEL:
+        name = f"{name[: half - 1]}…{name[-half:]}"
+    return name.replace("$", r"\$")
+
+
+def _labelled(ax: Axes, x: str, y: str, *, counts: bool = False) -> Axes:
+    ax = new_axes() if ax is None else ax
+    ax.set(xlabel=x, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    if counts:
+        ax.locator_params(axis="x", integer=True)
+    return ax
+
+
+def _scatter(ax: Axes, x: Array, y: Array) -> None:
+    step = math.ceil(len(x) / _MOST_POINTS)
+    opacity = float(np.clip(8 / math.sqrt(len(x) / step), 0.15, 0.7))
+    ax.scatter(x[::step], y[::step], s=10, color=_GREY, alpha=opacity, linewidths=0)
+
+
+def _mark(ax: Axes, x: Any, y: Any, color: Any = "C3") -> None:
+    ax.plot(x, y, "o", color=color, markerfacecolor="white", markeredgewidth=1.5, zorder=4)
+
+
+def _legend(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
+    if 1 < len(lines) <= 10:
+        # The space keeps a name that starts with an underscore from being hidden.
+        ax.legend(lines, [f" {literal(label)}" for label in labels], frameon=False)
+
+
+def effect(
+    x: Array,
+    band: Intervals,
+    knots: Array,
+    points: tuple[Array, Array] | None,
+    names: tuple[str, str],
+    ax: Axes = None,
+) -> Axes:
+    """A partial effect with its band and partial residuals. The knots are among `x`."""
+    ax = _labelled(ax, literal(names[0]), f"effect on {literal(names[1])}")
+    if points is not None:
+        _scatter(ax, *points)
+    ax.fill_between(x, band.lower, band.upper, color="C0", alpha=0.25, linewidth=0)
+    ax.plot(x, band.fit, color="C0", linewidth=2)
+    _mark(ax, x[np.isin(x, knots)], band.fit[np.isin(x, knots)])
+    return ax
+
+
+def error_curves(
+    x: Array,
+    curves: Array,
+    labels: Sequence[str],
+    marked: Any,
+    names: tuple[str, str],
+    ax: Axes = None,
+) -> Axes:
+    """An error, such as GCV, for each row of `curves`, with a mark at each one's chosen x."""
+    is_count = x.dtype.kind == "i"
+    ax = _labelled(ax, literal(names[0]), names[1], counts=is_count)
+    curves = np.where(np.isfinite(curves), curves, np.nan)
+    lines = ax.plot(x, curves.T, marker="." if is_count and len(x) <= 40 else None)
+    for line, curve, chosen in zip(lines, curves, np.broadcast_to(marked, len(lines)), strict=True):
+        _mark(ax, x[x == chosen], curve[x == chosen], line.get_color())
+    if np.fmax.reduce(curves, axis=None) > 20 * np.fmin.reduce(curves, axis=None) > 0:
+        ax.set_yscale("log")
+    _legend(ax, lines, labels)
+    return ax
+
+
+def scree(shares: Array, ax: Axes = None) -> Axes:
+    """Each component's share of the predictors' variance, and the running total."""
+    ax = _labelled(ax, "component", "share of variance", counts=True)
+    numbers = np.arange(1, len(shares) + 1)
+    bars = ax.bar(numbers, shares, color="C0")
+    (line,) = ax.plot(numbers, np.cumsum(shares), color="C1", marker=".")
+    ax.set(xlim=(0.4, len(shares) + 0.6), ylim=(0, 1.03))
+    _legend(ax, [bars, line], ["each", "cumulative"])
+    return ax
+
+
+def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Axes = None) -> Axes:
+    """Bars for each row of (components, predictors), or lines where the predictors are many."""
+    ax = _labelled(ax, "", "loading")
+    places = np.arange(len(names))
+    if len(names) <= _MOST_NAMES:
+        width = 0.8 / len(values)
+        marks = [
+            ax.bar(places - 0.4 + (index + 0.5) * width, row, width)
+            for index, row in enumerate(values)
+        ]
+    else:
+        marks = ax.plot(places, values.T, linewidth=1.2)
+    ax.axhline(0, color=_GREY, linewidth=0.8)
+    shown = _named_places(np.abs(values).max(axis=0))
+    ax.set_xticks(shown, [literal(names[place]) for place in shown], rotation=90, fontsize="small")
+    _legend(ax, marks, labels)
+    return ax
+
+
+def _named_places(sizes: Array) -> list[int]:
+    """The places with the largest values that are far enough apart to be named."""
+    gap = 1 if len(sizes) <= _MOST_NAMES else len(sizes) / _MOST_NAMES / 1.3
+    shown: list[int] = []
+    for place in np.argsort(-sizes, kind="stable").tolist():
+        if all(abs(place - other) >= gap for other in shown):
+            shown.append(place)
+    return sorted(shown)
+
+
+def residuals(fitted: Array, standardized: Array, response: str, ax: Axes = None) -> Axes:
+    """Standardised residuals against fitted values."""
+    ax = _labelled(ax, f"fitted {literal(response)}", "standardised residual")
+    _scatter(ax, fitted, standardized)
+    ax.axhline(0, color="C0", linewidth=1)
+    return ax
+
+
+def normal_quantiles(standardized: Array, ax: Axes = None) -> Axes:
+    """The Q-Q plot of standardised residuals."""
+    from scipy import stats
+
+    ax = _labelled(ax, "normal quantile", "standardised residual")
+    ordered = np.sort(standardized[np.isfinite(standardized)])
+    quantiles = stats.norm.ppf((np.arange(len(ordered)) + 0.5) / len(ordered))
+    ax.plot(quantiles, ordered, ".", color=_GREY, rasterized=len(ordered) > _MOST_POINTS)
+    ax.axline((0, 0), slope=1, color="C0", linewidth=1)
+    return ax

@@ -1,0 +1,62 @@
+"""The reports of several responses, side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array
+from splinefast.kernels.options import Predictors
+from splinefast.report.table import Report, Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ByResponse(Report):
+    """A report for each response, found by position or by name.
+
+    Any attribute of those reports is also an attribute here, with one entry for each response.
+    """
+
+    names: list[str]
+    reports: Sequence[Any]
+    residual_correlation: Array | None = None
+
+    def __getitem__(self, response: int | str) -> Any:
+        return self.reports[Predictors(len(self.names), self.names).index(response, "response")]
+
+    def __len__(self) -> int:
+        return len(self.reports)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.reports)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        values = [getattr(report, name) for report in self.reports]
+        is_numeric = all(isinstance(value, int | float | np.ndarray) for value in values)
+        return np.array(values) if is_numeric and len(set(map(np.shape, values))) == 1 else values
+
+    def to_frame(self) -> Any:
+        """The reports' data frames, one under another."""
+        import pandas
+
+        frames = [report.to_frame() for report in self.reports]
+        return pandas.concat(frames, keys=self.names, names=["response"])
+
+    def _parts(self) -> list[Table | str]:
+        parts = [part for report in self.reports for part in report._parts()]
+        # A note that the responses share is printed once, at its last place.
+        parts = list(dict.fromkeys(parts[::-1]))[::-1]
+        if self.residual_correlation is not None:
+            first, second = np.triu_indices(len(self.names), 1)
+            columns = {
+                "response": [self.names[index] for index in first],
+                "with": [self.names[index] for index in second],
+                "correlation": self.residual_correlation[first, second],
+            }
+            parts.append(Table("Residual correlation", columns))
+        return parts
