@@ -13,25 +13,49 @@ from splinefast.kernels.scores import Scores, gcv_scores
 from splinefast.kernels.search import Candidates, KnotSearch, search_knots
 
 if TYPE_CHECKING:
+    from splinefast.inference.intervals import Intervals
     from splinefast.models.biresponse import BiresponseSplineRegressor
     from splinefast.models.components import PCRegressor, PLSRegressor
     from splinefast.models.linear import ABSRegressor
     from splinefast.models.pca_spline import PCASplineRegressor
     from splinefast.models.spline import SplineRegressor
+    from splinefast.models.study import classic_study
     from splinefast.models.transformer import TruncatedSplineTransformer
+    from splinefast.report.equations import Equations
+    from splinefast.report.residuals import ResidualChecks
+    from splinefast.report.responses import ByResponse
+    from splinefast.report.study import Study
+    from splinefast.report.summary import Summary
+    from splinefast.report.table import Table
 
-# These import scikit-learn, so each is loaded when it is first named.
+# These import scikit-learn or SciPy, so each is loaded when it is first named.
 _LAZY = {
     "ABSRegressor": "models.linear",
     "BiresponseSplineRegressor": "models.biresponse",
+    "ByResponse": "report.responses",
+    "Equations": "report.equations",
+    "Intervals": "inference.intervals",
     "PCASplineRegressor": "models.pca_spline",
     "PCRegressor": "models.components",
     "PLSRegressor": "models.components",
+    "ResidualChecks": "report.residuals",
     "SplineRegressor": "models.spline",
+    "Study": "report.study",
+    "Summary": "report.summary",
+    "Table": "report.table",
     "TruncatedSplineTransformer": "models.transformer",
+    "classic_study": "models.study",
 }
 
 __all__ = [
+    "Intervals",
+    "classic_study",
+    "Equations",
+    "ResidualChecks",
+    "ByResponse",
+    "Study",
+    "Summary",
+    "Table",
     "ABSRegressor",
     "BiresponseSplineRegressor",
     "Candidates",

@@ -26,6 +26,15 @@ class Selection:
     # The degrees of freedom that choosing used up, or None if no simple count is safe.
     spent_df: float | None
 
+    def after(self, first: Selection) -> Selection:
+        """This choice, made after another."""
+        return Selection(
+            f"{first.subject} and the {self.subject}",
+            first.log_models + self.log_models,
+            first.log_each + self.log_each,
+            (first.spent_df or 0) + (self.spent_df or 0),
+        )
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -62,7 +71,22 @@ class Estimate:
 
     def basis(self, inputs: Array, extrapolation: str) -> Array:
         """The terms' values, of shape (rows, terms)."""
-        return basis_of(self.spline, inputs, extrapolation)
+        basis = filled_basis(inputs, self.spline.terms, None, 0)
+        lower, upper = self.spline.bounds.T
+        # The rule for extrapolation is applied a term at a time, so only where it is needed.
+        if extrapolation != "continue":
+            outside = ((inputs < lower) | (inputs > upper)).any(axis=1)
+            if outside.any():
+                basis[outside] = self.spline.basis(inputs[outside], extrapolation)
+        return basis
+
+    def effect_functions(self, predictor: int, x: Array) -> Array:
+        """The (values, terms) weights on the coefficients that give a partial effect."""
+        own = 1 + np.flatnonzero(self.spline.terms["predictor"][1:] == predictor)
+        values = filled_basis(x[:, None], self.spline.part(predictor).terms[1:], None, 0)
+        functions = np.zeros((len(x), len(self.factor)))
+        functions[:, own] = values - self.spline.means[own]
+        return functions
 
     def variances(self, functions: Any) -> Array:
         """At unit error variance, for rows of weights on the coefficients. Infinite if unknown."""
@@ -111,14 +135,3 @@ class Estimate:
         sizes[sizes == 0] = 1
         shortest = solve_checked(factor / sizes[:, None], values / sizes)
         return shortest.x @ shortest.x, shortest.rank
-
-
-def basis_of(spline: Spline, inputs: Array, extrapolation: str) -> Array:
-    """`spline.basis`, in one pass where no row needs the rule for extrapolation."""
-    basis = filled_basis(inputs, spline.terms, None, 0)
-    if extrapolation != "continue":
-        lower, upper = spline.bounds.T
-        outside = ((inputs < lower) | (inputs > upper)).any(axis=1)
-        if outside.any():
-            basis[outside] = spline.basis(inputs[outside], extrapolation)
-    return basis

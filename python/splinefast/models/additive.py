@@ -8,27 +8,21 @@ import numpy as np
 
 from splinefast._inputs import Array, Data, as_choice, as_floats, as_integer, require_finite
 from splinefast.kernels.moments import Moments, MomentTable
-from splinefast.kernels.options import Predictors, is_sequence
+from splinefast.kernels.options import is_sequence
 from splinefast.kernels.spline import EXTRAPOLATIONS, Spline
 from splinefast.kernels.table import Table
 from splinefast.models.base import atomic
 from splinefast.models.knot_choice import OPTIONS
+from splinefast.models.reports.spline import SplineReports
 from splinefast.models.spline_fit import SplineFit
 from splinefast.models.table_regressor import TableRegressor
 
 
-class AdditiveRegressor(TableRegressor):
+class AdditiveRegressor(SplineReports, TableRegressor):
     """Predicts each response by an additive spline in some inputs, by default the predictors."""
 
     _fit: SplineFit
     _splines: list[Spline]
-
-    def _inputs(self, X: Array) -> Array:
-        return X
-
-    @property
-    def _input_columns(self) -> Predictors:
-        return self._predictors
 
     @property
     def _extrapolation(self) -> str:
@@ -63,10 +57,13 @@ class AdditiveRegressor(TableRegressor):
 
     def _predict_rows(self, X: Array) -> Array:
         inputs, extrapolation = self._inputs(X), self._extrapolation
-        if extrapolation == "error":
-            self._require_inside(inputs, range(inputs.shape[1]))
+        self._require_allowed(inputs)
         values = [spline(inputs, extrapolation, self._threads) for spline in self._splines]
         return values[0][:, None] if len(values) == 1 else np.column_stack(values)
+
+    def _require_allowed(self, inputs: Array) -> None:
+        if self._extrapolation == "error":
+            self._require_inside(inputs, range(inputs.shape[1]))
 
     def _require_inside(self, values: Array, columns: Any) -> None:
         for own, column in zip(values.T, columns, strict=True):
@@ -78,10 +75,8 @@ class AdditiveRegressor(TableRegressor):
                 )
 
     def _part(self, predictor: Any, response: Any) -> Spline:
-        self._require_fitted()
-        responses = Predictors(len(self._splines), self._response_names)
-        spline = self._splines[responses.index(response, "response")]
-        return spline.part(self._input_columns.index(predictor, "predictor"))
+        index = self._response_index(response)
+        return self._splines[index].part(self._input_columns.index(predictor, "predictor"))
 
     def ppoly(self, predictor: int | str, *, response: int | str = 0) -> Any:
         """A predictor's partial effect as a `scipy.interpolate.PPoly`."""

@@ -60,6 +60,14 @@ class Training:
     Y: Array  # (rows, responses)
     weights: Array | None
 
+    @classmethod
+    def of(cls, X: Array, Y: Array, weights: Array | None) -> Training:
+        """Drop the rows of weight zero."""
+        if weights is None or weights.all():
+            return cls(X, Y, weights)
+        used = weights > 0
+        return cls(X[used], Y[used], weights[used])
+
 
 class Estimator(BaseEstimator):
     """An estimator on a table of predictors."""
@@ -121,10 +129,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
         is_flat = responses.shape[1] == 1 and np.asarray(y).ndim == 1
         self._record_responses(column_names(y), responses.shape[1], is_flat)
-        if weights is not None and not weights.all():
-            used = weights > 0
-            return Training(predictors[used], responses[used], weights[used])
-        return Training(predictors, responses, weights)
+        return Training.of(predictors, responses, weights)
 
     def _record_responses(self, names: list[Any] | None, count: int, is_flat: bool) -> None:
         labels = names or (["y"] if count == 1 else [f"y{index}" for index in range(count)])

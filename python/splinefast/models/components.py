@@ -13,7 +13,8 @@ from sklearn.model_selection import LeaveOneOut
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_floats, as_integer
 from splinefast.kernels.components import ComponentFit, ComponentProblem, Validation
-from splinefast.models.base import Regressor, Training, atomic
+from splinefast.models.base import Training, atomic
+from splinefast.models.reports.components import ComponentReports
 from splinefast.models.splits import read_splits
 
 # Errors tie if they are this close to the least, or at rounding level as shares of the variance.
@@ -28,7 +29,7 @@ def _best_count(validation: Validation) -> int:
     return int(np.argmax(errors <= errors.min() * (1 + _TIE) + _ROUNDING))
 
 
-class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regressor):
+class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ComponentReports):
     """What `PCRegressor` and `PLSRegressor` share."""
 
     _partial: ClassVar[bool]
@@ -70,6 +71,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
             fit = problem.fit(count)
             self._warn_if_short("n_components", count, len(fit.directions), "the data have")
         self._store(fit, training)
+        self._keep_rows(training)
         return self
 
     def predict(self, X: Data) -> Array:
@@ -148,7 +150,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
             warnings.warn(message, UserWarning, stacklevel=4 + (option == "max_components"))
 
     def _store(self, fit: ComponentFit, training: Training) -> None:
-        self._response_mean = fit.response_mean
+        self._response_mean, self._deviations = fit.response_mean, fit.deviation
         rows = len(training.X)
         directions = (fit.directions / fit.scale).T
         coef = np.einsum("jk,km->mj", directions, fit.response_loadings)
@@ -167,6 +169,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Regr
         # Squares of data beyond 1e154 are infinite, which does the model no harm.
         with np.errstate(over="ignore"):
             weight = 1 if training.weights is None else training.weights.mean()
+            self._total_weight = weight * rows
             root = fit.response_deviation * np.sqrt(weight * (rows - 1))
             self.explained_variance_ = fit.score_deviations**2
             self.tss_ = self._like_y(root**2)

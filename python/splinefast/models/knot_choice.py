@@ -15,7 +15,7 @@ from splinefast.kernels.search import run_automatic, run_search
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Table
 
-_AUTOMATIC_DEGREES = (1, 0, 2, 3)
+AUTOMATIC_DEGREES = (1, 0, 2, 3)
 _MOST_AVERAGED = 1000
 _SEARCH_OPTIONS = "n_knots", "grid", "spacing", "layout", "linear", "knot_penalty", "min_segment"
 OPTIONS = (*_SEARCH_OPTIONS, "degree", "knots", "n_average", "progress")
@@ -49,7 +49,7 @@ class Chooser:
         count = as_integer(options["n_average"], "n_average", 1, _MOST_AVERAGED)
         if count > 1 and (options["knots"] is not None or not isinstance(options["n_knots"], str)):
             raise ValueError("n_average averages automatic searches, so it needs n_knots='auto'")
-        degrees = _AUTOMATIC_DEGREES if isinstance(degree, str) else (as_degree(degree),)
+        degrees = AUTOMATIC_DEGREES if isinstance(degree, str) else (as_degree(degree),)
         if options["knots"] is not None:
             return self._given(options, degrees, mixing)
 

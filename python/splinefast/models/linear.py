@@ -9,6 +9,7 @@ from splinefast._inputs import Array
 from splinefast.kernels.least_squares import Factorization, as_rtol
 from splinefast.kernels.sample import Axes, mean_and_spread
 from splinefast.kernels.table import Rows, Table
+from splinefast.models.reports.linear import LeastSquaresReports
 from splinefast.models.table_regressor import TableRegressor
 
 
@@ -31,7 +32,7 @@ def centred_root(table: Table) -> tuple[Array, Array, float]:
     return means, root, weight
 
 
-class ABSRegressor(TableRegressor):
+class ABSRegressor(LeastSquaresReports, TableRegressor):
     """Least squares of any shape and rank, for one or more responses.
 
     Parameters

@@ -23,12 +23,13 @@ from splinefast.models.component_count import (
 )
 from splinefast.models.knot_choice import OPTIONS
 from splinefast.models.pca import PrincipalComponents
+from splinefast.models.reports.pca_spline import PCASplineReports
 from splinefast.models.two_stage import fit_component, main_predictors
 
 _PLAIN = {"knots": None, "linear": ()}
 
 
-class PCASplineRegressor(AdditiveRegressor):
+class PCASplineRegressor(PCASplineReports, AdditiveRegressor):
     """Principal components of the predictors, then splines, for one or more responses.
 
     Parameters

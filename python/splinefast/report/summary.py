@@ -96,7 +96,7 @@ class Summary(Report):
             "df": [self.df_model, self.df_residual, self.df_model + self.df_residual],
             "sum_of_squares": [explained, self.sse, self.sst],
             "mean_square": [ratio(explained, self.df_model or blank), self.residual_variance, blank],
-            "F": [self.f_statistic, blank, blank],
+            "F": [blank if np.isnan(self.df_model) else self.f_statistic, blank, blank],
             "p_value": [self.p_value, blank, blank],
         }
         return Table("Analysis of variance", _defined(columns))
@@ -139,6 +139,7 @@ def summarise(
     to_textbook = estimate.textbook_map
     coef = to_textbook @ estimate.spline.coefficients
     used = abs(to_textbook).sum(axis=1) > 0
+    used[0] = estimate.has_intercept
     variances = estimate.variances(to_textbook)
     estimable = used & ~np.isinf(variances)
     std_error = np.sqrt(np.where(estimable, variances, np.nan) * estimate.residual_variance)
@@ -169,7 +170,7 @@ def summarise(
         used=used,
         estimable=estimable,
         tests=significance.method,
-        f_statistic=significance.f_statistic * known,
+        f_statistic=significance.f_statistic,
         p_value=significance.p_value,
         predictor_p_values=significance.predictor_p_values,
         predictors=Table("Each predictor, given the others", _defined(predictors)),

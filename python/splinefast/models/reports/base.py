@@ -1,0 +1,326 @@
+"""The reports that every regressor has."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from splinefast._inputs import (
+    Array,
+    BoolArray,
+    Data,
+    as_choice,
+    as_columns,
+    as_integer,
+    as_number,
+    as_weights,
+)
+from splinefast.inference.distributions import ratio
+from splinefast.inference.estimate import Estimate
+from splinefast.inference.intervals import Intervals, half_widths
+from splinefast.inference.reference import Reference
+from splinefast.inference.significance import Significance
+from splinefast.kernels.options import Predictors, is_sequence
+from splinefast.kernels.table import Rows
+from splinefast.models.base import Regressor, Training
+from splinefast.report import plots
+from splinefast.report.equations import Equations, Formula
+from splinefast.report.residuals import ResidualChecks, check_residuals
+from splinefast.report.responses import ByResponse
+from splinefast.report.summary import summarise
+
+_PLOTTED_EFFECTS = 12
+
+
+class ReportingRegressor(Regressor):
+    """A subclass provides `_estimates`, and overrides the other hooks as it needs."""
+
+    _training: Training | None
+
+    def _estimates(self) -> list[Estimate]:
+        """For each response, as a function of the inputs."""
+        raise NotImplementedError
+
+    def _inputs(self, X: Array) -> Array:
+        return X
+
+    @property
+    def _input_columns(self) -> Predictors:
+        return self._predictors
+
+    @property
+    def _input_names(self) -> list[str]:
+        return list(self._input_columns.names or self._predictor_names)
+
+    @property
+    def _extrapolation(self) -> str:
+        return "continue"
+
+    def _tabulated(self, is_classical: bool) -> tuple[list[Estimate], list[str], list[str]]:
+        """The estimates that match `coef_`, the names of their predictors, and any notes."""
+        return self._estimates(), self._input_names, []
+
+    def _linear_inputs(self, response: int) -> BoolArray:
+        """Which inputs the model can only give a straight line."""
+        return np.ones(self._input_columns.count, dtype=bool)
+
+    def _honest_tests(self, estimate: Estimate, response: int) -> Significance:
+        classical = Significance.classical(estimate)
+        if estimate.selection is None:
+            return classical
+        bounded = classical.bounded(estimate.selection)
+        if self._training is None:
+            return bounded
+        reference = self._reference(estimate, response)
+        return bounded.replaced(reference.overall_p_value(), reference.predictor_p_values())
+
+    def _residual_products(self) -> Array | None:
+        """EᵀWE, or any rescaling of its rows and columns alike. None if it is not known."""
+        if self._training is None:
+            return None
+        errors = self._weighted_residuals(self._training)
+        return errors.T @ errors
+
+    def restore_rows(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Give the training rows back to a model that has not kept them, for its reports.
+
+        The arrays are not copied, and `forget_rows` drops them again.
+        """
+        predictors = self._read_predictors(X)
+        responses = as_columns(y, "y", len(predictors))
+        weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
+        training = Training.of(predictors, responses, weights)
+        expected = self.n_samples_, len(self._response_names)
+        if training.Y.shape != expected:
+            raise ValueError(
+                f"the model was fitted to (rows, responses) = {expected}, not {training.Y.shape}"
+            )
+        rss = (self._weighted_residuals(training) ** 2).sum(axis=0)
+        for value, estimate in zip(rss, self._estimates(), strict=True):
+            if estimate.tss and abs(value - estimate.rss) > 1e-4 * estimate.rss + 1e-9 * estimate.tss:
+                raise ValueError(
+                    f"these are not the training rows and weights: their residual sum of squares "
+                    f"is {value:g}, and the model's is {estimate.rss:g}"
+                )
+        self._training = training
+        return self
+
+    def summary(self, tests: str = "auto", *, level: float = 0.95) -> Any:
+        """Coefficients, tests and measures of fit: a `Summary`, or a `ByResponse` of them.
+
+        Parameters
+        ----------
+        tests : "auto" or "classical"
+            "auto" allows for what the response chose, such as knots or a number of components.
+            "classical" treats those as given in advance.
+        level : float, of the coefficients' intervals
+        """
+        self._require_fitted()
+        is_classical = as_choice(tests, "tests", ("auto", "classical")) == "classical"
+        level = _as_level(level)
+        estimates, names, notes = self._tabulated(is_classical)
+        summaries = [
+            summarise(
+                estimate,
+                Significance.classical(estimate) if is_classical else self._honest_tests(estimate, at),
+                model=type(self).__name__,
+                response=self._response_names[at],
+                names=names,
+                level=level,
+                notes=notes,
+            )
+            for at, estimate in enumerate(estimates)
+        ]
+        correlation = None
+        if len(summaries) > 1 and (products := self._residual_products()) is not None:
+            sizes = np.sqrt(np.diag(products))
+            correlation = ratio(products, np.outer(sizes, sizes))
+        return self._by_response(summaries, correlation)
+
+    def confidence_interval(self, X: Data, *, level: float = 0.95) -> Intervals:
+        """Pointwise intervals for the mean response at the rows of X."""
+        return self._intervals(self._read_predictors(X), level, 0)
+
+    def prediction_interval(
+        self, X: Data, *, level: float = 0.95, sample_weight: Data = None
+    ) -> Intervals:
+        """Intervals for new observations at the rows of X, whose weights are 1 unless given."""
+        predictors = self._read_predictors(X)
+        weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
+        return self._intervals(predictors, level, 1 if weights is None else ratio(1, weights))
+
+    def residual_checks(self) -> Any:
+        """Tests of the errors' assumptions: a `ResidualChecks`, or a `ByResponse` of them."""
+        self._require_fitted()
+        return self._by_response([self._checks(*pair) for pair in enumerate(self._estimates())])
+
+    def equation(self, form: str = "truncated", *, digits: int = 6) -> Equations:
+        """The model in the data's units and names, which holds inside the training range.
+
+        Parameters
+        ----------
+        form : "truncated", or "segments" for each predictor's term interval by interval
+        digits : int, the significant digits. More are printed where terms would cancel.
+        """
+        self._require_fitted()
+        splines = [estimate.spline for estimate in self._estimates()]
+        parts = zip(self._response_names, splines, strict=True)
+        return self._equations([(*part, self._input_names) for part in parts], form, digits)
+
+    def plot_effect(
+        self,
+        predictor: int | str,
+        *,
+        response: int | str = 0,
+        level: float = 0.95,
+        residuals: bool = True,
+        ax: Any = None,
+    ) -> Any:
+        """A predictor's partial effect, with its knots, band and partial residuals."""
+        return self.plot_effects(
+            [predictor], response=response, level=level, residuals=residuals, ax=ax
+        )[0]
+
+    def plot_effects(
+        self,
+        predictors: Any = None,
+        *,
+        response: int | str = 0,
+        level: float = 0.95,
+        residuals: bool = True,
+        ax: Any = None,
+    ) -> list[Any]:
+        """`plot_effect` for several predictors, by default the 12 with the largest effects.
+
+        `ax` holds the axes to draw on, and limits the default choice to their number.
+        """
+        at, level = self._response_index(response), _as_level(level)
+        estimate = self._estimates()[at]
+        if predictors is None:
+            chosen = self._largest_effects(estimate, _PLOTTED_EFFECTS if ax is None else np.size(ax))
+        else:
+            keys = predictors if is_sequence(predictors) else [predictors]
+            chosen = [self._input_columns.index(key, "predictors") for key in keys]
+        if not chosen:
+            raise ValueError("there is no effect to plot: no predictor is listed or in the model")
+        reference = self._reference_fit(estimate, at)
+        inputs = errors = None
+        if self._training is not None:
+            inputs = self._inputs(self._training.X)
+            errors = self._training.Y[:, at] - estimate.spline(inputs, "continue")
+        axes = plots.panels(len(chosen), ax)
+        for index, panel in zip(chosen, axes, strict=True):
+            part, points = estimate.spline.part(index), None
+            lower, upper = part.bounds[0]
+            if inputs is not None:
+                own = inputs[:, index]
+                lower, upper = own.min(), own.max()
+                points = (own, errors + part(own[:, None], "continue")) if residuals else None
+            knots = part.knots()[0]
+            x = np.concatenate([np.linspace(lower, upper, 200), knots, np.nextafter(knots, -np.inf)])
+            x = np.unique(x.clip(lower, upper))
+            functions = estimate.effect_functions(index, x)
+            other = reference and (reference, reference.effect_functions(index, x))
+            widths = half_widths(estimate, functions, level, 0, other)
+            fit = functions @ estimate.spline.coefficients
+            names = self._input_names[index], self._response_names[at]
+            plots.effect(x, Intervals(fit, fit - widths, fit + widths), knots, points, names, panel)
+        return axes
+
+    def plot_residuals(self, *, response: int | str = 0, ax: Any = None) -> Any:
+        """Standardised residuals against fitted values."""
+        at = self._response_index(response)
+        checks = self._checks(at, self._estimates()[at])
+        return plots.residuals(checks.fitted, checks.standardized, checks.response, ax)
+
+    def plot_qq(self, *, response: int | str = 0, ax: Any = None) -> Any:
+        """Standardised residuals against normal quantiles."""
+        at = self._response_index(response)
+        return plots.normal_quantiles(self._checks(at, self._estimates()[at]).standardized, ax)
+
+    def _response_index(self, response: int | str) -> int:
+        self._require_fitted()
+        names = self._response_names
+        return Predictors(len(names), names).index(response, "response")
+
+    def _by_response(self, reports: list[Any], correlation: Array | None = None) -> Any:
+        if self._flat_response:
+            return reports[0]
+        return ByResponse(self._response_names, reports, correlation)
+
+    def _rows(self, purpose: str) -> Training:
+        if self._training is None:
+            raise ValueError(
+                f"{purpose} need the training rows, which this model has not kept: "
+                "call restore_rows(X, y) first"
+            )
+        return self._training
+
+    def _table(self, responses: slice, inputs: Array | None = None) -> Rows:
+        training = self._rows("tests and plots that repeat a search")
+        X = self._inputs(training.X) if inputs is None else inputs
+        return Rows(X, training.Y[:, responses], training.weights, self._threads)
+
+    def _reference(self, estimate: Estimate, response: int) -> Reference:
+        table = self._table(slice(response, response + 1))
+        return Reference(table, self._linear_inputs(response), estimate.spline.degree)
+
+    def _reference_fit(self, estimate: Estimate, response: int) -> Estimate | None:
+        if estimate.selection is None:
+            return None
+        if estimate.selection.spent_df is None:
+            self._rows(f"intervals that allow for the choice of the {estimate.selection.subject}")
+        return None if self._training is None else self._reference(estimate, response).estimate()
+
+    def _weighted_residuals(self, training: Training) -> Array:
+        inputs = self._inputs(training.X)
+        fitted = [estimate.spline(inputs, "continue") for estimate in self._estimates()]
+        errors = training.Y - np.transpose(fitted)
+        return errors if training.weights is None else errors * np.sqrt(training.weights)[:, None]
+
+    def _require_allowed(self, inputs: Array) -> None:
+        """Raise if the model refuses to predict these rows."""
+
+    def _intervals(self, X: Array, level: float, noise: Array | float) -> Intervals:
+        level, inputs, extrapolation = _as_level(level), self._inputs(X), self._extrapolation
+        self._require_allowed(inputs)
+        fit, widths = np.empty((2, len(X), len(self._response_names)))
+        for at, estimate in enumerate(self._estimates()):
+            functions = estimate.basis(inputs, extrapolation)
+            reference = self._reference_fit(estimate, at)
+            other = reference and (reference, reference.basis(inputs, extrapolation))
+            fit[:, at] = functions @ estimate.spline.coefficients
+            widths[:, at] = half_widths(estimate, functions, level, noise, other)
+        return Intervals(*(self._like_y(v, axis=1) for v in (fit, fit - widths, fit + widths)))
+
+    def _checks(self, response: int, estimate: Estimate) -> ResidualChecks:
+        training = self._rows("residual checks and plots")
+        basis = estimate.basis(self._inputs(training.X), "continue")
+        return check_residuals(
+            self._response_names[response],
+            training.Y[:, response],
+            basis @ estimate.spline.coefficients,
+            training.weights,
+            basis @ estimate.factor,
+            estimate.residual_variance,
+        )
+
+    @staticmethod
+    def _equations(parts: list[tuple[Any, Any, Any]], form: str, digits: int) -> Equations:
+        """From a name, a spline and its predictors' names for each formula."""
+        is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
+        digits = as_integer(digits, "digits", 1, 17)
+        return Equations([Formula.of(*part, digits) for part in parts], is_segmented)
+
+    def _largest_effects(self, estimate: Estimate, count: int) -> list[int]:
+        active = np.flatnonzero(estimate.spline.active())
+        inputs = np.linspace(*estimate.spline.bounds.T, 17)
+        if self._training is not None:
+            inputs = self._inputs(self._training.X[:: 1 + self.n_samples_ // 1000])
+        sizes = [estimate.spline.part(at)(inputs[:, [at]], "continue").std() for at in active]
+        return active[np.argsort(np.negative(sizes), kind="stable")[:count]].tolist()
+
+
+def _as_level(level: Any) -> float:
+    return as_number(level, "level", below=1)
