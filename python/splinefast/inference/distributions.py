@@ -39,9 +39,10 @@ def combined(p_values: Array, weights: Array) -> Array:
     the others, as it can in the Cauchy combination alone.
     """
     order = np.argsort(p_values, axis=-1)
-    ordered = np.maximum(np.take_along_axis(p_values, order, axis=-1), 1e-300)
+    ordered = np.take_along_axis(p_values, order, axis=-1)
     shares = weights[order] * ~np.isnan(ordered)
     shares = ratio(shares, shares.sum(axis=-1, keepdims=True))
     simes = np.fmin.reduce(ordered / np.cumsum(shares, axis=-1), axis=-1)
-    cauchy = np.arctan2(1, np.nansum(shares / np.tan(np.pi * ordered), axis=-1)) / np.pi
-    return np.minimum(2 / (1 / simes + 1 / cauchy), 1)
+    scores = shares / np.tan(np.pi * np.maximum(ordered, 1e-300))
+    cauchy = np.arctan2(1, np.nansum(scores, axis=-1)) / np.pi
+    return np.minimum(2 * simes / (1 + simes / cauchy), 1)

@@ -43,17 +43,22 @@ def half_widths(
     from that fit is added. Without one, the degrees of freedom spent in choosing are charged.
     """
     variances = estimate.variances(functions)
+    spent = estimate.selection.spent_df if estimate.selection else 0
     if reference is not None:
         other, own_functions = reference
+        own_variances = other.variances(own_functions)
+        is_known = np.isfinite(own_variances)
         distances = functions @ estimate.spline.coefficients
         distances -= own_functions @ other.spline.coefficients
-        own_variances = other.variances(own_functions)
-        distances[np.isinf(own_variances)] = 0
-        squares = other.residual_variance * (variances + noise) + distances**2
+        # The two fits may also agree by following the same noise. The mean of their variances
+        # covers that, or the reference's alone if the model's has no count of what was chosen.
+        floor = own_variances if spent is None else (variances + own_variances) / 2
+        unit = other.residual_variance
+        squares = np.maximum(unit * variances + distances**2, unit * floor)
+        squares = np.where(is_known, squares, unit * variances) + unit * noise
         return t_multiplier(1 - level, other.residual_df) * np.sqrt(squares)
-    spent = (estimate.selection.spent_df or 0) if estimate.selection else 0
-    df = max(estimate.residual_df - spent, min(estimate.residual_df, 1))
+    df = max(estimate.residual_df - (spent or 0), min(estimate.residual_df, 1))
     if df <= 0:
         return np.full(len(functions), np.inf)
-    inflation = 1 + spent / max(estimate.rank, 1)
-    return t_multiplier(1 - level, df) * np.sqrt(estimate.rss / df * (variances * inflation + noise))
+    variances *= 1 + (spent or 0) / max(estimate.rank, 1)
+    return t_multiplier(1 - level, df) * np.sqrt(estimate.rss / df * (variances + noise))

@@ -3,11 +3,12 @@
 Each predictor is tested on nested bases: a line, then knots at its median, its quartiles and so on.
 The other predictors are held in the model on such bases too, as far as the rows allow. What those
 would miss of a strong effect could pass for an effect of a correlated predictor, so the terms of a
-strict pilot search are also held, with a cubic spline in each predictor that it picks.
+strict pilot search are also held, with a smooth curve in each predictor that it picks.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -23,21 +24,32 @@ from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.spline import Spline, merge_terms
 from splinefast.kernels.table import Rows
 
-# Level l has 2^l columns for each predictor, and needs this many rows for each of them.
-_FINEST_LEVEL = 4
+# Level l has 2^l columns for each predictor, and beyond the second needs this many rows for each.
+_FINEST_LEVELS = 2, 4
 _ROWS_PER_COLUMN = 12
-# Predictors that are held in the model get knots while all of them fit in this many columns,
-# and in this share of the rows. Their lines may take more.
+# Shares of the rows that knots may take: when all the predictors are tested together, when they are
+# held while one is tested, and in the cubic splines. What is held costs power in proportion.
+_TESTED_SHARE = 1 / 3
+_HELD_SHARE = 1 / 8
+_CURVE_SHARE = 1 / 5
 _MOST_COLUMNS = 600
-_KNOT_SHARE = 1 / 3
+# Lines may take this share, or all but this many rows.
 _LINE_SHARE = 3 / 4
-# The share of the rows for the cubic splines.
-_CURVE_SHARE = 1 / 4
+_SPARE_ROWS = 20
 # Where even the lines do not fit, only those most correlated with the tested predictor are held.
 _NEIGHBOURS = 14
 # Shares of a column's squared length that are rounding: before and after taking cross-products.
 _VANISHED = 1e-22
 _DEPENDENT = 1e-10
+
+
+@dataclass(frozen=True)
+class ReferenceFit:
+    """A fit with less bias than a chosen model's."""
+
+    estimate: Estimate
+    # At unit error variance: what a fitted value may owe to terms that the rows had no room for.
+    unseen_variance: float
 
 
 class Reference:
@@ -46,7 +58,8 @@ class Reference:
     def __init__(self, table: Rows, linear: BoolArray, degree: int) -> None:
         self._rows, self._count, _ = table.shape
         self._degree, self._responses = degree, table.responses
-        finest = int(np.clip(np.log2(self._rows / _ROWS_PER_COLUMN), 2, _FINEST_LEVEL))
+        widest = min(self._rows / _ROWS_PER_COLUMN, _MOST_COLUMNS / self._count)
+        finest = int(np.clip(np.log2(widest), *_FINEST_LEVELS))
         shares = even_shares(2**finest - 1)
         profile = table.profile(shares)
         points = grid_points(profile, "quantile", shares, 1)
@@ -54,7 +67,7 @@ class Reference:
         axes = Axes.of(profile, points, 1)
         self._bounds = profile.bounds
         pilot = _pilot_terms(table, linear, degree)
-        curves = _curve_terms(table, np.setdiff1d(pilot["predictor"][1:], np.flatnonzero(linear)))
+        curves = _curve_terms(table, pilot, linear)
         self._terms, (fixed, chosen, smooth) = merge_terms([axes.terms(), pilot, curves])
         self._pilot, self._spent_df = np.union1d(chosen, smooth), len(pilot) - 1
         self._owners = self._terms["predictor"].copy()
@@ -80,7 +93,7 @@ class Reference:
         total = products[0][-1, -1]
         together = np.full(len(self._widths), np.nan)
         for level, width in enumerate(self._widths):
-            if self._has_room(width):
+            if self._has_room(width, _TESTED_SHARE):
                 columns = self._held(slice(None), width, pilot=False)
                 fit = self._reduced.factor(columns)[0].solve(self._reduced.responses[:, 0])
                 together[level] = self._f_test(total, fit.rss, fit.rank - 1, self._rows - fit.rank)
@@ -99,8 +112,8 @@ class Reference:
         tests = self._nested_tests(np.array(products), np.array(df))
         return combined(tests, np.ones(len(self._widths)))
 
-    def estimate(self) -> Estimate:
-        """The fit on the terms that are held for all the predictors."""
+    def fit(self) -> ReferenceFit:
+        """On the terms that are held for all the predictors."""
         columns, design = self._shared
         response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
         coefficients = design.factor @ (design.vectors.T @ response) / scale
@@ -112,16 +125,19 @@ class Reference:
         rss = (design.residuals(response) ** 2).sum() / scale / scale
         # A chosen term takes more from the residuals than its one degree of freedom.
         rank = design.rank + self._spent_df
-        return Estimate(
+        estimate = Estimate(
             spline, design.factor, design.row_space, None, self._rows, rank, rss, np.nan, np.nan
         )
+        # Three knots for every predictor would add this much to the mean leverage.
+        missing = np.setdiff1d(self._held(slice(None), 4), columns)
+        return ReferenceFit(estimate, min(len(missing), self._rows) / means[0])
 
-    def _has_room(self, width: int) -> bool:
+    def _has_room(self, width: int, share: float = _HELD_SHARE) -> bool:
         """Whether every predictor can have this many columns at once."""
         columns = 1 + np.count_nonzero(self._slots[:, :width] >= 0)
         if width == 1:
-            return bool(columns <= max(_LINE_SHARE * self._rows, self._rows - 20))
-        return bool(columns <= min(_KNOT_SHARE * self._rows, _MOST_COLUMNS))
+            return bool(columns <= max(_LINE_SHARE * self._rows, self._rows - _SPARE_ROWS))
+        return bool(columns <= min(share * self._rows, _MOST_COLUMNS))
 
     def _held(self, predictors: IntArray | slice, width: int, pilot: bool = True) -> IntArray:
         """The intercept, some predictors' first slots, and the pilot's terms."""
@@ -202,17 +218,20 @@ def _pilot_terms(table: Rows, linear: BoolArray, degree: int) -> Terms:
     return models[0][0]
 
 
-def _curve_terms(table: Rows, predictors: IntArray) -> Terms:
-    """Cubic splines in a few predictors, with as many knots as the rows can spare."""
-    rows, count, _ = table.shape
-    columns = min(rows * _CURVE_SHARE, _MOST_COLUMNS) // max(len(predictors), 1)
-    columns = int(min(columns, 4 * rows**0.25))
-    degree = min(columns, 3)
-    shares = even_shares(columns - degree)
+def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
+    """A cubic in each of the pilot's predictors, and knots in those it bends, as the rows allow."""
+    rows, pilot = table.shape[0], pilot[1:][~linear[pilot["predictor"][1:]]]
+    active = np.unique(pilot["predictor"])
+    bent = np.unique(pilot["predictor"][(pilot["side"] != 0) | (pilot["power"] > 1)])
+    room = int(min(rows * _CURVE_SHARE, _MOST_COLUMNS))
+    degree = min(room // max(len(active), 1), 3)
+    knots = min((room - degree * len(active)) // max(len(bent), 1), int(3 * rows**0.25))
+    shares = even_shares(knots)
     profile = table.profile(shares)
     # Halfway between quantiles and even steps, as misfit is worst in the sparse tails.
-    points = sum(grid_points(profile, spacing, shares, degree) for spacing in SPACINGS) / 2
+    points = np.mean([grid_points(profile, spacing, shares, degree) for spacing in SPACINGS], axis=0)
     terms = Axes.of(profile, points, degree).terms()
-    is_kept = np.isin(terms["predictor"], predictors)
+    owners = terms["predictor"]
+    is_kept = np.where(terms["side"] != 0, np.isin(owners, bent), np.isin(owners, active))
     is_kept[0] = True
     return terms[is_kept]

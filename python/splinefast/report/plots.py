@@ -19,6 +19,8 @@ _LONGEST_LABEL = 32
 # More names than this do not fit along an axis.
 _MOST_NAMES = 24
 _MOST_POINTS = 5000
+# In matplotlib's default cycle.
+_COLOURS = 10
 
 
 def new_axes(rows: int = 1, columns: int = 1, **options: Any) -> Any:
@@ -74,9 +76,15 @@ def _mark(ax: Axes, x: Any, y: Any, color: Any = "C3") -> None:
 
 
 def _legend(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
-    if 1 < len(lines) <= 10:
-        # The space keeps a name that starts with an underscore from being hidden.
-        ax.legend(lines, [f" {literal(label)}" for label in labels], frameon=False)
+    if not 1 < len(lines) <= _MOST_NAMES:
+        return
+    # Outside the axes, where it hides no data.
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(lines)}
+    if len(lines) > 3:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    # The space keeps a name that starts with an underscore from being hidden.
+    texts = [f" {literal(label)}" for label in labels]
+    ax.legend(lines, texts, frameon=False, fontsize="small", handlelength=1.5, **place)
 
 
 def effect(
@@ -88,7 +96,10 @@ def effect(
     ax: Axes = None,
 ) -> Axes:
     """A partial effect with its band and partial residuals. The knots are among `x`."""
-    ax = _labelled(ax, literal(names[0]), f"effect on {literal(names[1])}")
+    ax = _labelled(ax, literal(names[0]), "")
+    # A panel that shares its scale with the one to its left shares that one's label too.
+    if ax.get_yticklabels():
+        ax.set_ylabel(f"effect on\n{literal(names[1])}")
     if points is not None:
         _scatter(ax, *points)
     ax.fill_between(x, band.lower, band.upper, color="C0", alpha=0.25, linewidth=0)
@@ -112,6 +123,8 @@ def error_curves(
     lines = ax.plot(x, curves.T, marker="." if is_count and len(x) <= 40 else None)
     for line, curve, chosen in zip(lines, curves, np.broadcast_to(marked, len(lines)), strict=True):
         _mark(ax, x[x == chosen], curve[x == chosen], line.get_color())
+    for line in lines[_COLOURS:]:
+        line.set_linestyle(":")
     if np.fmax.reduce(curves, axis=None) > 20 * np.fmin.reduce(curves, axis=None) > 0:
         ax.set_yscale("log")
     _legend(ax, lines, labels)
@@ -130,20 +143,26 @@ def scree(shares: Array, ax: Axes = None) -> Axes:
 
 
 def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Axes = None) -> Axes:
-    """Bars for each row of (components, predictors), or lines where the predictors are many."""
+    """Each row of (components, predictors): as bars if few, lines if smooth, or a heat map."""
     ax = _labelled(ax, "", "loading")
-    places = np.arange(len(names))
+    places, shown = np.arange(len(names)), _named_places(np.abs(values).max(axis=0))
+    ax.set_xticks(shown, [literal(names[place]) for place in shown], rotation=90, fontsize="small")
     if len(names) <= _MOST_NAMES:
         width = 0.8 / len(values)
         marks = [
             ax.bar(places - 0.4 + (index + 0.5) * width, row, width)
             for index, row in enumerate(values)
         ]
-    else:
+    elif np.diff(values).std() < 0.3 * values.std():
         marks = ax.plot(places, values.T, linewidth=1.2)
+    else:
+        limit = np.abs(values).max()
+        options = {"cmap": "RdBu_r", "aspect": "auto", "interpolation": "nearest"}
+        image = ax.imshow(values, vmin=-limit, vmax=limit, **options)
+        ax.figure.colorbar(image, ax=ax, label="loading")
+        ax.set(ylabel="", yticks=range(len(labels)), yticklabels=labels)
+        return ax
     ax.axhline(0, color=_GREY, linewidth=0.8)
-    shown = _named_places(np.abs(values).max(axis=0))
-    ax.set_xticks(shown, [literal(names[place]) for place in shown], rotation=90, fontsize="small")
     _legend(ax, marks, labels)
     return ax
 

@@ -19,7 +19,7 @@ from splinefast._inputs import (
 from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
 from splinefast.inference.intervals import Intervals, half_widths
-from splinefast.inference.reference import Reference
+from splinefast.inference.reference import Reference, ReferenceFit
 from splinefast.inference.significance import Significance
 from splinefast.kernels.options import Predictors, is_sequence
 from splinefast.kernels.table import Rows
@@ -140,7 +140,7 @@ class ReportingRegressor(Regressor):
 
     def confidence_interval(self, X: Data, *, level: float = 0.95) -> Intervals:
         """Pointwise intervals for the mean response at the rows of X."""
-        return self._intervals(self._read_predictors(X), level, 0)
+        return self._intervals(self._read_predictors(X), level, None)
 
     def prediction_interval(
         self, X: Data, *, level: float = 0.95, sample_weight: Data = None
@@ -221,7 +221,7 @@ class ReportingRegressor(Regressor):
             x = np.concatenate([np.linspace(lower, upper, 200), knots, np.nextafter(knots, -np.inf)])
             x = np.unique(x.clip(lower, upper))
             functions = estimate.effect_functions(index, x)
-            other = reference and (reference, reference.effect_functions(index, x))
+            other = reference and (reference.estimate, reference.estimate.effect_functions(index, x))
             widths = half_widths(estimate, functions, level, 0, other)
             fit = functions @ estimate.spline.coefficients
             names = self._input_names[index], self._response_names[at]
@@ -266,12 +266,12 @@ class ReportingRegressor(Regressor):
         table = self._table(slice(response, response + 1))
         return Reference(table, self._linear_inputs(response), estimate.spline.degree)
 
-    def _reference_fit(self, estimate: Estimate, response: int) -> Estimate | None:
+    def _reference_fit(self, estimate: Estimate, response: int) -> ReferenceFit | None:
         if estimate.selection is None:
             return None
         if estimate.selection.spent_df is None:
             self._rows(f"intervals that allow for the choice of the {estimate.selection.subject}")
-        return None if self._training is None else self._reference(estimate, response).estimate()
+        return None if self._training is None else self._reference(estimate, response).fit()
 
     def _weighted_residuals(self, training: Training) -> Array:
         inputs = self._inputs(training.X)
@@ -282,16 +282,21 @@ class ReportingRegressor(Regressor):
     def _require_allowed(self, inputs: Array) -> None:
         """Raise if the model refuses to predict these rows."""
 
-    def _intervals(self, X: Array, level: float, noise: Array | float) -> Intervals:
+    def _intervals(self, X: Array, level: float, noise: Array | float | None) -> Intervals:
+        """For new errors of variance `noise`, or for the mean if that is None."""
         level, inputs, extrapolation = _as_level(level), self._inputs(X), self._extrapolation
         self._require_allowed(inputs)
         fit, widths = np.empty((2, len(X), len(self._response_names)))
         for at, estimate in enumerate(self._estimates()):
             functions = estimate.basis(inputs, extrapolation)
-            reference = self._reference_fit(estimate, at)
-            other = reference and (reference, reference.basis(inputs, extrapolation))
+            other, unseen = None, 0.0
+            if reference := self._reference_fit(estimate, at):
+                other = reference.estimate, reference.estimate.basis(inputs, extrapolation)
+                unseen = reference.unseen_variance
+            # Effects that no fit has seen are already part of the estimated error variance.
+            extra = unseen if noise is None else noise
             fit[:, at] = functions @ estimate.spline.coefficients
-            widths[:, at] = half_widths(estimate, functions, level, noise, other)
+            widths[:, at] = half_widths(estimate, functions, level, extra, other)
         return Intervals(*(self._like_y(v, axis=1) for v in (fit, fit - widths, fit + widths)))
 
     def _checks(self, response: int, estimate: Estimate) -> ResidualChecks:
