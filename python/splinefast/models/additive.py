@@ -57,8 +57,8 @@ class AdditiveRegressor(SplineReports, TableRegressor):
 
     def _predict_rows(self, X: Array) -> Array:
         inputs, extrapolation = self._inputs(X), self._extrapolation
-        self._require_allowed(inputs)
         values = [spline(inputs, extrapolation, self._threads) for spline in self._splines]
+        self._require_allowed(inputs)
         return values[0][:, None] if len(values) == 1 else np.column_stack(values)
 
     def _require_allowed(self, inputs: Array) -> None:
