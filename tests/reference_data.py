@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -24,3 +25,13 @@ def regression_set(name):
     table = pd.read_csv(data_path(f"regression/{name}.csv"))
     entry = manifest()[name]
     return table[entry["predictors"]], table[entry["responses"]]
+
+
+def nist_problem(name):
+    """The design, with its intercept if it has one, the response and the certified values."""
+    problem = json.loads(data_path("nist/strd.json").read_text())[name]
+    model, x = problem["model"], np.array(problem["x"], float)
+    if model["kind"] == "polynomial":
+        x = x ** np.arange(1, model["degree"] + 1)
+    design = np.column_stack([np.ones(len(x)), x]) if model["intercept"] else x
+    return design, np.array(problem["y"], float), problem["certified"]

@@ -1,4 +1,3 @@
-import json
 
 import numpy as np
 import pytest
@@ -6,7 +5,7 @@ import scipy.linalg
 
 import splinefast as sf
 from exact import exact_solution, with_condition
-from reference_data import data_path, regression_set
+from reference_data import nist_problem, regression_set
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
@@ -24,15 +23,6 @@ NIST_DIGITS = {
     "Wampler4": 15,
     "Wampler5": 15,
 }
-
-
-def nist_problem(name):
-    problem = json.loads(data_path("nist/strd.json").read_text())[name]
-    model, x = problem["model"], np.array(problem["x"], float)
-    if model["kind"] == "polynomial":
-        x = x ** np.arange(1, model["degree"] + 1)
-    design = np.column_stack([np.ones(len(x)), x]) if model["intercept"] else x
-    return design, np.array(problem["y"], float), problem["certified"]
 
 
 @pytest.mark.parametrize("name", NIST_DIGITS)

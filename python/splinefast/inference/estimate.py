@@ -96,7 +96,7 @@ class Estimate:
         return variances
 
     def overall_test(self) -> tuple[float, float]:
-        """F and its numerator's degrees of freedom, for the hypothesis that no predictor matters."""
+        """F and its numerator's degrees of freedom, for dropping every predictor."""
         df: float = self.rank - self.has_intercept
         explained = max(self.tss - self.rss, 0)
         if not self.is_projection:
@@ -134,4 +134,4 @@ class Estimate:
         sizes = np.sqrt((factor**2).sum(axis=1))
         sizes[sizes == 0] = 1
         shortest = solve_checked(factor / sizes[:, None], values / sizes)
-        return shortest.x @ shortest.x, shortest.rank
+        return float(shortest.x @ shortest.x), shortest.rank

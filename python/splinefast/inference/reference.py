@@ -92,7 +92,7 @@ class Reference:
         alone = self._nested_tests(np.array(products), np.full(self._count, self._rows - 1))
         total = products[0][-1, -1]
         together = np.full(len(self._widths), np.nan)
-        for level, width in enumerate(self._widths):
+        for level, width in enumerate(self._widths.tolist()):
             if self._has_room(width, _TESTED_SHARE):
                 columns = self._held(slice(None), width, pilot=False)
                 fit = self._reduced.factor(columns)[0].solve(self._reduced.responses[:, 0])
@@ -146,7 +146,7 @@ class Reference:
 
     @cached_property
     def _shared(self) -> tuple[IntArray, Design]:
-        width = max(filter(self._has_room, self._widths), default=0)
+        width = max(filter(self._has_room, self._widths.tolist()), default=0)
         columns = self._held(slice(None), width)
         return columns, Design.of(self._reduced, columns)
 
@@ -229,7 +229,9 @@ def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
     shares = even_shares(knots)
     profile = table.profile(shares)
     # Halfway between quantiles and even steps, as misfit is worst in the sparse tails.
-    points = np.mean([grid_points(profile, spacing, shares, degree) for spacing in SPACINGS], axis=0)
+    points = np.mean(
+        [grid_points(profile, spacing, shares, degree) for spacing in SPACINGS], axis=0
+    )
     terms = Axes.of(profile, points, degree).terms()
     owners = terms["predictor"]
     is_kept = np.where(terms["side"] != 0, np.isin(owners, bent), np.isin(owners, active))

@@ -53,7 +53,9 @@ class Effect:
         pieces = []
         for start, end in itertools.pairwise([-np.inf, *self.knots, np.inf]):
             if start in self.knots:
-                polynomial += self.knots[start] * Polynomial([self.centre - start, 1]) ** self.degree
+                polynomial += (
+                    self.knots[start] * Polynomial([self.centre - start, 1]) ** self.degree
+                )
             pieces.append(Piece(start, end, polynomial))
         return pieces
 
@@ -74,7 +76,7 @@ class Formula:
     @classmethod
     def of(cls, name: str, spline: Spline, names: Sequence[str], digits: int) -> Formula:
         """With enough digits beyond `digits` to make up for cancellation between the terms."""
-        intercept = spline.coefficients @ spline.means
+        intercept = float(spline.coefficients @ spline.means)
         effects, spread = [], 0.0
         for index in np.flatnonzero(spline.active()).tolist():
             part = spline.part(index)
@@ -89,9 +91,11 @@ class Formula:
                 elif value:
                     powers[power] = value
             if powers or knots:
-                effects.append(Effect(names[index], (lower, upper), centre, part.degree, powers, knots))
+                effects.append(
+                    Effect(names[index], (lower, upper), centre, part.degree, powers, knots)
+                )
                 spread = max(spread, np.ptp(part(np.linspace(lower, upper, 17)[:, None])))
-        size = abs(intercept) + sum(effect.size() for effect in effects)
+        size: float = abs(intercept) + sum(effect.size() for effect in effects)
         lost = int(math.log10(max(size / spread / 10, 1))) if spread else 0
         return cls(name, intercept, effects, min(digits + lost, 17))
 
@@ -104,7 +108,10 @@ class Formula:
                 for power, value in effect.powers.items()
             ]
             terms += [
-                (value, notation.truncated(effect.name, effect.knot(knot, self.digits), effect.degree))
+                (
+                    value,
+                    notation.truncated(effect.name, effect.knot(knot, self.digits), effect.degree),
+                )
                 for knot, value in effect.knots.items()
             ]
         return notation.equation(notation.name(self.name), notation.signed(terms, self.digits))
@@ -123,7 +130,7 @@ class Formula:
         """A piece's polynomial, and where it holds."""
         terms = [
             (value, notation.power(effect.name, effect.centre, power))
-            for power, value in enumerate(piece.polynomial.coef.tolist())
+            for power, value in enumerate(piece.polynomial.coef.astype(float).tolist())
             # What is left where a hinge cancels a slope is rounding.
             if abs(value) > 1e-13 * abs(effect.powers.get(power, 0))
         ]

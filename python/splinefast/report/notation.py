@@ -55,7 +55,7 @@ class Notation:
 
     def signed(self, terms: Sequence[tuple[float, str]], digits: int) -> list[str]:
         """Coefficients times their factors, each with the sign that joins it to the last."""
-        written = []
+        written: list[str] = []
         for value, factor in terms:
             sign = ("- " if value < 0 else "+ ") if written else "-" * bool(value < 0)
             product = self.times + factor if factor else ""
@@ -72,7 +72,9 @@ class Notation:
 
     def cases(self, left: str, cases: Sequence[tuple[str, str]]) -> list[str]:
         width = max(len(value) for value, _ in cases)
-        first, *rest = (f"{value:{width}}  if {where}" if where else value for value, where in cases)
+        first, *rest = (
+            f"{value:{width}}  if {where}" if where else value for value, where in cases
+        )
         return self.aligned(left, first, rest)
 
     def document(self, blocks: Sequence[Sequence[str]]) -> str:

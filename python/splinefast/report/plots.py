@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from splinefast._inputs import Array
+from splinefast._inputs import Array, IntArray
 from splinefast.inference.intervals import Intervals
 from splinefast.report.table import printable
 
@@ -109,7 +109,7 @@ def effect(
 
 
 def error_curves(
-    x: Array,
+    x: Array | IntArray,
     curves: Array,
     labels: Sequence[str],
     marked: Any,

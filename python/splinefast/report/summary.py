@@ -95,7 +95,11 @@ class Summary(Report):
             "source": ["regression", "error", "total"],
             "df": [self.df_model, self.df_residual, self.df_model + self.df_residual],
             "sum_of_squares": [explained, self.sse, self.sst],
-            "mean_square": [ratio(explained, self.df_model or blank), self.residual_variance, blank],
+            "mean_square": [
+                ratio(explained, self.df_model or blank),
+                self.residual_variance,
+                blank,
+            ],
             "F": [blank if np.isnan(self.df_model) else self.f_statistic, blank, blank],
             "p_value": [self.p_value, blank, blank],
         }
@@ -216,7 +220,7 @@ def _notes(
         if significance.method != "classical" and significance.factors is not None:
             notes.append(
                 f"Standard errors are conditional on the {subject}. The coefficients' p-values and "
-                "intervals are widened for the alternatives; tests='classical' gives the textbook's."
+                "intervals are widened for the alternatives, unlike those of tests='classical'."
             )
     if not estimate.has_intercept:
         notes.append("There is no intercept, so sums of squares are about zero.")

@@ -29,7 +29,11 @@ def _escaped(text: str) -> str:
 def _cells(name: str, values: Sequence[Any]) -> list[str]:
     layout = ".3g" if name == "p_value" else ".6g"
     return [
-        printable(value) if isinstance(value, str) else "" if math.isnan(value) else f"{value:{layout}}"
+        printable(value)
+        if isinstance(value, str)
+        else ""
+        if math.isnan(value)
+        else f"{value:{layout}}"
         for value in (values.tolist() if isinstance(values, np.ndarray) else values)
     ]
 
@@ -56,7 +60,10 @@ class Table:
     def _formatted(self) -> list[tuple[bool, list[str]]]:
         """For each column, whether it holds text, and its heading and cells."""
         return [
-            (len(values) > 0 and isinstance(values[0], str), [printable(name), *_cells(name, values)])
+            (
+                len(values) > 0 and isinstance(values[0], str),
+                [printable(name), *_cells(name, values)],
+            )
             for name, values in self.columns.items()
         ]
 

@@ -98,7 +98,10 @@ class ReportingRegressor(Regressor):
             )
         rss = (self._weighted_residuals(training) ** 2).sum(axis=0)
         for value, estimate in zip(rss, self._estimates(), strict=True):
-            if estimate.tss and abs(value - estimate.rss) > 1e-4 * estimate.rss + 1e-9 * estimate.tss:
+            if (
+                estimate.tss
+                and abs(value - estimate.rss) > 1e-4 * estimate.rss + 1e-9 * estimate.tss
+            ):
                 raise ValueError(
                     f"these are not the training rows and weights: their residual sum of squares "
                     f"is {value:g}, and the model's is {estimate.rss:g}"
@@ -123,7 +126,9 @@ class ReportingRegressor(Regressor):
         summaries = [
             summarise(
                 estimate,
-                Significance.classical(estimate) if is_classical else self._honest_tests(estimate, at),
+                Significance.classical(estimate)
+                if is_classical
+                else self._honest_tests(estimate, at),
                 model=type(self).__name__,
                 response=self._response_names[at],
                 names=names,
@@ -198,30 +203,37 @@ class ReportingRegressor(Regressor):
         at, level = self._response_index(response), _as_level(level)
         estimate = self._estimates()[at]
         if predictors is None:
-            chosen = self._largest_effects(estimate, _PLOTTED_EFFECTS if ax is None else np.size(ax))
+            chosen = self._largest_effects(
+                estimate, _PLOTTED_EFFECTS if ax is None else np.size(ax)
+            )
         else:
             keys = predictors if is_sequence(predictors) else [predictors]
             chosen = [self._input_columns.index(key, "predictors") for key in keys]
         if not chosen:
             raise ValueError("there is no effect to plot: no predictor is listed or in the model")
         reference = self._reference_fit(estimate, at)
-        inputs = errors = None
+        rows = None
         if self._training is not None:
             inputs = self._inputs(self._training.X)
-            errors = self._training.Y[:, at] - estimate.spline(inputs, "continue")
+            rows = inputs, self._training.Y[:, at] - estimate.spline(inputs, "continue")
         axes = plots.panels(len(chosen), ax)
         for index, panel in zip(chosen, axes, strict=True):
             part, points = estimate.spline.part(index), None
             lower, upper = part.bounds[0]
-            if inputs is not None:
-                own = inputs[:, index]
+            if rows is not None:
+                own, errors = rows[0][:, index], rows[1]
                 lower, upper = own.min(), own.max()
                 points = (own, errors + part(own[:, None], "continue")) if residuals else None
             knots = part.knots()[0]
-            x = np.concatenate([np.linspace(lower, upper, 200), knots, np.nextafter(knots, -np.inf)])
+            x = np.concatenate(
+                [np.linspace(lower, upper, 200), knots, np.nextafter(knots, -np.inf)]
+            )
             x = np.unique(x.clip(lower, upper))
             functions = estimate.effect_functions(index, x)
-            other = reference and (reference.estimate, reference.estimate.effect_functions(index, x))
+            other = reference and (
+                reference.estimate,
+                reference.estimate.effect_functions(index, x),
+            )
             widths = half_widths(estimate, functions, level, 0, other)
             fit = functions @ estimate.spline.coefficients
             names = self._input_names[index], self._response_names[at]
@@ -319,12 +331,13 @@ class ReportingRegressor(Regressor):
         return Equations([Formula.of(*part, digits) for part in parts], is_segmented)
 
     def _largest_effects(self, estimate: Estimate, count: int) -> list[int]:
-        active = np.flatnonzero(estimate.spline.active())
-        inputs = np.linspace(*estimate.spline.bounds.T, 17)
+        active = np.flatnonzero(estimate.spline.active()).tolist()
+        lower, upper = estimate.spline.bounds.T
+        inputs = np.linspace(lower, upper, 17)
         if self._training is not None:
             inputs = self._inputs(self._training.X[:: 1 + self.n_samples_ // 1000])
         sizes = [estimate.spline.part(at)(inputs[:, [at]], "continue").std() for at in active]
-        return active[np.argsort(np.negative(sizes), kind="stable")[:count]].tolist()
+        return [active[at] for at in np.argsort(np.negative(sizes), kind="stable")[:count]]
 
 
 def _as_level(level: Any) -> float:

@@ -66,7 +66,9 @@ class ComponentReports(ComponentPlots):
         if len(curves) > 1:
             curves, label = ratio(curves, curves[:, :1]), "RMSEP, relative to the mean's"
         counts, names = np.arange(curves.shape[1]), ("components", label)
-        return plots.error_curves(counts, curves, self._response_names, self.n_components_, names, ax)
+        return plots.error_curves(
+            counts, curves, self._response_names, self.n_components_, names, ax
+        )
 
     def _estimates(self) -> list[Estimate]:
         rows, count, width = self.n_samples_, self.n_components_, self.n_features_in_

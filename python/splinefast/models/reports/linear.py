@@ -48,7 +48,7 @@ def linear_estimate(
     else:
         to_textbook = np.zeros(shape)
         to_textbook[entries] = values
-    gcv = float(gcv_of(np.array(rss), np.array(rank), rows))
+    gcv = gcv_of(np.array([rss]), np.array([rank]), rows)[0]
     return Estimate(spline, factor, None, to_textbook, rows, rank, rss, tss, gcv)
 
 

@@ -74,7 +74,12 @@ class PCASplineReports(ComponentPlots, SplineReports):
         for column, part, own in zip(composition.T, parts, places, strict=False):
             column[own] = part.coefficients
         return [
-            replace(own, spline=spline, factor=composition @ own.textbook_map @ own.factor, row_space=None)
+            replace(
+                own,
+                spline=spline,
+                factor=composition @ own.textbook_map @ own.factor,
+                row_space=None,
+            )
             for own, spline in zip(estimates, self._splines, strict=True)
         ]
 

@@ -45,7 +45,9 @@ class SplineReports(ReportingRegressor):
         points = choice.axes.points[index]
         points = points[~np.isnan(points)]
         table = self._table(slice(at, at + 1))
-        rss, ranks = np.array([_moved(table, choice.axes, terms, k, points) for k in own]).swapaxes(0, 1)
+        rss, ranks = np.array([_moved(table, choice.axes, terms, k, points) for k in own.tolist()]).swapaxes(
+            0, 1
+        )
         curves = gcv_of(rss, ranks + choice.extra_df[0], self.n_samples_)
         knots = terms["origin"][own]
         # Two knots in one place make a smaller model, which is not a candidate.
@@ -86,7 +88,9 @@ class SplineReports(ReportingRegressor):
         return at, choice, choice.plan
 
     def _estimates(self) -> list[Estimate]:
-        degrees = self.degree if is_sequence(self.degree) else [self.degree] * len(self._fit.splines)
+        degrees = (
+            self.degree if is_sequence(self.degree) else [self.degree] * len(self._fit.splines)
+        )
         return spline_estimates(self._fit, [isinstance(degree, str) for degree in degrees])
 
     def _tabulated(self, is_classical: bool) -> tuple[list[Estimate], list[str], list[str]]:
@@ -95,7 +99,9 @@ class SplineReports(ReportingRegressor):
     def _fit_notes(self) -> list[str]:
         notes = []
         if (members := len(self._fit.choices[0].members)) > 1:
-            notes.append(f"The model is the mean of {members} fits, and its rank is their mean rank.")
+            notes.append(
+                f"The model is the mean of {members} fits, and its rank is their mean rank."
+            )
         if self._fit.coupled.any():
             coupled = ", ".join(np.compress(self._fit.coupled, self._response_names))
             notes.append(f"Fitted together by weighted least squares: {coupled}.")
@@ -113,7 +119,9 @@ class SplineReports(ReportingRegressor):
         for index, (spline, places) in enumerate(zip(fit.splines, fit.places, strict=True)):
             coefficients = spline.coefficients.copy()
             coefficients[0] -= fit.responses.centres[index]
-            errors[:, index] -= fit.reduced.design[:, places] @ coefficients * fit.responses.scales[index]
+            errors[:, index] -= (
+                fit.reduced.design[:, places] @ coefficients * fit.responses.scales[index]
+            )
         return errors.T @ errors
 
 

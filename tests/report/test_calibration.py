@@ -1,0 +1,76 @@
+"""Small seeded simulations. bench/studies/calibration.py has the full ones."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import splinefast as sf
+
+
+def draw(random, rows, count):
+    return (random.standard_normal((rows, count)) + random.standard_normal((rows, 1))) / np.sqrt(2)
+
+
+def truth(X):
+    return 2 * np.sin(2 * X[:, 0]) + 2 * np.abs(X[:, 1])
+
+
+def assert_near_five_percent(p_values):
+    rejected = np.less(p_values, 0.05)
+    assert stats.binomtest(int(rejected.sum()), rejected.size, 0.05).pvalue > 0.005
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sf.SplineRegressor(),
+        sf.SplineRegressor(2, grid=8, layout="aligned", knot_penalty=0, min_segment=0),
+        sf.PCASplineRegressor(),
+        sf.PLSRegressor(2),
+    ],
+    ids=repr,
+)
+def test_noise_is_rejected_at_the_nominal_rate(model):
+    random = np.random.default_rng(0)
+    honest, classical, bounded = [], [], []
+    for _ in range(250):
+        model.fit(draw(random, 25, 4), random.standard_normal(25))
+        honest.append(model.summary().p_value)
+        classical.append(model.summary("classical").p_value)
+        bounded.append(model.forget_rows().summary().p_value)
+    assert_near_five_percent(honest)
+    assert np.mean(np.less(bounded, 0.05)) < 0.07 < np.mean(np.less(classical, 0.05))
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "count", "runs"),
+    [
+        (sf.SplineRegressor(), 100, 5, 120),
+        (sf.SplineRegressor(1, grid=8), 100, 5, 120),
+        (sf.SplineRegressor(), 70, 80, 20),
+    ],
+    ids=repr,
+)
+def test_null_predictors_power_and_coverage(model, rows, count, runs):
+    random = np.random.default_rng(1)
+    p_values, covered = [], []
+    for _ in range(runs):
+        X, new = draw(random, rows, count), draw(random, 50, count)
+        model.fit(X, truth(X) + random.standard_normal(rows))
+        p_values.append(model.summary().predictor_p_values)
+        mean, observed = truth(new), truth(new) + random.standard_normal(50)
+        pairs = (model.confidence_interval(new), mean), (model.prediction_interval(new), observed)
+        covered.append([(own.lower < values) & (values < own.upper) for own, values in pairs])
+    assert_near_five_percent(np.array(p_values)[:, 2:])
+    assert np.mean(np.array(p_values)[:, :2] < 0.05) > 0.9
+    assert np.mean(covered, axis=(0, 2)).min() > 0.92
+
+
+def test_a_shrunk_coefficient_does_not_make_a_predictor_significant():
+    random = np.random.default_rng(2)
+    X = draw(random, 200, 5)
+    y = 3 * X[:, 0] + random.standard_normal(200)
+    model = sf.PCRegressor(1).fit(X, y)
+    assert model.summary("classical").predictor_p_values.max() < 1e-10
+    expected = sf.ABSRegressor().fit(X, y).summary().predictor_p_values
+    np.testing.assert_allclose(model.summary().predictor_p_values, expected, rtol=1e-8)
