@@ -20,9 +20,8 @@ def ours(model, X, y, is_printed):
     summary = model.fit(X, y).summary()
     if is_printed:
         repr(summary)
-    return np.hstack(
-        [summary.std_error, summary.lower, summary.p_value, summary.predictor_p_values]
-    )
+    table = [summary.std_error, summary.p_values, summary.lower]
+    return np.hstack([*table, summary.adjusted_r2, summary.p_value, summary.predictor_p_values])
 
 
 def statsmodels(X, y, knots, is_printed):
@@ -40,7 +39,8 @@ def statsmodels(X, y, knots, is_printed):
         ]
     if is_printed:
         str(fit.summary())
-    return np.hstack([fit.bse, fit.conf_int()[:, 0], fit.f_pvalue, each])
+    table = [fit.bse, fit.pvalues, fit.conf_int()[:, 0]]
+    return np.hstack([*table, fit.rsquared_adj, fit.f_pvalue, each])
 
 
 def cases():

@@ -70,7 +70,10 @@ def classic_study(
     if not counts:
         raise ValueError("n_knots is empty")
     predictors = Predictors(width, column_names(X))
-    options: dict[str, Any] = {"grid": as_integer(grid, "grid", 1), "linear": predictors.mask(linear, "linear")}
+    options: dict[str, Any] = {
+        "grid": as_integer(grid, "grid", 1),
+        "linear": predictors.mask(linear, "linear"),
+    }
     plan = SearchPlan.read(predictors, rows, n_knots=counts[-1], **options, **_TEXTBOOK)
     axes = plan.axes(table.profile(plan.shares), as_degree(degree))
     knotted = int(np.count_nonzero(axes.sizes))

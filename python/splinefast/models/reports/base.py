@@ -21,16 +21,13 @@ from splinefast.inference.estimate import Estimate
 from splinefast.inference.intervals import Intervals, half_widths
 from splinefast.inference.reference import Reference, ReferenceFit
 from splinefast.inference.significance import Significance
-from splinefast.kernels.options import Predictors, is_sequence
+from splinefast.kernels.options import Predictors
 from splinefast.kernels.table import Rows
 from splinefast.models.base import Regressor, Training
-from splinefast.report import plots
 from splinefast.report.equations import Equations, Formula
 from splinefast.report.residuals import ResidualChecks, check_residuals
 from splinefast.report.responses import ByResponse
 from splinefast.report.summary import summarise
-
-_PLOTTED_EFFECTS = 12
 
 
 class ReportingRegressor(Regressor):
@@ -121,7 +118,7 @@ class ReportingRegressor(Regressor):
         """
         self._require_fitted()
         is_classical = as_choice(tests, "tests", ("auto", "classical")) == "classical"
-        level = _as_level(level)
+        level = as_level(level)
         estimates, names, notes = self._tabulated(is_classical)
         summaries = [
             summarise(
@@ -173,84 +170,6 @@ class ReportingRegressor(Regressor):
         parts = zip(self._response_names, splines, strict=True)
         return self._equations([(*part, self._input_names) for part in parts], form, digits)
 
-    def plot_effect(
-        self,
-        predictor: int | str,
-        *,
-        response: int | str = 0,
-        level: float = 0.95,
-        residuals: bool = True,
-        ax: Any = None,
-    ) -> Any:
-        """A predictor's partial effect, with its knots, band and partial residuals."""
-        return self.plot_effects(
-            [predictor], response=response, level=level, residuals=residuals, ax=ax
-        )[0]
-
-    def plot_effects(
-        self,
-        predictors: Any = None,
-        *,
-        response: int | str = 0,
-        level: float = 0.95,
-        residuals: bool = True,
-        ax: Any = None,
-    ) -> list[Any]:
-        """`plot_effect` for several predictors, by default the 12 with the largest effects.
-
-        `ax` holds the axes to draw on, and limits the default choice to their number.
-        """
-        at, level = self._response_index(response), _as_level(level)
-        estimate = self._estimates()[at]
-        if predictors is None:
-            chosen = self._largest_effects(
-                estimate, _PLOTTED_EFFECTS if ax is None else np.size(ax)
-            )
-        else:
-            keys = predictors if is_sequence(predictors) else [predictors]
-            chosen = [self._input_columns.index(key, "predictors") for key in keys]
-        if not chosen:
-            raise ValueError("there is no effect to plot: no predictor is listed or in the model")
-        reference = self._reference_fit(estimate, at)
-        rows = None
-        if self._training is not None:
-            inputs = self._inputs(self._training.X)
-            rows = inputs, self._training.Y[:, at] - estimate.spline(inputs, "continue")
-        axes = plots.panels(len(chosen), ax)
-        for index, panel in zip(chosen, axes, strict=True):
-            part, points = estimate.spline.part(index), None
-            lower, upper = part.bounds[0]
-            if rows is not None:
-                own, errors = rows[0][:, index], rows[1]
-                lower, upper = own.min(), own.max()
-                points = (own, errors + part(own[:, None], "continue")) if residuals else None
-            knots = part.knots()[0]
-            x = np.concatenate(
-                [np.linspace(lower, upper, 200), knots, np.nextafter(knots, -np.inf)]
-            )
-            x = np.unique(x.clip(lower, upper))
-            functions = estimate.effect_functions(index, x)
-            other = reference and (
-                reference.estimate,
-                reference.estimate.effect_functions(index, x),
-            )
-            widths = half_widths(estimate, functions, level, 0, other)
-            fit = functions @ estimate.spline.coefficients
-            names = self._input_names[index], self._response_names[at]
-            plots.effect(x, Intervals(fit, fit - widths, fit + widths), knots, points, names, panel)
-        return axes
-
-    def plot_residuals(self, *, response: int | str = 0, ax: Any = None) -> Any:
-        """Standardised residuals against fitted values."""
-        at = self._response_index(response)
-        checks = self._checks(at, self._estimates()[at])
-        return plots.residuals(checks.fitted, checks.standardized, checks.response, ax)
-
-    def plot_qq(self, *, response: int | str = 0, ax: Any = None) -> Any:
-        """Standardised residuals against normal quantiles."""
-        at = self._response_index(response)
-        return plots.normal_quantiles(self._checks(at, self._estimates()[at]).standardized, ax)
-
     def _response_index(self, response: int | str) -> int:
         self._require_fitted()
         names = self._response_names
@@ -296,7 +215,7 @@ class ReportingRegressor(Regressor):
 
     def _intervals(self, X: Array, level: float, noise: Array | float | None) -> Intervals:
         """For new errors of variance `noise`, or for the mean if that is None."""
-        level, inputs, extrapolation = _as_level(level), self._inputs(X), self._extrapolation
+        level, inputs, extrapolation = as_level(level), self._inputs(X), self._extrapolation
         self._require_allowed(inputs)
         fit, widths = np.empty((2, len(X), len(self._response_names)))
         for at, estimate in enumerate(self._estimates()):
@@ -330,15 +249,7 @@ class ReportingRegressor(Regressor):
         digits = as_integer(digits, "digits", 1, 17)
         return Equations([Formula.of(*part, digits) for part in parts], is_segmented)
 
-    def _largest_effects(self, estimate: Estimate, count: int) -> list[int]:
-        active = np.flatnonzero(estimate.spline.active()).tolist()
-        lower, upper = estimate.spline.bounds.T
-        inputs = np.linspace(lower, upper, 17)
-        if self._training is not None:
-            inputs = self._inputs(self._training.X[:: 1 + self.n_samples_ // 1000])
-        sizes = [estimate.spline.part(at)(inputs[:, [at]], "continue").std() for at in active]
-        return [active[at] for at in np.argsort(np.negative(sizes), kind="stable")[:count]]
 
-
-def _as_level(level: Any) -> float:
+def as_level(level: Any) -> float:
+    """The level of an interval."""
     return as_number(level, "level", below=1)

@@ -14,7 +14,7 @@ from splinefast.inference.significance import Significance
 from splinefast.kernels.components import ComponentProblem
 from splinefast.kernels.options import is_sequence
 from splinefast.models.base import Training
-from splinefast.models.reports.base import ReportingRegressor
+from splinefast.models.reports.fit_plots import FitPlots
 from splinefast.models.reports.linear import linear_estimate, linear_spline
 from splinefast.report import plots
 
@@ -28,7 +28,7 @@ def chosen_count(count: int, predictors: int) -> Selection:
     return Selection("number of components", log_factor, np.full(predictors, log_factor), count)
 
 
-class ComponentPlots(ReportingRegressor):
+class ComponentPlots(FitPlots):
     """For a model with `explained_variance_ratio_` and `loadings_`."""
 
     def plot_scree(self, *, ax: Any = None) -> Any:

@@ -15,7 +15,7 @@ from splinefast.kernels.least_squares import DEFAULT_RTOL, as_rtol
 from splinefast.kernels.sample import Reduced
 from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.spline import Spline
-from splinefast.models.reports.base import ReportingRegressor
+from splinefast.models.reports.fit_plots import FitPlots
 
 # Up to this many columns, a dense map to the textbook's is faster than a sparse one.
 _MOST_DENSE = 150
@@ -52,7 +52,7 @@ def linear_estimate(
     return Estimate(spline, factor, None, to_textbook, rows, rank, rss, tss, gcv)
 
 
-class LeastSquaresReports(ReportingRegressor):
+class LeastSquaresReports(FitPlots):
     """For `ABSRegressor`."""
 
     def _estimates(self) -> list[Estimate]:

@@ -18,7 +18,7 @@ from splinefast.kernels.search import run_search
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Rows
 from splinefast.models.knot_choice import Choice
-from splinefast.models.reports.base import ReportingRegressor
+from splinefast.models.reports.fit_plots import FitPlots
 from splinefast.models.reports.spline_estimates import spline_estimates
 from splinefast.models.spline_fit import SplineFit
 from splinefast.report import plots
@@ -27,7 +27,7 @@ from splinefast.report import plots
 _ALL_SIZES = 10_000
 
 
-class SplineReports(ReportingRegressor):
+class SplineReports(FitPlots):
     """For a model that keeps a `SplineFit`."""
 
     _fit: SplineFit
@@ -45,9 +45,9 @@ class SplineReports(ReportingRegressor):
         points = choice.axes.points[index]
         points = points[~np.isnan(points)]
         table = self._table(slice(at, at + 1))
-        rss, ranks = np.array([_moved(table, choice.axes, terms, k, points) for k in own.tolist()]).swapaxes(
-            0, 1
-        )
+        rss, ranks = np.array(
+            [_moved(table, choice.axes, terms, k, points) for k in own.tolist()]
+        ).swapaxes(0, 1)
         curves = gcv_of(rss, ranks + choice.extra_df[0], self.n_samples_)
         knots = terms["origin"][own]
         # Two knots in one place make a smaller model, which is not a candidate.
