@@ -13,7 +13,7 @@ y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and y = x₀ − x₁ + n
 predictor" is the rate for the remaining predictors, and "power" that for x₀ and x₁. Coverage is of
 the true mean and of new observations, at 100 new rows. "Width" is the prediction interval's, over
 that of an interval that knows the true mean and variance. A rate from 1,000 runs has a standard
-error of 0.7 points, and one from 250 runs 1.4."""
+error of 0.7 points, and one from 500 runs 1.0."""
 
 
 def curved(X):
@@ -28,7 +28,7 @@ def straight(X):
 SCENARIOS = [
     (sf.SplineRegressor(), "automatic", 100, 4, curved, 1000, True),
     (sf.SplineRegressor(), "automatic", 400, 13, curved, 500, True),
-    (sf.SplineRegressor(), "automatic", 60, 80, curved, 250, True),
+    (sf.SplineRegressor(), "automatic", 60, 80, curved, 500, True),
     (sf.SplineRegressor(2, grid=10), "2 knots", 100, 4, curved, 1000, True),
     (
         sf.SplineRegressor(2, grid=10, layout="aligned", knot_penalty=0, min_segment=0),

@@ -43,22 +43,19 @@ def half_widths(
     from that fit is added. Without one, the degrees of freedom spent in choosing are charged.
     """
     variances = estimate.variances(functions)
-    spent = estimate.selection.spent_df if estimate.selection else 0
     if reference is not None:
         other, own_functions = reference
         own_variances = other.variances(own_functions)
         is_known = np.isfinite(own_variances)
         distances = functions @ estimate.spline.coefficients
         distances -= own_functions @ other.spline.coefficients
-        # The two fits may also agree by following the same noise. The mean of their variances
-        # covers that, or the reference's alone if the model's has no count of what was chosen.
-        floor = own_variances if spent is None else (variances + own_variances) / 2
-        unit = other.residual_variance
-        squares = np.maximum(unit * variances + distances**2, unit * floor)
-        squares = np.where(is_known, squares, unit * variances) + unit * noise
+        # The two fits may agree by following the same noise, so the larger variance counts.
+        variances = np.maximum(variances, np.where(is_known, own_variances, 0))
+        squares = other.residual_variance * (variances + noise) + is_known * distances**2
         return t_multiplier(1 - level, other.residual_df) * np.sqrt(squares)
-    df = max(estimate.residual_df - (spent or 0), min(estimate.residual_df, 1))
+    spent = (estimate.selection.spent_df or 0) if estimate.selection else 0
+    df = max(estimate.residual_df - spent, min(estimate.residual_df, 1))
     if df <= 0:
         return np.full(len(functions), np.inf)
-    variances *= 1 + (spent or 0) / max(estimate.rank, 1)
+    variances *= 1 + spent / max(estimate.rank, 1)
     return t_multiplier(1 - level, df) * np.sqrt(estimate.rss / df * (variances + noise))

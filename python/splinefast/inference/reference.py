@@ -33,6 +33,7 @@ _TESTED_SHARE = 1 / 3
 _HELD_SHARE = 1 / 8
 _CURVE_SHARE = 1 / 5
 _MOST_COLUMNS = 600
+_MOST_KNOTS = 20
 # Lines may take this share, or all but this many rows.
 _LINE_SHARE = 3 / 4
 _SPARE_ROWS = 20
@@ -68,8 +69,7 @@ class Reference:
         self._bounds = profile.bounds
         pilot = _pilot_terms(table, linear, degree)
         curves = _curve_terms(table, pilot, linear)
-        self._terms, (fixed, chosen, smooth) = merge_terms([axes.terms(), pilot, curves])
-        self._pilot, self._spent_df = np.union1d(chosen, smooth), len(pilot) - 1
+        self._terms, (fixed, self._pilot, self._curves) = merge_terms([axes.terms(), pilot, curves])
         self._owners = self._terms["predictor"].copy()
         self._owners[0] = -1
         self._reduced = table.reduced(axes, self._terms)
@@ -94,7 +94,7 @@ class Reference:
         together = np.full(len(self._widths), np.nan)
         for level, width in enumerate(self._widths.tolist()):
             if self._has_room(width, _TESTED_SHARE):
-                columns = self._held(slice(None), width, pilot=False)
+                columns = self._fixed(slice(None), width)
                 fit = self._reduced.factor(columns)[0].solve(self._reduced.responses[:, 0])
                 together[level] = self._f_test(total, fit.rss, fit.rank - 1, self._rows - fit.rank)
         # The two kinds of test have equal weight.
@@ -113,8 +113,16 @@ class Reference:
         return combined(tests, np.ones(len(self._widths)))
 
     def fit(self) -> ReferenceFit:
-        """On the terms that are held for all the predictors."""
-        columns, design = self._shared
+        """On the pilot's terms, its curves with half their knots, and a few knots for the rest.
+
+        The tests hold more, but that much would make intervals wide and ragged.
+        """
+        is_knot = self._terms["side"][self._curves] != 0
+        curves = np.setdiff1d(self._curves, self._curves[is_knot][::2])
+        plain = np.setdiff1d(np.arange(self._count), self._owners[self._curves[is_knot]])
+        columns = np.union1d(self._fixed(plain, min(self._held_width, 4)), self._pilot)
+        columns = np.union1d(columns, curves)
+        design = Design.of(self._reduced, columns)
         response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
         coefficients = design.factor @ (design.vectors.T @ response) / scale
         coefficients[0] += self._responses.centres[0]
@@ -124,12 +132,12 @@ class Reference:
         )
         rss = (design.residuals(response) ** 2).sum() / scale / scale
         # A chosen term takes more from the residuals than its one degree of freedom.
-        rank = design.rank + self._spent_df
+        rank = design.rank + len(self._pilot) - 1
         estimate = Estimate(
             spline, design.factor, design.row_space, None, self._rows, rank, rss, np.nan, np.nan
         )
         # Three knots for every predictor would add this much to the mean leverage.
-        missing = np.setdiff1d(self._held(slice(None), 4), columns)
+        missing = np.setdiff1d(self._fixed(plain, 4), columns)
         return ReferenceFit(estimate, min(len(missing), self._rows) / means[0])
 
     def _has_room(self, width: int, share: float = _HELD_SHARE) -> bool:
@@ -139,16 +147,23 @@ class Reference:
             return bool(columns <= max(_LINE_SHARE * self._rows, self._rows - _SPARE_ROWS))
         return bool(columns <= min(share * self._rows, _MOST_COLUMNS))
 
-    def _held(self, predictors: IntArray | slice, width: int, pilot: bool = True) -> IntArray:
-        """The intercept, some predictors' first slots, and the pilot's terms."""
+    def _fixed(self, predictors: IntArray | slice, width: int) -> IntArray:
+        """The intercept and some predictors' first slots."""
         slots = self._slots[predictors, :width]
-        return np.union1d(slots[slots >= 0], self._pilot if pilot else self._pilot[:1])
+        return np.union1d(slots[slots >= 0], [0])
+
+    def _held(self, *columns: IntArray) -> tuple[IntArray, Design]:
+        """Some terms with the pilot's and the curves', and their design."""
+        union = np.unique(np.concatenate([*columns, self._pilot, self._curves]))
+        return union, Design.of(self._reduced, union)
+
+    @property
+    def _held_width(self) -> int:
+        return max(filter(self._has_room, self._widths.tolist()), default=0)
 
     @cached_property
     def _shared(self) -> tuple[IntArray, Design]:
-        width = max(filter(self._has_room, self._widths.tolist()), default=0)
-        columns = self._held(slice(None), width)
-        return columns, Design.of(self._reduced, columns)
+        return self._held(self._fixed(slice(None), self._held_width))
 
     @cached_property
     def _unit_lines(self) -> Array:
@@ -164,8 +179,7 @@ class Reference:
         closeness[index] = -1
         nearest = np.argsort(-closeness, kind="stable")[: min(_NEIGHBOURS, self._rows // 5)]
         # The pilot may have taken this predictor for a close neighbour, so those get knots.
-        columns = np.union1d(self._held(nearest, 1), self._held(nearest[: len(nearest) // 6], 4))
-        return columns, Design.of(self._reduced, columns)
+        return self._held(self._fixed(nearest, 1), self._fixed(nearest[: len(nearest) // 6], 4))
 
     def _products(self, index: int, design: Design, regained: Array | None = None) -> Array:
         """The cross-products of a predictor's slots and the response, after the design.
@@ -225,7 +239,9 @@ def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
     bent = np.unique(pilot["predictor"][(pilot["side"] != 0) | (pilot["power"] > 1)])
     room = int(min(rows * _CURVE_SHARE, _MOST_COLUMNS))
     degree = min(room // max(len(active), 1), 3)
-    knots = min((room - degree * len(active)) // max(len(bent), 1), int(3 * rows**0.25))
+    knots = min(
+        (room - degree * len(active)) // max(len(bent), 1), int(3 * rows**0.25), _MOST_KNOTS
+    )
     shares = even_shares(knots)
     profile = table.profile(shares)
     # Halfway between quantiles and even steps, as misfit is worst in the sparse tails.
