@@ -57,7 +57,7 @@ class Searcher {
   Plan aligned_plan(const Indices& axes, Index min_segment) const {
     Plan plan = plan_for_axis(sample_, axes[0], options_.counts[axes[0]], min_segment);
     for (const Index axis : axes) {
-      plan = intersection(std::move(plan), plan_for_axis(sample_, axis, plan.depth(), min_segment));
+      plan = intersection(plan, plan_for_axis(sample_, axis, plan.depth(), min_segment));
     }
     return plan;
   }
@@ -66,7 +66,7 @@ class Searcher {
   Plan allowed(const Indices& axes) const {
     for (Index min_segment = options_.min_segment;; min_segment /= 2) {
       if (Plan plan = aligned_plan(axes, min_segment); plan.size() > 0) return plan;
-      if (options_.may_relax) continue;
+      if (options_.may_relax && min_segment > 0) continue;
       throw InputError(
           "min_segment leaves no way to place " + std::to_string(options_.counts[axes[0]]) +
           " knots on " +
@@ -230,7 +230,7 @@ class Searcher {
                         path.end());
     }
     std::ranges::sort(candidates);
-    candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+    candidates.erase(std::ranges::unique(candidates).begin(), candidates.end());
     return {models(confirm_all(candidates, columns, 1), columns, 1), false};
   }
 

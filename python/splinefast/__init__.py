@@ -13,6 +13,9 @@ from splinefast.kernels.scores import Scores, gcv_scores
 from splinefast.kernels.search import Candidates, KnotSearch, search_knots
 
 if TYPE_CHECKING:
+    from splinefast.functional.classifier import SpatialFunctionalLogit
+    from splinefast.functional.fpca import FunctionalPCA
+    from splinefast.functional.inputs import pack_sites
     from splinefast.inference.intervals import Intervals
     from splinefast.models.biresponse import BiresponseSplineRegressor
     from splinefast.models.components import PCRegressor, PLSRegressor
@@ -34,17 +37,20 @@ _LAZY = {
     "BiresponseSplineRegressor": "models.biresponse",
     "ByResponse": "report.responses",
     "Equations": "report.equations",
+    "FunctionalPCA": "functional.fpca",
     "Intervals": "inference.intervals",
     "PCASplineRegressor": "models.pca_spline",
     "PCRegressor": "models.components",
     "PLSRegressor": "models.components",
     "ResidualChecks": "report.residuals",
+    "SpatialFunctionalLogit": "functional.classifier",
     "SplineRegressor": "models.spline",
     "Study": "report.study",
     "Summary": "report.summary",
     "Table": "report.table",
     "TruncatedSplineTransformer": "models.transformer",
     "classic_study": "models.study",
+    "pack_sites": "functional.inputs",
 }
 
 __all__ = [
@@ -54,6 +60,7 @@ __all__ = [
     "Candidates",
     "Equations",
     "Factorization",
+    "FunctionalPCA",
     "Intervals",
     "KnotSearch",
     "LeastSquares",
@@ -63,6 +70,7 @@ __all__ = [
     "PLSRegressor",
     "ResidualChecks",
     "Scores",
+    "SpatialFunctionalLogit",
     "SplineRegressor",
     "Study",
     "Summary",
@@ -74,6 +82,7 @@ __all__ = [
     "instruction_sets",
     "knot_grid",
     "lstsq",
+    "pack_sites",
     "row_chunks",
     "search_knots",
     "show_config",
