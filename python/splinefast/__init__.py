@@ -16,44 +16,68 @@ if TYPE_CHECKING:
     from splinefast.functional.classifier import SpatialFunctionalLogit
     from splinefast.functional.fpca import FunctionalPCA
     from splinefast.functional.inputs import pack_sites
+    from splinefast.inference.intervals import Intervals
     from splinefast.models.biresponse import BiresponseSplineRegressor
     from splinefast.models.components import PCRegressor, PLSRegressor
     from splinefast.models.linear import ABSRegressor
     from splinefast.models.pca_spline import PCASplineRegressor
     from splinefast.models.spline import SplineRegressor
+    from splinefast.models.study import classic_study
     from splinefast.models.transformer import TruncatedSplineTransformer
+    from splinefast.report.equations import Equations
+    from splinefast.report.residuals import ResidualChecks
+    from splinefast.report.responses import ByResponse
+    from splinefast.report.study import Study
+    from splinefast.report.summary import Summary
+    from splinefast.report.table import Table
 
-# These import scikit-learn, so each is loaded when it is first named.
+# These import scikit-learn or SciPy, so each is loaded when it is first named.
 _LAZY = {
     "ABSRegressor": "models.linear",
     "BiresponseSplineRegressor": "models.biresponse",
+    "ByResponse": "report.responses",
+    "Equations": "report.equations",
     "FunctionalPCA": "functional.fpca",
+    "Intervals": "inference.intervals",
     "PCASplineRegressor": "models.pca_spline",
     "PCRegressor": "models.components",
     "PLSRegressor": "models.components",
+    "ResidualChecks": "report.residuals",
     "SpatialFunctionalLogit": "functional.classifier",
     "SplineRegressor": "models.spline",
+    "Study": "report.study",
+    "Summary": "report.summary",
+    "Table": "report.table",
     "TruncatedSplineTransformer": "models.transformer",
+    "classic_study": "models.study",
     "pack_sites": "functional.inputs",
 }
 
 __all__ = [
     "ABSRegressor",
     "BiresponseSplineRegressor",
+    "ByResponse",
     "Candidates",
+    "Equations",
     "Factorization",
     "FunctionalPCA",
+    "Intervals",
     "KnotSearch",
     "LeastSquares",
     "Moments",
     "PCASplineRegressor",
     "PCRegressor",
     "PLSRegressor",
+    "ResidualChecks",
     "Scores",
     "SpatialFunctionalLogit",
     "SplineRegressor",
+    "Study",
+    "Summary",
+    "Table",
     "TruncatedSplineTransformer",
     "__version__",
+    "classic_study",
     "gcv_scores",
     "instruction_sets",
     "knot_grid",

@@ -1,0 +1,255 @@
+"""Tests and a comparison fit on knots that do not depend on the response.
+
+Each predictor is tested on nested bases: a line, then knots at its median, its quartiles and so on.
+The other predictors are held in the model on such bases too, as far as the rows allow. What those
+would miss of a strong effect could pass for an effect of a correlated predictor, so the terms of a
+strict pilot search are also held, with a smooth curve in each predictor that it picks.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray, Terms
+from splinefast.inference.design import Design
+from splinefast.inference.distributions import combined, f_tail, ratio
+from splinefast.inference.estimate import Estimate
+from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
+from splinefast.kernels.options import Predictors
+from splinefast.kernels.sample import Axes
+from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.spline import Spline, merge_terms
+from splinefast.kernels.table import Rows
+
+# Level l has 2^l columns for each predictor, and beyond the second needs this many rows for each.
+_FINEST_LEVELS = 2, 4
+_ROWS_PER_COLUMN = 12
+# Shares of the rows that knots may take: when all the predictors are tested together, when they are
+# held while one is tested, and in the cubic splines. What is held costs power in proportion.
+_TESTED_SHARE = 1 / 3
+_HELD_SHARE = 1 / 8
+_CURVE_SHARE = 1 / 5
+_MOST_COLUMNS = 600
+_MOST_KNOTS = 20
+# Lines may take this share, or all but this many rows.
+_LINE_SHARE = 3 / 4
+_SPARE_ROWS = 20
+# Where even the lines do not fit, only those most correlated with the tested predictor are held.
+_NEIGHBOURS = 14
+# Shares of a column's squared length that are rounding: before and after taking cross-products.
+_VANISHED = 1e-22
+_DEPENDENT = 1e-10
+
+
+@dataclass(frozen=True)
+class ReferenceFit:
+    """A fit with less bias than a chosen model's."""
+
+    estimate: Estimate
+    # At unit error variance: what a fitted value may owe to terms that the rows had no room for.
+    unseen_variance: float
+
+
+class Reference:
+    """For one response. `linear` marks the predictors that may contribute a line only."""
+
+    def __init__(self, table: Rows, linear: BoolArray, degree: int) -> None:
+        self._rows, self._count, _ = table.shape
+        self._degree, self._responses = degree, table.responses
+        widest = min(self._rows / _ROWS_PER_COLUMN, _MOST_COLUMNS / self._count)
+        finest = int(np.clip(np.log2(widest), *_FINEST_LEVELS))
+        shares = even_shares(2**finest - 1)
+        profile = table.profile(shares)
+        points = grid_points(profile, "quantile", shares, 1)
+        points[linear | (profile.distinct <= 2)] = np.nan
+        axes = Axes.of(profile, points, 1)
+        self._bounds = profile.bounds
+        pilot = _pilot_terms(table, linear, degree)
+        curves = _curve_terms(table, pilot, linear)
+        self._terms, (fixed, self._pilot, self._curves) = merge_terms([axes.terms(), pilot, curves])
+        self._owners = self._terms["predictor"].copy()
+        self._owners[0] = -1
+        self._reduced = table.reduced(axes, self._terms)
+
+        # Entry (predictor, slot) is a term's place, or -1. Slot 0 is the line, and level l ends
+        # at slot 2^l.
+        present = np.column_stack([axes.powers > 0, ~np.isnan(points)])
+        slots = np.full(present.shape, -1)
+        slots[present] = fixed[1:]
+        positions = np.arange(2**finest)
+        self._slots = slots[:, np.argsort(-np.gcd(positions, 2**finest), kind="stable")]
+        if linear.all():
+            self._slots = self._slots[:, :1]
+        self._widths = 2 ** np.arange(int(np.log2(self._slots.shape[1])) + 1)
+
+    def overall_p_value(self) -> float:
+        """Combines tests of all the predictors together with tests of each one alone."""
+        mean = Design.of(self._reduced, np.zeros(1, dtype=np.intp))
+        products = [self._products(index, mean) for index in range(self._count)]
+        alone = self._nested_tests(np.array(products), np.full(self._count, self._rows - 1))
+        total = products[0][-1, -1]
+        together = np.full(len(self._widths), np.nan)
+        for level, width in enumerate(self._widths.tolist()):
+            if self._has_room(width, _TESTED_SHARE):
+                columns = self._fixed(slice(None), width)
+                fit = self._reduced.factor(columns)[0].solve(self._reduced.responses[:, 0])
+                together[level] = self._f_test(total, fit.rss, fit.rank - 1, self._rows - fit.rank)
+        # The two kinds of test have equal weight.
+        weights = np.repeat([self._count, 1], [together.size, alone.size])
+        return float(combined(np.append(together, alone), weights))
+
+    def predictor_p_values(self) -> Array:
+        """For the hypothesis that a predictor adds nothing to the others. NaN if they repeat it."""
+        products, df = [], []
+        for index in range(self._count):
+            columns, design = self._shared if self._has_room(1) else self._local(index)
+            regained = design.own_directions(np.flatnonzero(self._owners[columns] == index))
+            products.append(self._products(index, design, regained))
+            df.append(self._rows - design.rank + regained.shape[1])
+        tests = self._nested_tests(np.array(products), np.array(df))
+        return combined(tests, np.ones(len(self._widths)))
+
+    def fit(self) -> ReferenceFit:
+        """On the pilot's terms, its curves with half their knots, and a few knots for the rest.
+
+        The tests hold more, but that much would make intervals wide and ragged.
+        """
+        is_knot = self._terms["side"][self._curves] != 0
+        curves = np.setdiff1d(self._curves, self._curves[is_knot][::2])
+        plain = np.setdiff1d(np.arange(self._count), self._owners[self._curves[is_knot]])
+        columns = np.union1d(self._fixed(plain, min(self._held_width, 4)), self._pilot)
+        columns = np.union1d(columns, curves)
+        design = Design.of(self._reduced, columns)
+        response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
+        coefficients = design.factor @ (design.vectors.T @ response) / scale
+        coefficients[0] += self._responses.centres[0]
+        means = self._reduced.design[:, 0] @ self._reduced.design[:, columns]
+        spline = Spline(
+            self._terms[columns], coefficients, self._bounds, max(self._degree, 1), means / means[0]
+        )
+        rss = (design.residuals(response) ** 2).sum() / scale / scale
+        # A chosen term takes more from the residuals than its one degree of freedom.
+        rank = design.rank + len(self._pilot) - 1
+        estimate = Estimate(
+            spline, design.factor, design.row_space, None, self._rows, rank, rss, np.nan, np.nan
+        )
+        # Three knots for every predictor would add this much to the mean leverage.
+        missing = np.setdiff1d(self._fixed(plain, 4), columns)
+        return ReferenceFit(estimate, min(len(missing), self._rows) / means[0])
+
+    def _has_room(self, width: int, share: float = _HELD_SHARE) -> bool:
+        """Whether every predictor can have this many columns at once."""
+        columns = 1 + np.count_nonzero(self._slots[:, :width] >= 0)
+        if width == 1:
+            return bool(columns <= max(_LINE_SHARE * self._rows, self._rows - _SPARE_ROWS))
+        return bool(columns <= min(share * self._rows, _MOST_COLUMNS))
+
+    def _fixed(self, predictors: IntArray | slice, width: int) -> IntArray:
+        """The intercept and some predictors' first slots."""
+        slots = self._slots[predictors, :width]
+        return np.union1d(slots[slots >= 0], [0])
+
+    def _held(self, *columns: IntArray) -> tuple[IntArray, Design]:
+        """Some terms with the pilot's and the curves', and their design."""
+        union = np.unique(np.concatenate([*columns, self._pilot, self._curves]))
+        return union, Design.of(self._reduced, union)
+
+    @property
+    def _held_width(self) -> int:
+        return max(filter(self._has_room, self._widths.tolist()), default=0)
+
+    @cached_property
+    def _shared(self) -> tuple[IntArray, Design]:
+        return self._held(self._fixed(slice(None), self._held_width))
+
+    @cached_property
+    def _unit_lines(self) -> Array:
+        """(predictors, rows of the root): centred, at unit length, and 0 for a constant."""
+        ones, lines = self._reduced.design[:, 0], self._reduced.design.T[self._slots[:, 0]]
+        lines -= np.outer(lines @ ones / (ones @ ones), ones)
+        lengths = np.where(self._slots[:, 0] >= 0, np.linalg.norm(lines, axis=1), np.inf)
+        return lines / lengths[:, None]
+
+    def _local(self, index: int) -> tuple[IntArray, Design]:
+        # Rounded, so that equal correlations are taken in order whatever the units.
+        closeness = np.round(np.abs(self._unit_lines @ self._unit_lines[index]), 9)
+        closeness[index] = -1
+        nearest = np.argsort(-closeness, kind="stable")[: min(_NEIGHBOURS, self._rows // 5)]
+        # The pilot may have taken this predictor for a close neighbour, so those get knots.
+        return self._held(self._fixed(nearest, 1), self._fixed(nearest[: len(nearest) // 6], 4))
+
+    def _products(self, index: int, design: Design, regained: Array | None = None) -> Array:
+        """The cross-products of a predictor's slots and the response, after the design.
+
+        Its directions in `regained` are left in. What is left only by rounding becomes 0.
+        """
+        slots = self._slots[index]
+        values = np.hstack([self._reduced.design[:, slots] * (slots >= 0), self._reduced.responses])
+        rest = design.residuals(values)
+        if regained is not None:
+            rest += regained @ (regained.T @ values)
+        floors = np.append(np.maximum(self._reduced.tolerances[slots] ** 2, _VANISHED), _VANISHED)
+        rest *= (rest**2).sum(axis=0) > floors * (values**2).sum(axis=0)
+        return rest.T @ rest
+
+    def _nested_tests(self, products: Array, residual_df: IntArray) -> Array:
+        """(predictors, levels) p-values, with NaN for a level that adds no column."""
+        sizes = np.einsum("ijj->ij", products).copy()
+        ranks, rss = np.zeros((2, len(products), self._widths[-1]))
+        for slot in range(self._widths[-1]):
+            pivots = products[:, slot, slot]
+            ranks[:, slot] = is_new = pivots > _DEPENDENT * sizes[:, slot]
+            row = products[:, slot] / np.sqrt(np.where(is_new, pivots, np.inf))[:, None]
+            products -= row[:, :, None] * row[:, None]
+            rss[:, slot] = products[:, -1, -1]
+        df = np.cumsum(ranks, axis=1)[:, self._widths - 1]
+        tests = self._f_test(sizes[:, -1:], rss[:, self._widths - 1], df, residual_df[:, None] - df)
+        return np.where(np.diff(df, prepend=0) > 0, tests, np.nan)
+
+    @staticmethod
+    def _f_test(before: Array, after: Array, df: Array, residual_df: Array) -> Array:
+        statistic = ratio(np.maximum(before - after, 0) * residual_df, np.maximum(after, 0) * df)
+        return f_tail(np.where(before > 0, statistic, 0), df, residual_df)
+
+
+def _pilot_terms(table: Rows, linear: BoolArray, degree: int) -> Terms:
+    """An automatic search whose terms must each beat the best that noise would offer."""
+    rows, count, _ = table.shape
+    unset = dict.fromkeys(("grid", "spacing", "knot_penalty", "min_segment"))
+    plan = SearchPlan.read(
+        Predictors(count), rows, n_knots="auto", layout="free", linear=linear, **unset
+    )
+    sample = table.sample(plan.axes(table.profile(plan.shares), degree))
+    # Under GCV a term enters once its F passes 2(1 + penalty), and the largest of m from noise is
+    # about 2 log m. Neighbouring knots are so alike that a predictor's count as a handful.
+    penalty = np.log(count)
+    models = sample.native.search_automatic(
+        penalty + 2, penalty, plan.segment(), count, 1, False, None
+    )
+    return models[0][0]
+
+
+def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
+    """A cubic in each of the pilot's predictors, and knots in those it bends, as the rows allow."""
+    rows, pilot = table.shape[0], pilot[1:][~linear[pilot["predictor"][1:]]]
+    active = np.unique(pilot["predictor"])
+    bent = np.unique(pilot["predictor"][(pilot["side"] != 0) | (pilot["power"] > 1)])
+    room = int(min(rows * _CURVE_SHARE, _MOST_COLUMNS))
+    degree = min(room // max(len(active), 1), 3)
+    knots = min(
+        (room - degree * len(active)) // max(len(bent), 1), int(3 * rows**0.25), _MOST_KNOTS
+    )
+    shares = even_shares(knots)
+    profile = table.profile(shares)
+    # Halfway between quantiles and even steps, as misfit is worst in the sparse tails.
+    points = np.mean(
+        [grid_points(profile, spacing, shares, degree) for spacing in SPACINGS], axis=0
+    )
+    terms = Axes.of(profile, points, degree).terms()
+    owners = terms["predictor"]
+    is_kept = np.where(terms["side"] != 0, np.isin(owners, bent), np.isin(owners, active))
+    is_kept[0] = True
+    return terms[is_kept]
