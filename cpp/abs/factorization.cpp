@@ -13,12 +13,14 @@ constexpr double least_tolerance = 4e-15;
 constexpr double singular_inverse_norm = 1e15;
 // Each round resolves about six digits, so this is never reached in practice.
 constexpr int most_rounds = 24;
+// A panel offers this many more columns than can be taken, so that the last pivots have a choice.
+constexpr Index spare_columns = 8;
 
 // The growth at which a round may be the last: the factor's error is epsilon * growth².
 // Refinement mends the coefficients, but not the dependencies that choose the least norm.
 double final_growth(Purpose purpose, bool is_full_rank) {
   if (purpose == Purpose::direct_use) return 30;
-  return is_full_rank ? 1e5 : 100;
+  return is_full_rank ? 1e5 : benign_inverse_norm;
 }
 
 }  // namespace
@@ -27,11 +29,7 @@ double final_growth(Purpose purpose, bool is_full_rank) {
 class Factorization::Reader {
  public:
   Reader(const Factorization& owner, const Indices& order, Index height)
-      : owner_(owner), positions_(order.size()), block_(std::ssize(order) + 1, height) {
-    for (Index position = 0; position < std::ssize(order); ++position) {
-      positions_[order[position]] = position;
-    }
-  }
+      : owner_(owner), positions_(inverse_of(order)), block_(std::ssize(order) + 1, height) {}
 
   // (columns, height), by position. Columns from `projected` on are left as they are.
   MutableView read(Index top, Index height, Index projected) {
@@ -84,7 +82,7 @@ Factorization::Factorization(const Design& design, double tolerance, Purpose pur
 
 // Panels grow fourfold, so the work stays in proportion to the rank.
 Index Factorization::panel_size(Index taken) const {
-  const Index limit = smaller(design_.columns - taken, rank_limit_ - taken + 16);
+  const Index limit = smaller(design_.columns - taken, rank_limit_ - taken + spare_columns);
   const Index wanted = larger(64, 3 * taken);
   return 2 * wanted >= limit ? limit : wanted;
 }
@@ -165,7 +163,7 @@ bool Factorization::run_round() {
   const Index columns = design_.columns;
   const Index known = rank();
   const Index fixed = larger(known, design_.has_intercept ? 1 : 0);
-  GramFactor round(smaller(columns, rank_limit_ + 16), order_);
+  GramFactor round(smaller(columns, rank_limit_ + spare_columns), order_);
   round.companion = factor_;
 
   // Without a sign of more to take, a large design is only checked.

@@ -15,6 +15,8 @@
 namespace splinefast {
 
 inline constexpr double default_tolerance = 1e-13;
+// Up to this, what comes from cross-products alone is good to about twelve digits.
+inline constexpr double benign_inverse_norm = 100;
 
 enum class Purpose : std::uint8_t {
   refinement,  // R has only to make iterative refinement converge fast

@@ -21,6 +21,7 @@ struct PivotStep {
 // One block of rows of the equations, transposed. Values in two parts are double-doubles.
 struct ResidualBlock {
   View a;                 // (columns, rows)
+  Index gradient_size;    // the leading columns for which that is wanted
   const double* b;        // (rows)
   const double* weights;  // (rows), or null
   const double* x_high;   // (columns), or null for x = 0 and plain double precision

@@ -73,8 +73,8 @@ double weigh_residuals(const ResidualBlock& block) {
 // Sums down a pack of columns at once, so that one transposition finishes all their sums.
 template <bool exact>
 void project_residuals(const ResidualBlock& block) {
-  for (Index left = 0; left < block.a.rows; left += lanes) {
-    const Index width = block.a.rows - left;
+  for (Index left = 0; left < block.gradient_size; left += lanes) {
+    const Index width = block.gradient_size - left;
     Wide sums[lanes];
     for (Index top = 0; top < block.a.columns; top += lanes) {
       const Pack high = load(block.scratch_high + top);

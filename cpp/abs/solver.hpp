@@ -3,19 +3,9 @@
 
 #include <optional>
 
-#include "abs/factorization.hpp"
-#include "abs/minimum_norm.hpp"
+#include "abs/refinement.hpp"
 
 namespace splinefast {
-
-// The caller's storage for the results.
-struct Solution {
-  MutableView x;     // (columns, right-hand sides)
-  double* rss;       // one per right-hand side
-  bool* compatible;  // likewise: whether the equations hold to rounding; may be null
-  // If given, each RSS is for its side times this, which can keep it from overflowing.
-  const double* rss_scales = nullptr;
-};
 
 // Keeps a reference to the design.
 class Solver {

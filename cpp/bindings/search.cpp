@@ -84,7 +84,7 @@ class OwningSample {
 
   py::tuple root(const Contiguous<Term>& records, double growth_limit) {
     const Terms terms = terms_of(records, sample_.dictionary().predictors());
-    const Root root = call([&] { return sample_.root(terms, growth_limit); });
+    const Root root = call([&] { return sample_.root(terms, {growth_limit}); });
     const bool is_coarse = root.source == Root::Source::products_alone;
     Vector rounding_scales;
     for (const Term& term : terms)

@@ -13,12 +13,12 @@ constexpr Index slice_width = 96;
 constexpr double products_per_cycle = 12;
 
 // Calls body(left, width) on slices of the columns, last first, as those are the longest in an
-// upper triangle.
+// upper triangle. Small products stay on one core, in whose cache their operands already are.
 template <class Body>
 void for_column_slices(Index columns, double products, const Body& body) {
   const Index slices = divide_up(columns, slice_width);
   const double cycles = products / products_per_cycle;
-  if (cycles < 5e4) {
+  if (cycles < 2e5) {
     body(0, columns);
     return;
   }
@@ -48,8 +48,7 @@ void multiply_upper(View a, View b, MutableView c, Update update) {
 
 void eliminate(View l, MutableView b) {
   const auto kernel = kernels<DenseKernels>().eliminate;
-  const double products = (l.rows - 0.5 * l.columns) * l.columns * b.columns;
-  for_column_slices(b.columns, products,
+  for_column_slices(b.columns, (l.rows - 0.5 * l.columns) * l.columns * b.columns,
                     [&](Index left, Index width) { kernel(l, b.column_range(left, width)); });
 }
 
@@ -69,7 +68,7 @@ bool all_finite(View values) {
   const Index height = larger(1, (1 << 16) / larger(values.columns, 1));
   const Index tasks = divide_up(values.rows, height);
   std::atomic<bool> finite{true};
-  parallel_for(tasks, worker_count(tasks, 0.5 * values.rows * values.columns),
+  parallel_for(tasks, worker_count(tasks, 1.5 * values.rows * values.columns),
                [&](Index task, int /*worker*/) {
                  const Index top = task * height;
                  const View part = values.row_range(top, smaller(height, values.rows - top));

@@ -7,6 +7,10 @@
 #include <utility>
 #include <vector>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "core/errors.hpp"
 #include "core/view.hpp"
 
@@ -29,6 +33,18 @@ class Matrix : public MutableView {
     if (!storage_) throw OutOfMemory(size * sizeof(double));
     const auto misalignment = reinterpret_cast<std::uintptr_t>(storage_.get()) / sizeof(double);
     data = storage_.get() + (line_size - misalignment % line_size) % line_size;
+  }
+
+  // For a matrix that will be written in full. Ordinary pages of one cost as much as filling them.
+  void prefer_huge_pages() const {
+#ifdef __linux__
+    constexpr std::uintptr_t huge_page = 1 << 21;
+    const std::uintptr_t skipped = -reinterpret_cast<std::uintptr_t>(data) % huge_page;
+    const std::uintptr_t size = rows * row_stride * sizeof(double);
+    if (size < skipped + huge_page) return;
+    madvise(data + skipped / sizeof(double), (size - skipped) / huge_page * huge_page,
+            MADV_HUGEPAGE);
+#endif
   }
 
   static Matrix zeros(Index height, Index width) {
@@ -58,6 +74,13 @@ inline void fill(MutableView target, double value) {
 inline Indices first_indices(Index count) {
   Indices result(count);
   for (Index index = 0; index < count; ++index) result[index] = index;
+  return result;
+}
+
+inline Indices inverse_of(const Indices& permutation) {
+  Indices result(permutation.size());
+  for (Index index = 0; index < std::ssize(permutation); ++index)
+    result[permutation[index]] = index;
   return result;
 }
 

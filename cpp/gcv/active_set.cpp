@@ -23,7 +23,7 @@ ActiveSet::ActiveSet(const TermPool& pool, const Criterion& criterion, Vector co
     : pool_(pool),
       criterion_(criterion),
       full_costs_(std::move(costs)),
-      coordinates_(smaller(smaller(most_members, criterion.rows), pool.size()), pool.size()),
+      coordinates_(smaller(smaller(most_members, criterion.rows), pool.size()), pool.dictionary().columns()),
       inverse_(coordinates_.rows, coordinates_.rows),
       products_(Matrix::zeros(pool.dictionary().responses(), pool.size())),
       by_term_(Matrix::zeros(term_rows, pool.size())) {
@@ -38,7 +38,8 @@ ActiveSet::ActiveSet(const TermPool& pool, const Criterion& criterion, Vector co
     pool.price(axis, {}, full_costs_.data(), by_term_.row(cost_row));
   }
   for (Index response = 0; response < products_.rows; ++response) {
-    pool.cross_products(first_response() + response, products_.row(response));
+    std::copy_n(pool.products().row(first_response() + response), dictionary.columns(), products_.row(response));
+    pool.extend(products_.row(response));
     rss_ += pool.squared_lengths()[first_response() + response];
   }
   // What the cross-products cannot see counts as a perfect fit.
@@ -60,6 +61,11 @@ void ActiveSet::unit_direction(Index position, double* direction) const {
   const Index size = std::ssize(members_);
   const double scale = 1 / std::sqrt(dot(inverse_.row(position), inverse_.row(position), size));
   copy(inverse_.block(position, 0, 1, size), as_row(direction, size), {nullptr, &scale, nullptr});
+}
+
+void ActiveSet::find_loadings(View directions, MutableView loadings) const {
+  multiply(directions, coordinates_.row_range(0, directions.columns), loadings.column_range(0, coordinates_.columns));
+  for (Index row = 0; row < loadings.rows; ++row) pool_.extend(loadings.row(row));
 }
 
 Move ActiveSet::scan(Index member, const double* loadings, double* costs, double* scores) const {
@@ -114,8 +120,7 @@ Move ActiveSet::best_exchange(Index member) {
   const Index size = std::ssize(members_);
   Vector direction(size);
   unit_direction(position_of(member), direction.data());
-  multiply(as_row(direction.data(), size), coordinates_.row_range(0, size),
-           by_term_.row_range(loading_row, 1));
+  find_loadings(as_row(direction.data(), size), by_term_.row_range(loading_row, 1));
   return scan(member, by_term_.row(loading_row), by_term_.row(cost_row), by_term_.row(score_row));
 }
 
@@ -135,7 +140,7 @@ Indices ActiveSet::promising_members() {
     const Matrix directions(smaller(batch, size - first), size);
     for (Index row = 0; row < directions.rows; ++row)
       unit_direction(first + row, directions.row(row));
-    multiply(directions, coordinates_.row_range(0, size), scratch.row_range(0, directions.rows));
+    find_loadings(directions, scratch.row_range(0, directions.rows));
     for (Index row = 0; row < directions.rows; ++row) {
       moves[first + row - 1] =
           scan(members_[first + row], scratch.row(row), scratch.row(batch), scratch.row(batch + 1));
@@ -170,8 +175,11 @@ void ActiveSet::prepare_axis(Index axis) {
   products.prepare(axes);
 }
 
-// Takes a direction out of the residuals (sign -1), or returns it to them.
-void ActiveSet::account(const double* loadings, double sign) {
+// Takes a search vector out of the residuals (sign -1), or returns it to them.
+void ActiveSet::account(Index vector, double sign) {
+  double* loadings = by_term_.row(loading_row);
+  std::copy_n(coordinates_.row(vector), coordinates_.columns, loadings);
+  pool_.extend(loadings);
   double* residuals = by_term_.row(residual_row);
   for (Index term = 0; term < pool_.size(); ++term)
     residuals[term] += sign * square(loadings[term]);
@@ -184,7 +192,9 @@ void ActiveSet::account(const double* loadings, double sign) {
 
 bool ActiveSet::enter(Index term) {
   const Index size = std::ssize(members_);
-  const Matrix own = copy_of(coordinates_.block(0, term, size, 1).transposed());
+  const Combination parts = pool_.combination(term);
+  const Matrix own(1, size);
+  for (Index row = 0; row < size; ++row) own(0, row) = parts.of(coordinates_.row(row));
   const double residual = pool_.squared_lengths()[term] - dot(own.data, own.data, size);
   double noise = pool_.squared_lengths()[term];
   for (Index row = 0; row < size; ++row) {
@@ -198,11 +208,14 @@ bool ActiveSet::enter(Index term) {
 
   if (term > 0) prepare_axis(pool_.axis(term));
   const MutableView loadings = coordinates_.row_range(size, 1);
-  pool_.cross_products(term, loadings.data);
+  fill(loadings, 0);
+  for (Index part = 0; part < parts.size; ++part) {
+    add_scaled(parts.factors[part], pool_.products().row(parts.columns[part]), loadings.data, loadings.columns);
+  }
   multiply(own, coordinates_.row_range(0, size), loadings, Update::subtract);
   const double scale = 1 / std::sqrt(residual);
   copy(loadings, loadings, {nullptr, &scale, nullptr});
-  account(loadings.data, -1);
+  account(size, -1);
 
   for (Index row = 0; row < size; ++row) inverse_(row, size) *= -scale;
   std::fill_n(inverse_.row(size), size, 0.0);
@@ -225,14 +238,14 @@ void ActiveSet::leave(Index member) {
   for (double& entry : vector) entry *= scale;
 
   const View row_form = as_row(vector.data(), size);
-  const MutableView overlaps = by_term_.row_range(loading_row, 1);
+  const MutableView overlaps = by_term_.block(loading_row, 0, 1, coordinates_.columns);
   multiply(row_form, coordinates_.row_range(0, size), overlaps);
+  multiply(row_form.transposed(), overlaps, coordinates_.row_range(0, size), Update::subtract);
   for (Index row = 0; row < size; ++row) {
-    add_scaled(-vector[row], overlaps.data, coordinates_.row(row), pool_.size());
     add_scaled(-dot(inverse_.row(row), vector.data(), size), vector.data(), inverse_.row(row),
                size);
   }
-  account(coordinates_.row(last), 1);
+  account(last, 1);
 
   for (Index row = position; row < last; ++row)
     std::copy_n(inverse_.row(row + 1), last, inverse_.row(row));

@@ -1,6 +1,6 @@
 // A model that terms enter and leave, with the effect of every such move kept at hand.
 //
-// It holds the coordinates of all the pool's terms on the model's orthonormal search vectors. An
+// It holds the coordinates of the dictionary's columns on the model's orthonormal search vectors. An
 // entry is one more step of modified Huang on the cross-products. A departure reflects the search
 // vectors so that the last is the direction that only the departing term supplied, and drops it.
 #pragma once
@@ -42,9 +42,10 @@ class ActiveSet {
   Index position_of(Index member) const;
   Index first_response() const { return pool_.dictionary().first_response_column(); }
   void unit_direction(Index position, double* direction) const;
+  void find_loadings(View directions, MutableView loadings) const;
   Move scan(Index member, const double* loadings, double* costs, double* scores) const;
   void prepare_axis(Index axis);
-  void account(const double* loadings, double sign);
+  void account(Index vector, double sign);
 
   const TermPool& pool_;
   Criterion criterion_;
@@ -52,7 +53,7 @@ class ActiveSet {
   Indices members_;
   double df_ = 0;
   double rss_ = 0;
-  Matrix coordinates_;  // (members, terms)
+  Matrix coordinates_;  // (members, dictionary columns)
   Matrix inverse_;      // (members, members): row i gives member i's coefficient from coordinates
   Matrix products_;     // (responses, terms): with the responses' residuals
   Matrix by_term_;

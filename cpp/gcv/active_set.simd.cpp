@@ -28,8 +28,21 @@ double score_entries(const EntryScan& arguments) {
   return -largest(-best);
 }
 
+void reflect(View factors, double intercept, const double* values, double* target) {
+  const Index degree = factors.rows - 2;
+  for (Index left = 0; left < factors.columns; left += lanes) {
+    const Index count = factors.columns - left;
+    Pack total = load(factors.row(0) + left, count) * load(values + degree + left, count);
+    for (Index power = degree; power >= 0; --power) {
+      const Pack value = broadcast(power > 0 ? values[power - 1] : intercept);
+      total = multiply_add(load(factors.row(1 + degree - power) + left, count), value, total);
+    }
+    store(target + left, total, count);
+  }
+}
+
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(ActiveSetKernels, score_entries)
+SPLINEFAST_EXPORT_KERNELS(ActiveSetKernels, score_entries, reflect)
 
 }  // namespace splinefast

@@ -1,4 +1,4 @@
-// The inner loop of the automatic search.
+// The inner loops of the automatic search.
 #pragma once
 
 #include "core/dispatch.hpp"
@@ -25,6 +25,9 @@ struct EntryScan {
 struct ActiveSetKernels {
   // Fills in the score that each term's entry would give, and returns the least.
   double (*score_entries)(const EntryScan& scan);
+  // Combines values for the intercept and for an axis's columns into those for its reflected knots.
+  // Each column of `factors` is one of Dictionary::reflected.
+  void (*reflect)(View factors, double intercept, const double* values, double* target);
 };
 
 }  // namespace splinefast

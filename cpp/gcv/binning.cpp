@@ -17,6 +17,7 @@ Binning::Binning(const Dictionary& dictionary, Index capacity)
     : dictionary_(dictionary),
       offsets_(dictionary.axes(), round_up(capacity, line_size)),
       bins_(new Bin[dictionary.axes() * offsets_.columns]) {
+  offsets_.prefer_huge_pages();
   for (Index index = 0; index < dictionary.axes(); ++index) {
     const Axis& axis = dictionary.axis(index);
     require(std::ssize(axis.knots) <= most_knots, "a grid may have at most 5000 points");

@@ -8,7 +8,6 @@
 namespace splinefast {
 namespace {
 
-constexpr double accepted_error = 1e-9;
 constexpr double largest_growth = 1e5;
 constexpr Index groups_per_task = 16;
 
@@ -37,11 +36,10 @@ class Scorer {
     const double columns = dictionary_.columns();
     const double rows = sample_.rows();
     if (width_ > 0 && rows > 2 * size && pending_.size() > 2) score_on_products();
-    const bool is_root_cheaper =
-        pending_.size() * size * (size + 60) > 4 * columns * std::min(rows, columns);
-    if (width_ > 0 && (root_ || is_root_cheaper)) {
+    // In cycles for each row: a fit for each candidate, against making the root.
+    const double root_cycles = columns * (rows * columns > 1e6 ? std::min(rows, columns) / 4 : 6);
+    if (width_ > 0 && (root_ || pending_.size() * size * (size + 60) / 16 > root_cycles))
       score_on_root();
-    }
     const Index count = std::ssize(pending_);
     parallel_for(count, worker_count(count, count * (1e4 + rows * size * (4 + size / 16))),
                  [&](Index index, int /*worker*/) {
@@ -99,23 +97,24 @@ class Scorer {
     const Index count = std::ssize(pending_);
     const Index step = group_size * (cycles_per_group > 1e5 ? 1 : groups_per_task);
     const Index tasks = divide_up(count, step);
-    parallel_for(
-        tasks, worker_count(tasks, cycles_per_group * count / group_size),
-        [&](Index task, int /*worker*/) {
-          auto score = make_scorer();
-          const Index end = smaller((task + 1) * step, count);
-          for (Index first = task * step; first < end; first += group_size) {
-            const std::span<Index> group(pending_.data() + first, smaller(group_size, end - first));
-            Estimate estimates[group_size];
-            score(group, estimates);
-            for (Index lane = 0; lane < std::ssize(group); ++lane) {
-              const Estimate& estimate = estimates[lane];
-              if (estimate.is_doubtful || !(estimate.error <= accepted_error * estimate.fit.rss))
-                continue;
-              fits_[std::exchange(group[lane], -1)] = estimate.fit;
-            }
-          }
-        });
+    parallel_for(tasks, worker_count(tasks, cycles_per_group * count / group_size),
+                 [&](Index task, int /*worker*/) {
+                   auto score = make_scorer();
+                   const Index end = smaller((task + 1) * step, count);
+                   for (Index first = task * step; first < end; first += group_size) {
+                     const std::span<Index> group(pending_.data() + first,
+                                                  smaller(group_size, end - first));
+                     Estimate estimates[group_size];
+                     score(group, estimates);
+                     for (Index lane = 0; lane < std::ssize(group); ++lane) {
+                       const Estimate& estimate = estimates[lane];
+                       if (estimate.is_doubtful ||
+                           !(estimate.error <= CandidateScores::error * estimate.fit.rss))
+                         continue;
+                       fits_[std::exchange(group[lane], -1)] = estimate.fit;
+                     }
+                   }
+                 });
     std::erase(pending_, -1);
   }
 
@@ -199,7 +198,10 @@ class Scorer {
 
   void score_on_root() {
     // The cross-products have already been found wanting.
-    const BaseProjection& base = root_ ? *root_ : root_.emplace(sample_, columns_, 1, 0);
+    const BaseProjection& base =
+        root_ ? *root_
+              : root_.emplace(sample_, columns_, 1,
+                              RootUse{0, pending_.size() * square(width_ + 4) / 4});
     const Projection& root = base.projection();
     screen(square(width_ + 4) * root.height, [&] {
       return

@@ -7,6 +7,9 @@ namespace splinefast {
 
 class CandidateScores {
  public:
+  // The most relative error in an RSS.
+  static constexpr double error = 1e-9;
+
   explicit CandidateScores(Sample& sample) : sample_(sample) {}
 
   // Row i of `knots` is candidate i: `per_predictor` values for each predictor in turn. Values that

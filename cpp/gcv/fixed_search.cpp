@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/errors.hpp"
+#include "gcv/batch_search.hpp"
 #include "gcv/local_search.hpp"
 
 namespace splinefast {
@@ -16,6 +17,8 @@ constexpr double most_candidates = 1e11;
 constexpr double most_work = 2e12;
 // A free layout on several predictors is searched in full up to this size.
 constexpr double small_product = 5e7;
+// The screen allows for the errors of a root from cross-products, which stay useful up to this.
+constexpr double screening_growth = 1e5;
 
 class Searcher {
  public:
@@ -145,20 +148,25 @@ class Searcher {
 
   std::vector<Ranked> search_all(const Plan& plan, const Indices& columns, Index width, Index keep,
                                  double share) const {
-    // A few candidates on a large dictionary cost less than its root would.
-    if (width > 1 &&
-        plan.size() * square(model_size()) <
-            columns.size() * static_cast<double>(smaller(sample_.rows(), std::ssize(columns)))) {
-      prepare_products(4 * model_size());
-      return confirm_all(plan.list(), columns, width);
-    }
-    prepare_products(std::ssize(columns));
-    const BaseProjection base(sample_, columns, width);
     const auto confirm = [&](const Indices& items) {
       return sample_.fit(terms_of(items, columns, width));
     };
-    return TreeSearch{plan, base.precision(), criterion_, keep, confirm, share}.run(
-        base.projection());
+    const Contest contest{plan, criterion_, keep, confirm, share};
+    const double row_cycles = plan.size() * tree_cycles(width, plan.depth());
+    if (width > 1 && are_batches_cheaper(plan.size(), row_cycles))
+      return search_in_batches(sample_, axes_, contest);
+    prepare_products(std::ssize(columns));
+    const BaseProjection base(sample_, columns, width, {screening_growth, row_cycles});
+    return search_tree(base.projection(), base.precision(), contest);
+  }
+
+  bool are_batches_cheaper(double candidates, double row_cycles) const {
+    // With few rows, many candidates are rank deficient, and cross-products cannot score those.
+    if (sample_.rows() < 6 * model_size()) return false;
+    const double columns = dictionary_.columns();
+    const double height = std::min<double>(sample_.rows(), columns);
+    const double batch_cycles = candidates * knots_ * (20 + knots_ * (1 + knots_ / 40.0));
+    return batch_cycles < (row_cycles + square(columns) / 4) * height;
   }
 
   std::vector<Ranked> search_aligned(const Plan& plan, Index keep, double share) const {
@@ -216,7 +224,8 @@ class Searcher {
     std::vector<Indices> starts{even_start(plan, levels)};
     if (std::optional<Indices> start = aligned_start()) starts.push_back(std::move(*start));
     prepare_products(std::ssize(columns));
-    const BaseProjection base(sample_, columns, 1);
+    const BaseProjection base(sample_, columns, 1,
+                              {screening_growth, 4.0 * knots_ * columns.size()});
     std::vector<std::vector<Indices>> paths(starts.size());
     const double cycles = square(std::ssize(columns)) * knots_;
     parallel_for(std::ssize(starts), worker_count(std::ssize(starts), cycles),

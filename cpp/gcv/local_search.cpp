@@ -81,7 +81,7 @@ class Descent {
   void place(const Projection& parent, Range all, Range open) {
     const Plan part = part_of_plan(all, open);
     const std::vector<Ranked> best =
-        TreeSearch{part, precision_, search_.criterion, 1, {}}.run(parent);
+        search_tree(parent, precision_, {part, search_.criterion, 1, {}});
     if (best.empty() || !(best[0].score < score_ * (1 - 10 * tie_tolerance))) return;
     score_ = best[0].score;
     Indices items = path_.back();

@@ -26,20 +26,18 @@ double Plan::size() const {
   return std::accumulate(counts.row(0), counts.row(0) + counts.columns, 0.0);
 }
 
-std::vector<Indices> Plan::list() const {
+void Plan::for_each(const std::function<bool(const Indices&)>& visit) const {
   const Matrix counts = endings();
-  std::vector<Indices> candidates(1);
-  for (Index level = 0; level < depth(); ++level) {
-    std::vector<Indices> longer;
-    for (const Indices& start : candidates) {
-      const Range range = level > 0 ? after(level - 1, start.back()) : levels[0];
-      for (Index item = range.begin; item < range.end; ++item) {
-        if (counts(level, item) > 0) longer.emplace_back(start).push_back(item);
-      }
+  Indices items(depth());
+  const auto walk = [&](const auto& self, Index level, Range range) -> bool {
+    for (Index item = range.begin; item < range.end && counts(level, item) > 0; ++item) {
+      items[level] = item;
+      if (!(level + 1 == depth() ? visit(items) : self(self, level + 1, after(level, item))))
+        return false;
     }
-    candidates = std::move(longer);
-  }
-  return candidates;
+    return true;
+  };
+  walk(walk, 0, levels[0]);
 }
 
 Plan plan_for_axis(Sample& sample, Index axis, Index count, Index min_segment) {

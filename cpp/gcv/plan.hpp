@@ -1,6 +1,8 @@
 // Which sequences of items are candidates.
 #pragma once
 
+#include <functional>
+
 #include "gcv/sample.hpp"
 
 namespace splinefast {
@@ -23,8 +25,8 @@ struct Plan {
   // (levels, items): the number of candidates' endings that start with each item at each level.
   Matrix endings() const;
   double size() const;
-  // Every candidate, in lexicographic order.
-  std::vector<Indices> list() const;
+  // Every candidate, in lexicographic order, for as long as `visit` returns true.
+  void for_each(const std::function<bool(const Indices&)>& visit) const;
 };
 
 // One predictor's grid as `count` levels, leaving at least `min_segment` rows between two knots,

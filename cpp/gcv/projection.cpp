@@ -55,7 +55,7 @@ Precision Precision::of(Root::Source source) {
 }
 
 BaseProjection::BaseProjection(const Sample& sample, const Indices& columns, Index width,
-                               double growth_limit) {
+                               RootUse use) {
   const Dictionary& dictionary = sample.dictionary();
   Terms terms = dictionary.terms(dictionary.base_columns());
   const Index base_size = std::ssize(terms);
@@ -67,7 +67,7 @@ BaseProjection::BaseProjection(const Sample& sample, const Indices& columns, Ind
       "grid is too large for a fixed count of knots on this many predictors and rows: use a "
       "smaller grid, or n_knots='auto'");
 
-  const Root root = sample.root(terms, growth_limit);
+  const Root root = sample.root(terms, use);
   precision_ = Precision::of(root.source);
   const DenseDesign design(root.matrix.column_range(0, base_size), nullptr, false,
                            rounding_scales.data());

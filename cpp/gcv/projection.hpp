@@ -46,9 +46,8 @@ struct Projection {
 // Some dictionary columns and the responses, off the intercept and the powers.
 class BaseProjection {
  public:
-  // `columns` lists `width` columns for each item in turn. For the limit, see Sample::root.
-  BaseProjection(const Sample& sample, const Indices& columns, Index width,
-                 double growth_limit = 1e5);
+  // `columns` lists `width` columns for each item in turn.
+  BaseProjection(const Sample& sample, const Indices& columns, Index width, RootUse use);
 
   const Projection& projection() const { return projection_; }
   Precision precision() const { return precision_; }

@@ -79,15 +79,17 @@ Matrix Sample::root_from_products(const Terms& terms, double& growth) const {
   return root;
 }
 
-Root Sample::root(const Terms& terms, double growth_limit) const {
-  if (should_try_products(terms) && (growth_limit > 0 || !has_rows())) {
+Root Sample::root(const Terms& terms, RootUse use) const {
+  if (should_try_products(terms) && (use.growth_limit > 0 || !has_rows())) {
     double growth = 0;
     Matrix root = root_from_products(terms, growth);
-    if (growth <= growth_limit) return {std::move(root), Root::Source::products};
+    if (growth <= use.growth_limit) return {std::move(root), Root::Source::products};
     if (!has_rows()) return {std::move(root), Root::Source::products_alone};
   }
   const SplineDesign design(*rows_, dictionary_, terms, true);
-  if (design.rows > design.columns + 16) {
+  const double values = static_cast<double>(design.rows) * design.columns;
+  const double surplus = design.rows - design.columns - 16;
+  if (surplus > 0 && (values > 1e6 || surplus * use.row_cycles > values * design.columns / 4)) {
     // Well under the solver's tolerance, so that ranks are still decided on the root.
     const Factorization factorization(design, default_tolerance / 10, Purpose::direct_use);
     return {factorization.root(), Root::Source::rows};

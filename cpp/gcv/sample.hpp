@@ -21,6 +21,13 @@ struct Root {
   Source source;
 };
 
+struct RootUse {
+  // The cross-products serve if they are at hand and the terms' growth is within this.
+  double growth_limit;
+  // The work that each row of the root will cost. If it is little, the rows themselves serve.
+  double row_cycles = infinity;
+};
+
 class Sample {
  public:
   // Keeps a reference to the rows' data.
@@ -36,8 +43,7 @@ class Sample {
 
   // By the modified-Huang solver. Safe to call from several threads.
   Fit fit(const Terms& terms) const;
-  // The cross-products serve if they are at hand and the terms' growth is within the limit.
-  Root root(const Terms& terms, double growth_limit) const;
+  Root root(const Terms& terms, RootUse use) const;
 
  private:
   bool should_try_products(const Terms& terms) const;

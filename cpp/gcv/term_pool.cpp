@@ -1,5 +1,7 @@
 #include "gcv/term_pool.hpp"
 
+#include "gcv/active_set_kernels.hpp"
+
 namespace splinefast {
 
 TermPool::TermPool(Sample& sample, Index min_segment)
@@ -36,29 +38,20 @@ Term TermPool::term(Index index) const {
   return result;
 }
 
-void TermPool::cross_products(Index term, double* target) const {
+Combination TermPool::combination(Index term) const {
+  return term < dictionary_.columns() ? Combination{1, {term}, {1}} : dictionary_.reflected(columns_[term]);
+}
+
+void TermPool::extend(double* target) const {
   const Index columns = dictionary_.columns();
-  if (term < columns) {
-    std::copy_n(products_.row(term), columns, target);
-  } else {
-    const Combination parts = dictionary_.reflected(columns_[term]);
-    std::fill_n(target, columns, 0.0);
-    for (Index part = 0; part < parts.size; ++part) {
-      add_scaled(parts.factors[part], products_.row(parts.columns[part]), target, columns);
-    }
-  }
   // An axis's reflections combine the same few columns, each with a row of factors.
   const Index degree = dictionary_.degree();
+  const auto reflect = kernels<ActiveSetKernels>().reflect;
   for (Index axis = 0; axis < dictionary_.predictors() && degree > 0; ++axis) {
     const Index knots = std::ssize(dictionary_.axis(axis).knots);
-    const double* direct = target + dictionary_.first_knot_column(axis);
-    double* reflected = target + first_reflected_[axis];
-    for (Index knot = 0; knot < knots; ++knot) reflected[knot] = factors_(0, 0) * direct[knot];
-    for (Index power = degree; power >= 0 && knots > 0; --power) {
-      const double value = target[power > 0 ? dictionary_.first_column(axis) + power - 1 : 0];
-      const double* factors = &factors_(1 + degree - power, first_reflected_[axis] - columns);
-      for (Index knot = 0; knot < knots; ++knot) reflected[knot] += value * factors[knot];
-    }
+    if (knots == 0) continue;
+    reflect(factors_.column_range(first_reflected_[axis] - columns, knots), target[0],
+            target + dictionary_.first_column(axis), target + first_reflected_[axis]);
   }
 }
 

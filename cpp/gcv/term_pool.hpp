@@ -21,8 +21,9 @@ class TermPool {
   Term term(Index index) const;
   const Vector& squared_lengths() const { return squared_lengths_; }
 
-  // Fills in the term's cross-products with all the terms. Its axis must be prepared.
-  void cross_products(Index term, double* target) const;
+  Combination combination(Index term) const;
+  // Given something linear in the dictionary's columns, fills in its values for the other terms.
+  void extend(double* target) const;
 
   // Sets the costs of an axis's terms: infinite for those that may not join the active ones.
   void price(Index axis, std::span<const Index> active, const double* full_costs,

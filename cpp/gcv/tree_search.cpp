@@ -10,17 +10,18 @@ namespace {
 // One worker's way through some subtrees.
 class Walker {
  public:
-  Walker(const TreeSearch& search, const Projection& root, View endings, Finalists& finalists)
-      : search_(search),
-        plan_(search.plan),
+  Walker(const Contest& contest, const Projection& root, Precision precision, View endings,
+         Finalists& finalists)
+      : criterion_(contest.criterion),
+        plan_(contest.plan),
         endings_(endings),
         finalists_(finalists),
         items_(plan_.depth()) {
     for (Index level = 0; level < plan_.depth(); ++level) {
-      trials_.emplace_back(root, root.width(), search.precision);
+      trials_.emplace_back(root, root.width(), precision);
     }
     if (root.width() == 1 && plan_.depth() >= 3) {
-      filter_.emplace(root, plan_, search.precision);
+      filter_.emplace(root, plan_, precision);
       if (plan_.depth() == 3) filter_->reset(root, plan_.levels[0].begin);
     }
   }
@@ -63,7 +64,7 @@ class Walker {
   void visit_filtered(const Projection& parent, Index level, Range range) {
     for (Index item = range.begin; item < range.end && endings_(level, item) > 0 && !is_over();
          ++item) {
-      const double limit = search_.criterion.rss_for(finalists_.threshold(), parent.rank + 3);
+      const double limit = criterion_.rss_for(finalists_.threshold(), parent.rank + 3);
       const std::span<const Index> middles = filter_->middles(item, limit);
       if (middles.empty()) continue;
       items_[level] = item;
@@ -73,7 +74,7 @@ class Walker {
     }
   }
 
-  const TreeSearch& search_;
+  Criterion criterion_;
   const Plan& plan_;
   View endings_;
   Finalists& finalists_;
@@ -84,25 +85,33 @@ class Walker {
 
 }  // namespace
 
-std::vector<Ranked> TreeSearch::run(const Projection& root) const {
+double tree_cycles(Index width, Index depth) {
+  return width == 1 && depth >= 3 ? 0.02 : 0.6 * square(width);
+}
+
+std::vector<Ranked> search_tree(const Projection& root, Precision precision,
+                                const Contest& contest) {
+  const Plan& plan = contest.plan;
   const Matrix endings = plan.endings();
   const Range first = plan.levels[0];
   const double size = std::accumulate(endings.row(0), endings.row(0) + endings.columns, 0.0);
   if (size == 0) return {};
   const Index step = plan.depth() == 1 ? group_size : 1;
   const Index tasks = divide_up(first.end - first.begin, step);
-  const bool is_filtered = root.width() == 1 && plan.depth() >= 3;
   const int workers =
-      worker_count(tasks, size * (is_filtered ? 3 : square(root.width()) * root.height));
+      worker_count(tasks, size * (3 + tree_cycles(root.width(), plan.depth()) * root.height));
 
-  std::vector<Finalists> finalists(workers, Finalists(criterion, keep, confirm));
+  std::vector<Finalists> finalists(workers,
+                                   Finalists(contest.criterion, contest.keep, contest.confirm));
   std::vector<std::optional<Walker>> walkers(workers);
   parallel_for(tasks, workers, [&](Index task, int worker) {
-    if (!walkers[worker]) walkers[worker].emplace(*this, root, endings, finalists[worker]);
+    if (!walkers[worker])
+      walkers[worker].emplace(contest, root, precision, endings, finalists[worker]);
     const Index begin = first.begin + task * step;
     const Index end = smaller(begin + step, first.end);
     walkers[worker]->visit(root, 0, {begin, end});
-    checkpoint(share * std::accumulate(endings.row(0) + begin, endings.row(0) + end, 0.0) / size);
+    checkpoint(contest.share * std::accumulate(endings.row(0) + begin, endings.row(0) + end, 0.0) /
+               size);
   });
   return Finalists::decide(finalists);
 }

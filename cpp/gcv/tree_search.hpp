@@ -6,16 +6,19 @@
 
 namespace splinefast {
 
-struct TreeSearch {
+// What an exhaustive search is to find.
+struct Contest {
   const Plan& plan;
-  Precision precision;
   Criterion criterion;
   Index keep;
   Finalists::Confirm confirm;
   double share = 0;  // of the whole job, for reports of progress
-
-  // The best candidates, in order.
-  std::vector<Ranked> run(const Projection& root) const;
 };
+
+// The best candidates, in order.
+std::vector<Ranked> search_tree(const Projection& root, Precision precision,
+                                const Contest& contest);
+// About how long one candidate takes, for each row of the root.
+double tree_cycles(Index width, Index depth);
 
 }  // namespace splinefast

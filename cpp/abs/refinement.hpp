@@ -1,0 +1,65 @@
+// Iterates x += (RᵀR)⁻¹ AᵀW(b − Ax) on the independent columns.
+//
+// With x, the residual and the gradient all in double-double, it converges to the exact solution of
+// the given numbers, whatever the size of the residual. Coefficients are by position and in the
+// factorisation's units, and each side is scaled to about 1.
+#pragma once
+
+#include "abs/minimum_norm.hpp"
+
+namespace splinefast {
+
+// The caller's storage for the results.
+struct Solution {
+  MutableView x;     // (columns, right-hand sides)
+  double* rss;       // one per right-hand side
+  bool* compatible;  // likewise: whether the equations hold to rounding; may be null
+  // If given, each RSS is for its side times this, which can keep it from overflowing.
+  const double* rss_scales = nullptr;
+};
+
+class Refinement {
+ public:
+  // Takes a first step in plain precision.
+  Refinement(const Factorization& factorization, View b);
+
+  // Steps that move the fit by no more than `ignored` times the length of b are not taken.
+  void converge(double ignored = 0);
+  // Converges to the least norm. The fit comes first: a side keeps its basic solution if that norm
+  // would spoil it.
+  void converge_to(const MinimumNorm& minimum_norm);
+  void report(Solution solution) const;
+
+ private:
+  enum : Index { scale_row, length_row, last_step_row, basic_rss_row, basic_size_row, side_rows };
+
+  double* high(Index side) const { return x_.row(2 * side); }
+  double* low(Index side) const { return x_.row(2 * side + 1); }
+  double& rss(Index side) const { return sums_(2 * side, rank_); }
+  double contribution(Index side, Index position) const;
+  double contributions(Index side) const;
+
+  double scale_of(Index side) const;
+  void measure(bool has_x);
+  void measure_share(Index share, bool has_x);
+  double find_step(Index side);
+  void take_step(Index side);
+  double error_allowed(Index side) const;
+  void minimise_norm(const MinimumNorm& minimum_norm);
+  bool is_spoiled(Index side, double inexactness) const;
+
+  const Factorization& factorization_;
+  const Design& design_;
+  View b_;
+  Index sides_;
+  Index rank_;
+  Index used_;  // the leading positions, outside which x is zero
+  Indices positions_;
+  RowBlocks blocks_;
+  Matrix x_;     // a high and a low row for each side
+  Matrix sums_;  // the same for each worker and side: the gradient, then the RSS
+  Matrix by_side_;
+  Vector step_;
+};
+
+}  // namespace splinefast

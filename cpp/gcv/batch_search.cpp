@@ -1,0 +1,49 @@
+#include "gcv/batch_search.hpp"
+
+#include "gcv/candidate_scores.hpp"
+
+namespace splinefast {
+namespace {
+
+constexpr double batch_values = 1 << 19;
+
+}  // namespace
+
+std::vector<Ranked> search_in_batches(Sample& sample, const Indices& axes, const Contest& contest) {
+  const Dictionary& dictionary = sample.dictionary();
+  const Index depth = contest.plan.depth();
+  const double size = contest.plan.size();
+  const Index width = dictionary.predictors() * depth;
+  const Matrix knots(static_cast<Index>(std::min(size, 64 + batch_values / width)), width);
+  fill(knots, std::numeric_limits<double>::quiet_NaN());
+
+  CandidateScores scores(sample);
+  std::vector<Finalists> finalists{{contest.criterion, contest.keep, contest.confirm}};
+  Indices listed;
+  const auto score_listed = [&] {
+    const Index count = std::ssize(listed) / depth;
+    const std::vector<Fit> fits = scores.of(knots.row_range(0, count), depth);
+    Indices items(depth);
+    for (Index index = 0; index < count; ++index) {
+      std::copy_n(listed.begin() + index * depth, depth, items.begin());
+      finalists[0].offer(items, {fits[index], CandidateScores::error * fits[index].rss, false});
+    }
+    listed.clear();
+    checkpoint(contest.share * count / size);
+  };
+  contest.plan.for_each([&](const Indices& items) {
+    const Index row = std::ssize(listed) / depth;
+    for (const Index axis : axes) {
+      for (Index level = 0; level < depth; ++level) {
+        knots(row, axis * depth + level) = dictionary.axis(axis).knots[items[level]];
+      }
+    }
+    listed.insert(listed.end(), items.begin(), items.end());
+    if (row + 1 == knots.rows) score_listed();
+    return finalists[0].threshold() > 0;
+  });
+  if (!listed.empty()) score_listed();
+  return Finalists::decide(finalists);
+}
+
+}  // namespace splinefast
