@@ -42,7 +42,7 @@ def row_of(outcome):
         "splinefast": duration(outcome.seconds),
         "Peers": ", ".join(f"{name} {duration(t)}" for name, t in outcome.peer_seconds.items()),
         "Times faster": f"**{shown}**" if shown and ratio < goal else shown,
-        "Goal": f"{goal:g}" if outcome.case.peers else "",
+        "Goal": f"{goal:g}" if ratio else "",
         "Notes": "; ".join(outcome.remarks),
     }
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -8,8 +10,8 @@ from bench.r import r_peer
 
 TITLE = "Linear, biresponse and PCA-spline models"
 NOTE = """linearmodels' `SUR` is given the designs ready made, and fits by feasible GLS. The peer of
-the PCA spline is `prcomp` and then earth on the same number of components, which it is told; we
-choose that number too."""
+the PCA spline is `prcomp` and then earth on the same number of components. It is always told
+that number, which `"auto"` has to find with about a dozen searches."""
 
 
 def two_responses(rows, predictors):
@@ -52,18 +54,21 @@ def biresponse_case(rows, predictors, goal):
     return Case(name, ours, {"`SUR`": peer}, close(1e-8), goal)
 
 
-def pca_spline_case(name, X, Y):
-    def ours():
-        return sf.PCASplineRegressor().fit(X, Y)
+def pca_spline_cases(name, X, Y):
+    count = sf.PCASplineRegressor().fit(X, Y).n_components_
 
     def check(model, fitted):
         ratio = np.sqrt(model.rss_ / ((Y - fitted.reshape(Y.shape, order="F")) ** 2).sum(axis=0))
         assert ratio.max() < 1.3
         return f"our training RMSE is {ratio.mean():.2f} of its"
 
-    call = f"earth(prcomp(X, scale. = TRUE, rank. = {ours().n_components_})$x, Y)"
+    call = f"earth(prcomp(X, scale. = TRUE, rank. = {count})$x, Y)"
     peers = {"`prcomp` and earth": r_peer("earth", call, "fit$fitted.values", X=X, Y=Y)}
-    return Case(f"`PCASplineRegressor.fit`, {name}", ours, peers, check)
+    for wanted in (count, "auto"):
+        model = sf.PCASplineRegressor(wanted)
+        yield Case(
+            f"`PCASplineRegressor({wanted!r}).fit`, {name}", partial(model.fit, X, Y), peers, check
+        )
 
 
 def cases():
@@ -73,7 +78,7 @@ def cases():
     yield biresponse_case(100, 3, goal=2)
     yield biresponse_case(5000, 7, goal=10)
     yield biresponse_case(50_000, 7, goal=2)
-    yield pca_spline_case("300 × 10", *two_responses(300, 10))
-    yield pca_spline_case("30,000 × 73", *two_responses(30_000, 73))
+    yield from pca_spline_cases("300 × 10", *two_responses(300, 10))
+    yield from pca_spline_cases("30,000 × 73", *two_responses(30_000, 73))
     for name in ("nhanes_dxa_80x73", "nhanes_dxa"):
-        yield pca_spline_case(name, *regression_set(name))
+        yield from pca_spline_cases(name, *regression_set(name))

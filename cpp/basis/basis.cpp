@@ -62,6 +62,18 @@ std::vector<Effect> effects_of(std::span<const Term> terms, const double* coeffi
 
 }  // namespace
 
+Terms textbook_terms(const std::vector<View>& knots, Index degree) {
+  require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
+  Terms terms{{0, 0, 0, 0, 1}};
+  for (Index predictor = 0; predictor < std::ssize(knots); ++predictor) {
+    for (Index power = 1; power <= degree; ++power) terms.push_back({predictor, power, 0, 0, 1});
+    for (Index knot = 0; knot < knots[predictor].rows; ++knot) {
+      terms.push_back({predictor, degree, 1, knots[predictor](knot, 0), 1});
+    }
+  }
+  return terms;
+}
+
 void check_terms(std::span<const Term> terms, Index predictors) {
   for (const Term& term : terms) {
     require(term.predictor >= 0 && term.predictor < predictors, "a term names no predictor");

@@ -10,6 +10,9 @@ namespace splinefast {
 
 using Terms = std::vector<Term>;
 
+// The intercept, and then for each predictor its raw powers and a truncated power at each knot.
+Terms textbook_terms(const std::vector<View>& knots, Index degree);
+
 // Throws InputError unless every term is well formed and names one of the predictors.
 void check_terms(std::span<const Term> terms, Index predictors);
 

@@ -1,3 +1,5 @@
+#include <pybind11/stl.h>
+
 #include "basis/quantiles.hpp"
 #include "bindings/terms.hpp"
 
@@ -46,6 +48,11 @@ void bind_basis(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Term, predictor, power, side, origin, scale);
   module.attr("term_dtype") = py::dtype::of<Term>();
   module.def("fill_basis", fill, py::arg(), py::arg(), py::arg().noconvert(), py::arg());
+  module.def("textbook_terms", [](const std::vector<Array>& knots, Index degree) {
+    std::vector<View> views(knots.size());
+    std::ranges::transform(knots, views.begin(), [](const Array& own) { return view_of(own); });
+    return array_of(textbook_terms(views, degree));
+  });
   module.def("describe_columns", describe);
   module.def("evaluate_spline", evaluate);
 }

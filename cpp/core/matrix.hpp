@@ -35,7 +35,7 @@ class Matrix : public MutableView {
     data = storage_.get() + (line_size - misalignment % line_size) % line_size;
   }
 
-  // For a matrix that will be written in full. Ordinary pages of one cost as much as filling them.
+  // For a matrix that is written from the top down. Ordinary pages cost as much as filling them.
   void prefer_huge_pages() const {
 #ifdef __linux__
     constexpr std::uintptr_t huge_page = 1 << 21;

@@ -23,7 +23,8 @@ ActiveSet::ActiveSet(const TermPool& pool, const Criterion& criterion, Vector co
     : pool_(pool),
       criterion_(criterion),
       full_costs_(std::move(costs)),
-      coordinates_(smaller(smaller(most_members, criterion.rows), pool.size()), pool.dictionary().columns()),
+      coordinates_(smaller(smaller(most_members, criterion.rows), pool.size()),
+                   pool.dictionary().columns()),
       inverse_(coordinates_.rows, coordinates_.rows),
       products_(Matrix::zeros(pool.dictionary().responses(), pool.size())),
       by_term_(Matrix::zeros(term_rows, pool.size())) {
@@ -38,7 +39,8 @@ ActiveSet::ActiveSet(const TermPool& pool, const Criterion& criterion, Vector co
     pool.price(axis, {}, full_costs_.data(), by_term_.row(cost_row));
   }
   for (Index response = 0; response < products_.rows; ++response) {
-    std::copy_n(pool.products().row(first_response() + response), dictionary.columns(), products_.row(response));
+    std::copy_n(pool.products().row(first_response() + response), dictionary.columns(),
+                products_.row(response));
     pool.extend(products_.row(response));
     rss_ += pool.squared_lengths()[first_response() + response];
   }
@@ -64,7 +66,8 @@ void ActiveSet::unit_direction(Index position, double* direction) const {
 }
 
 void ActiveSet::find_loadings(View directions, MutableView loadings) const {
-  multiply(directions, coordinates_.row_range(0, directions.columns), loadings.column_range(0, coordinates_.columns));
+  multiply(directions, coordinates_.row_range(0, directions.columns),
+           loadings.column_range(0, coordinates_.columns));
   for (Index row = 0; row < loadings.rows; ++row) pool_.extend(loadings.row(row));
 }
 
@@ -210,7 +213,8 @@ bool ActiveSet::enter(Index term) {
   const MutableView loadings = coordinates_.row_range(size, 1);
   fill(loadings, 0);
   for (Index part = 0; part < parts.size; ++part) {
-    add_scaled(parts.factors[part], pool_.products().row(parts.columns[part]), loadings.data, loadings.columns);
+    add_scaled(parts.factors[part], pool_.products().row(parts.columns[part]), loadings.data,
+               loadings.columns);
   }
   multiply(own, coordinates_.row_range(0, size), loadings, Update::subtract);
   const double scale = 1 / std::sqrt(residual);

@@ -1,8 +1,9 @@
 // A model that terms enter and leave, with the effect of every such move kept at hand.
 //
-// It holds the coordinates of the dictionary's columns on the model's orthonormal search vectors. An
-// entry is one more step of modified Huang on the cross-products. A departure reflects the search
-// vectors so that the last is the direction that only the departing term supplied, and drops it.
+// It holds the coordinates of the dictionary's columns on the model's orthonormal search vectors.
+// An entry is one more step of modified Huang on the cross-products. A departure reflects the
+// search vectors so that the last is the direction that only the departing term supplied, and drops
+// it.
 #pragma once
 
 #include "gcv/term_pool.hpp"

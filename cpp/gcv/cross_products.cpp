@@ -9,6 +9,7 @@ namespace {
 constexpr Index chunk_values = 1 << 22;
 // With this few predictors most will be wanted, and one batch threads better than many.
 constexpr Index few_predictors = 12;
+constexpr Index slab_values = 1 << 22;
 
 }  // namespace
 
@@ -41,10 +42,22 @@ CrossProducts::CrossProducts(const Dictionary& dictionary, View gram, View talli
   if (!all_finite(gram) || !all_finite(tallies)) throw NotFiniteError();
   for (Index column = 0; column < columns; ++column) totals_.push_back(gram(0, column));
   for (Index axis = 0; axis < dictionary.axes(); ++axis) {
-    blocks_.push_back(
-        copy_of(gram.row_range(dictionary.first_column(axis), dictionary.axis(axis).width())));
+    blocks_.push_back(new_rows(dictionary.axis(axis).width()));
+    copy(gram.row_range(dictionary.first_column(axis), blocks_.back().rows), blocks_.back());
     prepared_[axis] = true;
   }
+}
+
+// Large slabs can use huge pages. Otherwise page faults cost as much as the moments of a few rows.
+MutableView CrossProducts::new_rows(Index count) {
+  const Index columns = dictionary_.columns();
+  if (slabs_.empty() || spare_.rows < count) {
+    spare_ = slabs_.emplace_back(larger(count, smaller(columns, slab_values / columns)), columns);
+    slabs_.back().prefer_huge_pages();
+  }
+  const MutableView rows = spare_.row_range(0, count);
+  spare_ = spare_.row_range(count, spare_.rows - count);
+  return rows;
 }
 
 void CrossProducts::prepare(const Indices& axes) {
@@ -123,7 +136,7 @@ void CrossProducts::compute(const Indices& axes, bool is_first) {
   };
   for (Index axis = 0; is_first && axis < dictionary_.axes(); ++axis) schedule(axis, axis);
   for (const Index axis : axes) {
-    blocks_[axis] = Matrix(dictionary_.axis(axis).width(), dictionary_.columns());
+    blocks_[axis] = new_rows(dictionary_.axis(axis).width());
     is_known[axis] = true;
     for (Index other = 0; other < dictionary_.axes(); ++other) {
       if (is_known[other]) {

@@ -43,6 +43,7 @@ class CrossProducts {
     Index second;
   };
 
+  MutableView new_rows(Index count);
   void compute(const Indices& axes, bool is_first);
   void add_pair(Pair pair, Index top, Index count, Matrix& scratch);
   void mirror(Index axis, Index other);
@@ -52,9 +53,11 @@ class CrossProducts {
   Index chunk_rows_ = 0;
   std::optional<Binning> binning_;
   Matrix tallies_;
-  Vector totals_;               // the intercept's row
-  std::vector<Matrix> own_;     // by axis: its columns with each other, behind the intercept
-  std::vector<Matrix> blocks_;  // by axis: its columns' rows
+  Vector totals_;            // the intercept's row
+  std::vector<Matrix> own_;  // by axis: its columns with each other, behind the intercept
+  std::vector<Matrix> slabs_;
+  MutableView spare_;                // what is left of the last slab
+  std::vector<MutableView> blocks_;  // by axis: its columns' rows
   std::vector<std::atomic<bool>> prepared_;
   std::mutex mutex_;
 };

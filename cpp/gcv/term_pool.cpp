@@ -39,7 +39,8 @@ Term TermPool::term(Index index) const {
 }
 
 Combination TermPool::combination(Index term) const {
-  return term < dictionary_.columns() ? Combination{1, {term}, {1}} : dictionary_.reflected(columns_[term]);
+  return term < dictionary_.columns() ? Combination{1, {term}, {1}}
+                                      : dictionary_.reflected(columns_[term]);
 }
 
 void TermPool::extend(double* target) const {

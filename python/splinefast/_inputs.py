@@ -23,12 +23,20 @@ _FLOAT = np.dtype(np.float64)
 _MAX_THREADS = 1024
 
 
+def defines(value: Data, attribute: str) -> bool:
+    """Whether the value's class has the attribute. A data frame also answers to its columns."""
+    return hasattr(type(value), attribute)
+
+
 def column_names(value: Data) -> list[Any] | None:
     """The labels of a data frame's columns, or the name of a series."""
-    if hasattr(value, "columns"):
-        return list(getattr(value, "column_names", value.columns))
+    if type(value) is np.ndarray:
+        return None
+    if defines(value, "columns"):
+        labels = value.column_names if defines(value, "column_names") else value.columns
+        return labels.tolist() if defines(labels, "tolist") else list(labels)
     # A Dask array's name is only the key of its tasks.
-    name = None if hasattr(value, "chunks") else getattr(value, "name", None)
+    name = value.name if defines(value, "name") and not defines(value, "chunks") else None
     return [name] if name and isinstance(name, str) else None
 
 
@@ -38,22 +46,22 @@ def as_floats(value: Data, name: str) -> Array:
         return value
     if value is None:
         raise ValueError(f"{name} is None, but should be an array of numbers")
-    if hasattr(value, "tocsr"):
+    if defines(value, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
-    if hasattr(value, "recordmask") and value.mask.any():
+    if defines(value, "recordmask") and value.mask.any():
         raise ValueError(f"{name} has a masked entry{_place(value.mask, None)}")
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")
     if array.dtype.kind in "mMV":
         raise ValueError(f"{name} has dtype {array.dtype}: convert it to numbers first")
-    if array.dtype.kind == "O" and hasattr(value, "isna"):
+    if array.dtype.kind == "O" and defines(value, "isna"):
         array = np.where(value.isna(), np.nan, array)
     try:
-        return np.require(array, _FLOAT, "A")
+        return array.astype(_FLOAT, copy=not array.flags.aligned)
     except (TypeError, ValueError) as error:
         where = _place(~np.vectorize(_is_number, otypes=[bool])(array), column_names(value))
         raise type(error)(f"{name} has a value that is not a number{where}: {error}") from None

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from splinefast import _splinefast
@@ -34,7 +32,7 @@ def truncated_basis(
     threads = as_threads(n_threads)
     values = as_columns(X, "X", threads=threads)
     vectors = Predictors(values.shape[1], column_names(X)).points(knots, "knots")
-    terms = textbook_terms(vectors, as_degree(degree))[0 if intercept else 1 :]
+    terms = _splinefast.textbook_terms(vectors, as_degree(degree))[0 if intercept else 1 :]
     return filled_basis(values, terms, out, threads)
 
 
@@ -53,12 +51,3 @@ def filled_basis(X: Array, terms: Terms, out: Array | None, threads: int) -> Arr
     if out.size:
         _splinefast.fill_basis(X, terms, out, threads)
     return out
-
-
-def textbook_terms(knots: Sequence[Array], degree: int) -> Terms:
-    """The columns of `truncated_basis`, with the intercept."""
-    records = [(0, 0, 0, 0.0, 1.0)]
-    for predictor, vector in enumerate(knots):
-        records += [(predictor, power, 0, 0.0, 1.0) for power in range(1, degree + 1)]
-        records += [(predictor, degree, 1, knot, 1.0) for knot in vector.tolist()]
-    return np.array(records, dtype=_splinefast.term_dtype)

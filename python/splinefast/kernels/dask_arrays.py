@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from splinefast._inputs import Data
+from splinefast._inputs import Data, defines
 from splinefast.kernels.chunks import Reduction
 
 
 def is_dask(value: Data) -> bool:
     """Whether this is a Dask array, without importing Dask."""
-    return hasattr(value, "dask") and hasattr(value, "chunks")
+    return defines(value, "__dask_graph__") and defines(value, "chunks")
 
 
 def whole_rows(X: Data) -> Any:

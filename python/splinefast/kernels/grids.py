@@ -49,21 +49,23 @@ def knot_grid(
     weights = as_weights(weights, (len(values),))
     if weights is not None and not weights.all():
         values = values[weights > 0]
-    profile = profile_of(values, even_shares(size), threads)
-    return unpadded(grid_points(profile, spacing, even_shares(size), degree))
+    shares = even_shares(size)
+    return unpadded(grid_points(profile_of(values, shares, threads), spacing, shares, degree))
 
 
 def even_shares(size: int) -> Array:
     """j / (size + 1) for j = 1..size."""
-    return np.arange(1, size + 1) / (size + 1)
+    return np.arange(1.0, size + 1) / (size + 1)
 
 
 def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> Array:
     """A row for each predictor, with NaN for dropped points. The profile has these quantiles."""
     lower, upper = profile.lower[:, None], profile.upper[:, None]
     points = profile.quantiles if spacing == "quantile" else lower + shares * (upper - lower)
-    kept = (points > lower) & (points < upper if degree else points <= upper)
-    kept[:, 1:] &= points[:, 1:] > points[:, :-1]
+    # Each must be past the one before, which for the first is the lower end.
+    kept = points > np.concatenate([lower, points[:, :-1]], axis=1)
+    if degree:
+        kept &= points < upper
     return np.where(kept, points, np.nan)
 
 

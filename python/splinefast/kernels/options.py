@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
     BoolArray,
@@ -93,6 +94,10 @@ class Predictors:
 
     def points(self, values: Data, option: str) -> list[Array]:
         """A finite vector for each predictor. With one predictor it need not be nested."""
+        if type(values) is np.ndarray and values.ndim == 2 and len(values) == self.count:
+            matrix = as_floats(values, option)
+            if _splinefast.all_finite(matrix, 1):
+                return list(matrix)
         if self.count == 1 and is_sequence(values) and not isinstance(values, Mapping):
             values = list(values)
             values = values if any(map(is_sequence, values)) else [values]
@@ -100,7 +105,7 @@ class Predictors:
         for index, vector in enumerate(vectors):
             if vector.ndim != 1:
                 raise ValueError(f"{option} for {self.label(index)} must be a flat sequence")
-        if not np.isfinite(np.concatenate(vectors)).all():
+        if not _splinefast.all_finite(np.concatenate(vectors), 1):
             for index, vector in enumerate(vectors):
                 require_finite(vector, f"{option} for {self.label(index)}")
         return vectors

@@ -116,17 +116,17 @@ class Estimator(BaseEstimator):
                 f"X is empty: it has {array.shape[0]} sample(s) and {array.shape[1]} feature(s) "
                 f"(shape={array.shape}) while a minimum of 1 is required."
             )
-        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
-        if plain and fitting:
+        names = column_names(X)
+        if fitting and type(X) is np.ndarray:
             self.n_features_in_ = array.shape[1]
-        elif not plain or array.shape[1] != self.n_features_in_:
+        elif fitting or array.shape[1] != self.n_features_in_ or names != self._predictors.names:
             validate_data(self, X, reset=fitting, skip_check_array=True)
         return array
 
     @property
     def _predictor_names(self) -> list[str]:
         if hasattr(self, "feature_names_in_"):
-            return list(self.feature_names_in_)
+            return self.feature_names_in_.tolist()
         return [f"x{index}" for index in range(self.n_features_in_)]
 
     @property

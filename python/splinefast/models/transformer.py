@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
+from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_choice, as_weights
-from splinefast.kernels.basis import filled_basis, textbook_terms
+from splinefast.kernels.basis import filled_basis
 from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
 from splinefast.kernels.options import as_degree, unpadded
 from splinefast.kernels.profile import profile_of
@@ -70,7 +71,7 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
                 points[profile.distinct <= degree + 1] = np.nan
                 for column, knots in zip(columns, unpadded(points), strict=True):
                     self.knots_[column] = knots
-        self._terms = textbook_terms(self.knots_, degree)[1:]
+        self._terms = _splinefast.textbook_terms(self.knots_, degree)[1:]
         return self
 
     def transform(self, X: Data) -> Array:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
+from splinefast.report.plots import new_axes
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -24,12 +25,8 @@ def _panels(ax: Any, count: int, height: float) -> list[Axes]:
         if len(panels) != count:
             raise ValueError(f"ax must hold {count} axes, one per panel, not {len(panels)}")
         return panels
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install 'splinefast[plot]'") from error
-    figure = pyplot.figure(figsize=(7.5, 0.8 + height * count), layout="constrained")
-    return list(figure.subplots(count, sharex=True, squeeze=False).flat)
+    size = 7.5, 0.8 + height * count
+    return list(new_axes(count, figsize=size, sharex=True, squeeze=False).flat)
 
 
 def _legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[Any], title: str) -> None:
