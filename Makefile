@@ -52,7 +52,7 @@ packaging:
 clean:
 	rm -rf build
 
-EXTRAS_demo := plot
+EXTRAS_demo := examples
 EXTRAS_test := test,lint
 EXTRAS_bench := bench
 EXTRAS_address := test

@@ -17,8 +17,8 @@ INTRODUCTION = """# Performance
 `SPLINEFAST_DATA` to include the [reference data](development.md#reference-data).
 
 Every time is for the public call with its defaults, and is the best of those made in {seconds} s.
-Each peer gets the better of one BLAS thread and all, and its answer is checked against ours. A ratio
-is against the fastest peer that counts. **Bold** marks one that is under its goal.
+Each peer gets the better of one BLAS thread and all, and its answer is checked against ours. A
+ratio is against the fastest peer that counts. **Bold** marks one that is under its goal.
 
 Measured on {processor}, with {threads} threads and the {kernels} kernels. Python {python},
 {packages}; their OpenBLAS ran its {blas} kernels.

@@ -24,9 +24,8 @@ def main(path: str) -> None:
     pivots = np.sort(sf.ABSRegressor().fit(X, Y).pivots_)[::-1]
     last = np.argmax(pivots[:-1] / pivots[1:])
     rtol = np.sqrt(pivots[last] * pivots[last + 1])
-    print(
-        f"After {last + 1} of {X.shape[1]} predictors, pivots fall from {pivots[last]:.1e} to {pivots[last + 1]:.1e}.\n"
-    )
+    fall = f"from {pivots[last]:.1e} to {pivots[last + 1]:.1e}"
+    print(f"After {last + 1} of {X.shape[1]} predictors, the pivots fall {fall}.\n")
 
     for model in sf.ABSRegressor(), sf.ABSRegressor(rtol=rtol):
         held_out = cross_val_predict(model, X, Y, cv=KFold(5, shuffle=True, random_state=0))

@@ -21,9 +21,9 @@ if tools/bin/python -m zipfile --list repaired/*.whl | grep '\.libs/.'; then
     exit 1
 fi
 
-install wheel repaired/*.whl
-install sdist dist/*.tar.gz
-install git "git+file://$checkout"
+install wheel repaired/*.whl pandas
+install sdist dist/*.tar.gz pandas
+install git "git+file://$checkout" pandas
 for environment in wheel sdist git; do
     "$environment/bin/python" source/examples/diabetes.py | tail -n 5
 done

@@ -51,7 +51,7 @@ def each_chunk(source: Any) -> Iterator[tuple[Any, Any, Any]]:
     """(X, y, weights) from a collection of chunks, or from a function that returns an iterable."""
     if isinstance(source, Iterator) or not (callable(source) or isinstance(source, Iterable)):
         raise TypeError(
-            "chunks are read more than once, so pass a list or a function that returns them afresh. "
+            "chunks are read more than once, so pass a list, or a function that returns them. "
             "To read them only once, add up their Moments and call fit_moments"
         )
     for chunk in source() if callable(source) else source:
