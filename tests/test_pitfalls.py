@@ -426,3 +426,28 @@ pickle.dump(facts, sys.stdout.buffer)
         np.testing.assert_equal(
             facts, (model.predict(frame), getattr(model, "knots_", None), ["age", "mass"])
         )
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3])
+@pytest.mark.parametrize("options", [{}, {"n_knots": 3}, {"knots": [0.3, 0.1 + 0.2, 0.6]}])
+def test_no_knot_divides_values_that_differ_by_rounding(degree, options):
+    levels = [0.3, 0.1 + 0.2, 0.4, 0.5, 0.7 - 0.2, 0.8, 0.9, 0.3 * 3]
+    x = np.repeat(levels, 50)[:, None]
+    y = (
+        x[:, 0]
+        + 0.2 * np.repeat(np.arange(8) % 2, 50)
+        + np.random.default_rng(0).normal(0, 0.01, 400)
+    )
+    predictions = sf.SplineRegressor(degree=degree, **options).fit(x, y).predict(x[::50])
+    np.testing.assert_allclose(predictions[[0, 3, 6]], predictions[[1, 4, 7]], atol=1e-9)
+    assert sf.gcv_scores(x, y, [[0.1 + 0.2, 0.3 * 3]]).rank == [2]
+
+
+@pytest.mark.parametrize("model", PCA_SPLINES, ids=str)
+def test_scores_that_tie_but_for_rounding(model):
+    X, Y = (frame.to_numpy() for frame in regression_set("energy_efficiency"))
+    order = np.random.default_rng(0).permutation(len(X))
+    expected = fitted(model, X, Y).predict(X)
+    shuffled = fitted(model, X[order], Y[order])
+    np.testing.assert_allclose(shuffled.predict(X), expected, atol=1e-7)
+    np.testing.assert_allclose(shuffled.predict(X.astype(np.float32)), expected, atol=1e-2)

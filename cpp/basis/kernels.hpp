@@ -38,6 +38,8 @@ struct Extremes {
 struct BasisKernels {
   // Of at least one value.
   Extremes (*extremes)(const double* x, Index size);
+  // The least value that is not under the floor.
+  double (*least_from)(double floor, const double* x, Index size);
   // target = term(x) * factor, times row_factors unless that is null.
   void (*fill_term)(const Term& term, const double* x, Index size, double factor,
                     const double* row_factors, double* target);

@@ -58,6 +58,16 @@ Extremes extremes(const double* x, Index size) {
   return {-largest(-lower), largest(upper)};
 }
 
+double least_from(double floor, const double* x, Index size) {
+  const Pack none = broadcast(__builtin_inf());
+  Pack least = none;
+  for (Index top = 0; top < size; top += lanes) {
+    const Pack values = first_lanes(size - top) ? load(x + top, size - top) : none;
+    least = minimum(least, values >= floor ? values : none);
+  }
+  return -largest(-least);
+}
+
 void fill_term(const Term& argument, const double* x, Index size, double factor,
                const double* row_factors, double* target) {
   const Term term = argument;
@@ -106,6 +116,6 @@ void add_effect(const Term* terms, const double* coefficients, Index count,
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(BasisKernels, extremes, fill_term, add_effect)
+SPLINEFAST_EXPORT_KERNELS(BasisKernels, extremes, least_from, fill_term, add_effect)
 
 }  // namespace splinefast

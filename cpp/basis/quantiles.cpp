@@ -12,6 +12,7 @@ namespace splinefast {
 namespace {
 
 constexpr double rounding = 8 * std::numeric_limits<double>::epsilon();
+constexpr double infinite = std::numeric_limits<double>::infinity();
 constexpr Index most_buckets = 8192;
 constexpr Index few_values = 24;
 // Values spread over hundreds of orders of magnitude would otherwise recurse as deep.
@@ -67,45 +68,94 @@ void select(std::span<double> values, Index first, std::span<const Index> ranks,
   }
 }
 
-Index count_distinct(std::span<const double> values) {
+Index count_distinct(std::span<const double> values, double tolerance) {
   double seen[enough_distinct];
   Index count = 0;
   for (const double value : values) {
     bool is_new = true;
-    for (Index index = 0; index < count; ++index) is_new &= seen[index] != value;
+    for (Index index = 0; index < count; ++index)
+      is_new &= std::abs(seen[index] - value) > tolerance;
     if (is_new) seen[count++] = value;
     if (count == enough_distinct) break;
   }
   return count;
 }
 
-// A quantile is `share` of the way from the order statistic at `below` to the next.
-struct Position {
-  Index below;
-  double share;
+// The order statistics that some quantiles need, for any column of one length.
+class Describer {
+ public:
+  Describer(Index rows, Vector probabilities) {
+    probabilities.insert(probabilities.end(), {0.1, 0.9});
+    ranks_ = {0, rows - 1};
+    for (const double probability : probabilities) {
+      require(probability >= 0 && probability <= 1, "a probability is not between 0 and 1");
+      // A position that is whole but for rounding must give the value there exactly.
+      const double exact = probability * (rows - 1);
+      const auto below = static_cast<Index>(exact * (1 + rounding));
+      positions_.push_back({below, exact - below > rounding * exact ? exact - below : 0});
+      for (const Index rank : {below - 1, below, below + 1})
+        ranks_.push_back(std::clamp<Index>(rank, 0, rows - 1));
+    }
+    std::ranges::sort(ranks_);
+    ranks_.erase(std::ranges::unique(ranks_).begin(), ranks_.end());
+    for (Position& position : positions_) {
+      position.below = std::ranges::lower_bound(ranks_, position.below) - ranks_.begin();
+    }
+  }
+
+  // Reorders the values. Returns how many are distinct.
+  Index describe(std::span<double> values, MutableView description) const {
+    Vector found(ranks_.size());
+    select(values, 0, ranks_, found.data(), 0);
+    const Index count = std::ssize(positions_) - 2;
+    // Values computed from others, such as component scores, carry errors in step with the spread.
+    const double first = found[positions_[count].below];
+    const double last = found[positions_[count + 1].below];
+    const double size = std::max(std::abs(first), std::abs(last));
+    const double tolerance = 2 * rounding * size + (1e-11 * last - 1e-11 * first);
+    description(0, lower_entry) = found.front();
+    description(0, upper_entry) = found.back();
+    description(0, rounding_entry) = tolerance;
+
+    double tied = infinite;
+    double least = 0;
+    for (Index place = 0; place < count; ++place) {
+      const auto [below, share] = positions_[place];
+      const double value = found[below];
+      const double rise = below + 1 < std::ssize(found) ? found[below + 1] - value : infinite;
+      double& quantile = description(0, first_quantile_entry + place);
+      if (share > 0 && rise > tolerance) {
+        quantile = value + share * rise;
+      } else if (below == 0 || value - found[below - 1] > tolerance) {
+        quantile = value;
+      } else {
+        if (value != tied)
+          least = kernels<BasisKernels>().least_from(value - tolerance, values.data(),
+                                                     std::ssize(values));
+        tied = value;
+        quantile = least;
+      }
+    }
+    return count_distinct(values, tolerance);
+  }
+
+ private:
+  // A quantile is `share` of the way from one found order statistic to the next.
+  struct Position {
+    Index below;
+    double share;
+  };
+
+  std::vector<Position> positions_;
+  Indices ranks_;
 };
 
 }  // namespace
 
-void describe_columns(View x, const Vector& probabilities, MutableView quantiles, Index* distinct) {
+void describe_columns(View x, const Vector& probabilities, MutableView descriptions,
+                      Index* distinct) {
   require(x.rows > 0, "there are no rows");
-  std::vector<Position> positions;
-  Indices ranks{0, x.rows - 1};
-  for (const double probability : probabilities) {
-    require(probability >= 0 && probability <= 1, "a probability is not between 0 and 1");
-    // A position that is whole but for rounding must give the value there exactly, ties and all.
-    const double exact = probability * (x.rows - 1);
-    const auto below = static_cast<Index>(exact * (1 + rounding));
-    positions.push_back({below, exact - below > rounding * exact ? exact - below : 0});
-    ranks.push_back(below);
-    if (positions.back().share > 0) ranks.push_back(below + 1);
-  }
-  std::ranges::sort(ranks);
-  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
-  for (Position& position : positions) {
-    position.below = std::ranges::lower_bound(ranks, position.below) - ranks.begin();
-  }
-
+  const Describer describer(x.rows, probabilities);
   // Several columns share the cost of reading a row from memory, but need room.
   const Index room = x.rows * x.columns > (1 << 22) ? 1 << 22 : 1 << 16;
   const Index width = std::clamp<Index>(room / x.rows, 1, line_size);
@@ -113,23 +163,15 @@ void describe_columns(View x, const Vector& probabilities, MutableView quantiles
   const int workers = worker_count(tasks, 12.0 * x.rows * x.columns);
   std::vector<Matrix> buffers(workers);
   parallel_for(tasks, workers, [&](Index task, int worker) {
-    if (buffers[worker].data == nullptr)
-      buffers[worker] = Matrix(smaller(width, x.columns), x.rows);
+    Matrix& buffer = buffers[worker];
+    if (buffer.data == nullptr) buffer = Matrix(smaller(width, x.columns), x.rows);
     const Index left = task * width;
-    const MutableView columns = buffers[worker].row_range(0, smaller(width, x.columns - left));
+    const MutableView columns = buffer.row_range(0, smaller(width, x.columns - left));
     copy(x.column_range(left, columns.rows).transposed(), columns);
     if (!kernels<DenseKernels>().all_finite(columns)) throw NotFiniteError();
-    Vector found(ranks.size());
     for (Index index = 0; index < columns.rows; ++index) {
-      const std::span values(columns.row(index), x.rows);
-      select(values, 0, ranks, found.data(), 0);
-      const bool is_constant = found.back() - found.front() <= rounding * std::abs(found.back());
-      distinct[left + index] = is_constant ? 1 : count_distinct(values);
-      for (Index place = 0; place < std::ssize(positions); ++place) {
-        const auto [below, share] = positions[place];
-        const double step = share > 0 ? share * (found[below + 1] - found[below]) : 0;
-        quantiles(left + index, place) = found[below] + step;
-      }
+      distinct[left + index] = describer.describe(std::span(columns.row(index), x.rows),
+                                                  descriptions.row_range(left + index, 1));
     }
   });
 }

@@ -34,7 +34,7 @@ Array evaluate(const Array& x, const Contiguous<Term>& records,
 py::tuple describe(const Array& x, const Contiguous<double>& probabilities, int threads) {
   const View values = view_of(x);
   const Vector wanted = vector_of(probabilities);
-  Array quantiles({values.columns, probabilities.size()});
+  Array quantiles({values.columns, first_quantile_entry + probabilities.size()});
   Contiguous<Index> distinct(values.columns);
   const MutableView target = mutable_view_of(quantiles);
   Index* counts = distinct.mutable_data();

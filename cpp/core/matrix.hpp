@@ -42,7 +42,7 @@ class Matrix : public MutableView {
     const std::uintptr_t skipped = -reinterpret_cast<std::uintptr_t>(data) % huge_page;
     const std::uintptr_t size = rows * row_stride * sizeof(double);
     if (size < skipped + huge_page) return;
-    madvise(data + skipped / sizeof(double), (size - skipped) / huge_page * huge_page,
+    madvise(reinterpret_cast<char*>(data) + skipped, (size - skipped) / huge_page * huge_page,
             MADV_HUGEPAGE);
 #endif
   }

@@ -59,9 +59,11 @@ void Binning::tally(Index axis, Index count, MutableView tallies) const {
   const BinnedAxis binned = this->axis(axis);
   if (binned.knots == 0) return;
   // Values on a knot below the centre are counted as above it. Ties matter only near the top.
+  const Axis& own = dictionary_.axis(axis);
+  const double rounding = 2e-15 * (1 + std::abs(own.centre * own.scale));
   Indices sizes(2 * binned.bin_count());
   for (Index row = 0; row < count; ++row) {
-    ++sizes[2 * binned.bins[row] + (binned.offsets[row] == 0 ? 1 : 0)];
+    ++sizes[2 * binned.bins[row] + (binned.offsets[row] <= rounding ? 1 : 0)];
   }
   Index below = 0;
   Index bin = 0;

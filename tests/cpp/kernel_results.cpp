@@ -49,9 +49,10 @@ void print_least_squares(View x, View y) {
 void print_searches(View x, View y, Index degree) {
   Vector shares;
   for (Index point = 1; point <= grid_size; ++point) shares.push_back(point / (grid_size + 1.0));
-  const Matrix grids(predictors, grid_size);
+  const Matrix descriptions(predictors, first_quantile_entry + grid_size);
+  const View grids = descriptions.column_range(first_quantile_entry, grid_size);
   Indices distinct(predictors);
-  describe_columns(x, shares, grids, distinct.data());
+  describe_columns(x, shares, descriptions, distinct.data());
   std::vector<Axis> axes;
   for (Index axis = 0; axis < predictors; ++axis) {
     axes.push_back({0.5, 1, degree, Vector(grids.row(axis), grids.row(axis) + grid_size)});

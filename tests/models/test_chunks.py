@@ -75,7 +75,7 @@ def test_more_rows_than_the_sample_give_the_same_knots_on_the_same_grid(degree):
 )
 def test_moments_add_and_pickle(model, options):
     X, Y, weights = data()
-    X, Y, weights = pd.DataFrame(X, columns=list("abcd")), pd.DataFrame(Y), weights + 0.1
+    X, Y, weights = pd.DataFrame(X, columns=list("abcd")), pd.DataFrame(Y), weights
     grid = [*sf.knot_grid(X.iloc[:, :2], 9), [], [-1, 0, 1]]
     shared = {name: options[name] for name in ("degree", "linear") if name in options}
     parts = [
@@ -83,7 +83,7 @@ def test_moments_add_and_pickle(model, options):
         for chunk in sf.row_chunks(X, Y, weights, rows=400)
     ]
     total = pickle.loads(pickle.dumps(sum(parts)))
-    assert total.rows == len(X)
+    assert total.rows == np.count_nonzero(weights)
     assert_same_fit(
         model(**options).fit_moments(total), model(grid=grid, **options).fit(X, Y, weights), X
     )
@@ -109,8 +109,11 @@ def test_bad_chunks_are_explained():
         model.fit_chunks([*chunks, (X * np.nan, Y)])
     with pytest.raises(ValueError, match="chunks are empty"):
         model.fit_chunks([])
-    with pytest.raises(ValueError, match="changed between readings"):
-        model.fit_chunks(partial(next, iter([chunks, chunks[:2]])))
+    for reader in (model, sf.ABSRegressor()):
+        with pytest.raises(ValueError, match="changed between readings, from 1500 rows to 1000"):
+            reader.fit_chunks(partial(next, iter([chunks, chunks[:2]])))
+    with pytest.raises(ValueError, match="not in the moments' grid"):
+        sf.SplineRegressor(knots=[0.5]).fit_moments(sf.Moments.of(X[:, 0], Y, [0]))
     with pytest.raises(ValueError, match="same columns, grid and degree"):
         sf.Moments.of(X[:, 0], Y, [0]) + sf.Moments.of(X[:, 0], Y, [1])
     with pytest.raises(ValueError, match="degree is 1, but the moments have 2"):
@@ -153,3 +156,12 @@ def test_dask_arrays_of_unknown_length():
     np.testing.assert_allclose(
         model.predict(lazy[kept]).compute(), expected.predict(X[X[:, 0] > 0])
     )
+
+
+def test_a_lazy_prediction_outlives_a_later_fit_and_y_may_be_a_frame():
+    X, Y, _ = data()
+    lazy, model = dask.array.from_array(X, chunks=500), sf.ABSRegressor()
+    first = model.fit(lazy, pd.DataFrame(Y)).predict(lazy)
+    expected = model.predict(X)
+    model.fit(X, -Y)
+    np.testing.assert_allclose(first.compute(), expected)

@@ -14,12 +14,12 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, Terms, as_floats, as_integer
+from splinefast._inputs import Array, Data, Terms, as_integer
 from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
 from splinefast.kernels.moments import Moments
 from splinefast.kernels.profile import Profile, profile_of
 from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
-from splinefast.kernels.table import RowMap, Rows
+from splinefast.kernels.table import RowMap, Rows, is_blank
 
 Result = TypeVar("Result")
 # Takes describe(index, X, y, weights) and merge(first, second), and returns the total.
@@ -52,7 +52,7 @@ def each_chunk(source: Any) -> Iterator[tuple[Any, Any, Any]]:
     if isinstance(source, Iterator) or not (callable(source) or isinstance(source, Iterable)):
         raise TypeError(
             "chunks are read more than once, so pass a list, or a function that returns them. "
-            "To read them only once, add up their Moments and call fit_moments"
+            "A spline can also be fitted in one reading, from Moments"
         )
     for chunk in source() if callable(source) else source:
         if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
@@ -125,17 +125,20 @@ class _Task:
     n_threads: int | None
 
     def __call__(self, index: int, X: Data, y: Data, weights: Data) -> Any:
-        if not len(X) or (weights is not None and not as_floats(weights, "weights").any()):
+        if is_blank(X, weights):
             return None
         try:
             table = Rows.read(X, y, weights, self.n_threads)
         except ValueError as error:
             raise ValueError(f"chunk {index}: {error}") from None
-        return self.describe(reduce(Rows.mapped, self.maps, table), index)
+        return len(table.X), self.describe(reduce(Rows.mapped, self.maps, table), index)
 
 
 def _merge_present(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
-    return second if first is None else first if second is None else merge(first, second)
+    """Each is None, or a count of rows and their description."""
+    if first is None or second is None:
+        return first or second
+    return first[0] + second[0], merge(first[1], second[1])
 
 
 def _moments_of(axes: Axes, responses: Coordinates, bounds: Array, table: Rows, _: int) -> Moments:
@@ -159,14 +162,21 @@ class Chunks:
     def __init__(self, reduction: Reduction, threads: int, maps: tuple[RowMap, ...] = ()) -> None:
         self._reduction, self._threads, self._maps = reduction, threads, maps
         self._moments: Moments | None = None
+        self._rows: int | None = None
 
     def _total(
         self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         task = _Task(describe, self._maps, self._threads or None)
-        total = self._reduction(task, partial(_merge_present, merge))
+        rows, total = self._reduction(task, partial(_merge_present, merge)) or (0, None)
+        if self._rows not in (None, rows):
+            raise ValueError(
+                f"the chunks changed between readings, from {self._rows} rows to {rows}: "
+                "they must be the same each time"
+            )
         if total is None:
             raise ValueError("the chunks are empty: they have no row of positive weight")
+        self._rows = rows
         return total
 
     @cached_property
@@ -192,10 +202,6 @@ class Chunks:
             self._moments = None
             describe = partial(_moments_of, axes, self.responses, self._survey.extremes.T)
             self._moments = self._total(describe, operator.add)
-            if self._moments.rows != self._survey.rows:
-                raise ValueError(
-                    "the chunks changed between readings: they must be the same each time"
-                )
         return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
 
     def reduced(self, axes: Axes, terms: Terms) -> Reduced:
@@ -206,4 +212,6 @@ class Chunks:
         return self._total(partial(_root_of, axes, self.responses, terms), _stack_roots)
 
     def mapped(self, function: RowMap) -> Chunks:
-        return Chunks(self._reduction, self._threads, (*self._maps, function))
+        mapped = Chunks(self._reduction, self._threads, (*self._maps, function))
+        mapped._rows = self._rows
+        return mapped

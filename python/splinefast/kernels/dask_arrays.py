@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from splinefast._inputs import Data, defines
+from splinefast._inputs import Data, as_floats, defines
 from splinefast.kernels.chunks import Reduction
 
 
@@ -31,7 +31,11 @@ def tree_reduction(X: Data, y: Data, weights: Data) -> Reduction:
     def blocks(values: Data, name: str) -> Any:
         if values is None:
             return [None] * X.numblocks[0]
-        values = _with_known_sizes(dask.array.asarray(values))
+        values = (
+            _with_known_sizes(values)
+            if is_dask(values)
+            else dask.array.from_array(as_floats(values, name))
+        )
         if values.shape[:1] != X.shape[:1]:
             raise ValueError(f"{name} has shape {values.shape}, but X has {len(X)} rows")
         # Unoptimised, so that X and y can share the tasks that they are both made from.

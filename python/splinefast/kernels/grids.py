@@ -60,15 +60,26 @@ def even_shares(size: int) -> Array:
 
 def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> Array:
     """A row for each predictor, with NaN for dropped points. The profile has these quantiles."""
-    lower, upper = profile.lower[:, None], profile.upper[:, None]
-    points = profile.quantiles if spacing == "quantile" else lower + shares * (upper - lower)
-    # Each must be past the one before, which for the first is the lower end.
-    kept = points > np.concatenate([lower, points[:, :-1]], axis=1)
+    points = profile.quantiles
+    if spacing == "uniform":
+        points = profile.lower[:, None] + shares * (profile.upper - profile.lower)[:, None]
+    first, last = profile.inner_bounds()
+    kept = points > first
+    kept[:, 1:] &= points[:, 1:] > points[:, :-1]
     if degree:
-        kept &= points < upper
+        kept &= points < last
     return np.where(kept, points, np.nan)
 
 
 def middle_points(points: Array) -> Array:
     """The middle one of each row's points, or NaN if it has none."""
     return np.array([own[len(own) // 2] if len(own) else np.nan for own in unpadded(points)])
+
+
+def without_slivers(profile: Profile, points: Array, degree: int) -> Array:
+    """Given points, with NaN for those that are inside the range only by rounding."""
+    first, last = profile.inner_bounds()
+    is_sliver = (points > profile.lower[:, None]) & (points <= first)
+    if degree:
+        is_sliver |= (points < profile.upper[:, None]) & (points >= last)
+    return np.where(is_sliver, np.nan, points)

@@ -14,10 +14,11 @@ from splinefast.kernels.grids import middle_points
 from splinefast.kernels.options import HIGHEST_DEGREE, Predictors, as_degree, padded, unpadded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample
-from splinefast.kernels.table import Rows
+from splinefast.kernels.table import Rows, is_blank
 
 # Their cross-products then take 2 GB.
 _MOST_COLUMNS = 16_000
+_LACKING = "the options ask for a knot or a power that is not in the moments' grid"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,23 @@ class Moments:
 
         `grid` lists each predictor's possible knots, and is the same for every chunk.
         """
+        if is_blank(X, weights):
+            names = Predictors(np.shape(X)[1] if np.ndim(X) > 1 else 1, column_names(X))
+            one = cls.of(
+                np.zeros((1, names.count)),
+                np.zeros((1, *np.shape(y)[1:])),
+                names.points(grid, "grid"),
+                degree=degree,
+                linear=names.mask(linear, "linear"),
+            )
+            return replace(
+                one,
+                products=0 * one.products,
+                tallies=0 * one.tallies,
+                rows=0,
+                predictor_names=column_names(X),
+                response_names=column_names(y),
+            )
         table = Rows.read(X, y, weights, n_threads)
         predictors = Predictors(table.shape[1], column_names(X))
         is_linear = predictors.mask(linear, "linear")
@@ -103,6 +121,8 @@ class Moments:
             == (other.predictor_names, other.response_names)
         ):
             raise ValueError("moments add only if they have the same columns, grid and degree")
+        if not (self.rows and other.rows):
+            return self if self.rows else other
         other = other.expressed_in(self.axes, self.responses)
         lower = np.minimum(self.bounds[:, 0], other.bounds[:, 0])
         upper = np.maximum(self.bounds[:, 1], other.bounds[:, 1])
@@ -121,9 +141,9 @@ class Moments:
         """The ranges, with these moments' own centres."""
         lower, upper = self.bounds.T
         distinct = np.where(lower < upper, self.rows, 1)
-        return Profile(
-            lower, upper, self.axes.coordinates.centres, distinct, np.empty((len(lower), 0))
-        )
+        rounding = 16 * np.spacing(np.abs(self.bounds).max(axis=1))
+        centres = self.axes.coordinates.centres
+        return Profile(lower, upper, rounding, centres, distinct, np.empty((len(lower), 0)))
 
     def standardising(self) -> Coordinates:
         """The coordinates in which the responses have mean 0 and variance 1."""
@@ -148,7 +168,7 @@ class Moments:
             return self
         places = {_identity(term): place for place, term in enumerate(old)}
         if not all(_identity(term) in places for term in new):
-            raise ValueError("the moments lack a knot or a power that the options ask for")
+            raise ValueError(_LACKING)
         sources = [places[_identity(term)] for term in new]
         products = self.products[np.ix_(sources, sources)]
         for side in (products, products.T):
@@ -200,6 +220,8 @@ class MomentTable:
     """A table of which only the moments are known."""
 
     def __init__(self, moments: Moments, threads: int) -> None:
+        if not moments.rows:
+            raise ValueError("the moments are empty: they have no row of positive weight")
         self._moments, self._threads = moments, threads
         self.responses = moments.standardising()
         self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
@@ -211,6 +233,8 @@ class MomentTable:
         return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
 
     def reduced(self, axes: Axes, terms: Terms) -> Reduced:
+        if not self._moments.holds(terms):
+            raise ValueError(_LACKING)
         every = replace(axes, powers=self._moments.axes.powers, points=self._moments.axes.points)
         return self.sample(every).reduced(terms)
 

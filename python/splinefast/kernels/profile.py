@@ -9,7 +9,7 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
 
-_ENDS_AND_MEDIAN = np.array([0, 1, 0.5])
+_MEDIAN = np.array([0.5])
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Profile:
 
     lower: Array
     upper: Array
+    rounding: Array  # values this close are one value
     median: Array
     distinct: IntArray  # counted only as far as any degree needs
     quantiles: Array
@@ -27,9 +28,13 @@ class Profile:
         """The (predictors, 2) ends of the ranges."""
         return np.array([self.lower, self.upper]).T
 
+    def inner_bounds(self) -> tuple[Array, Array]:
+        """As columns. A truncated power that starts outside these is nothing but rounding error."""
+        return (self.lower + self.rounding)[:, None], (self.upper - self.rounding)[:, None]
+
 
 def profile_of(X: Array, probabilities: Array, threads: int = 0) -> Profile:
     """Quantiles interpolate linearly, as NumPy's do by default."""
-    wanted = np.concatenate([_ENDS_AND_MEDIAN, probabilities])
+    wanted = np.concatenate([_MEDIAN, probabilities])
     values, distinct = _splinefast.describe_columns(X, wanted, threads)
-    return Profile(values[:, 0], values[:, 1], values[:, 2], distinct, values[:, 3:])
+    return Profile(values[:, 0], values[:, 1], values[:, 2], values[:, 3], distinct, values[:, 4:])

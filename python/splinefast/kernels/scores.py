@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast._inputs import Array, Data, IntArray, as_floats, as_number
+from splinefast.kernels.grids import without_slivers
 from splinefast.kernels.options import LARGEST_GRID, as_degree, padded
 from splinefast.kernels.sample import Axes, Coordinates
 from splinefast.kernels.table import Rows
@@ -68,7 +69,9 @@ def gcv_scores(
 
     rss, rank = np.empty(len(knots)), np.empty(len(knots), dtype=np.intp)
     for batch, points in _batches(knots, rows):
-        sample = table.sample_in(Axes.of(profile, points, degree), common)
+        sample = table.sample_in(
+            Axes.of(profile, without_slivers(profile, points, degree), degree), common
+        )
         flat = knots[batch].reshape(len(rss[batch]), -1)
         total, rank[batch] = sample.native.score(flat, knots.shape[2])
         rss[batch] = total / scale * (sample.weight_unit / responses) / scale

@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer, as_number
-from splinefast.kernels.grids import SPACINGS, even_shares, grid_points, middle_points
+from splinefast.kernels.grids import (
+    SPACINGS,
+    even_shares,
+    grid_points,
+    middle_points,
+    without_slivers,
+)
 from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence, padded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes
@@ -89,9 +95,10 @@ class SearchPlan:
 
     def axes(self, profile: Profile, degree: int) -> Axes:
         """The dictionary, given a profile that has this plan's quantiles."""
-        points = self.points
-        if points is None:
+        if self.points is None:
             points = grid_points(profile, self.spacing, self.shares, degree)
+        else:
+            points = without_slivers(profile, self.points, degree)
         # The powers alone already fit any function of a few distinct values.
         takes_knots = ~self.linear & (profile.distinct > degree + 1)
         if self.counts is not None:

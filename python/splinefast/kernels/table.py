@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, Data, Terms, as_columns, as_threads, as_weights
+from splinefast._inputs import Array, Data, Terms, as_columns, as_floats, as_threads, as_weights
 from splinefast.kernels.profile import Profile, profile_of
 from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
 
@@ -39,6 +39,11 @@ class Table(Protocol):
 
     def mapped(self, function: RowMap) -> Table:
         """The same rows and weights, with other columns."""
+
+
+def is_blank(X: Data, weights: Data) -> bool:
+    """Whether a chunk has no row of positive weight."""
+    return not len(X) or (weights is not None and not as_floats(weights, "weights").any())
 
 
 class Rows:

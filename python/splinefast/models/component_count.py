@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
+from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization, solve_checked
 from splinefast.kernels.options import Predictors
 from splinefast.kernels.search import run_automatic
 from splinefast.kernels.search_plan import SearchPlan
@@ -33,17 +33,13 @@ def components_of(table: Table, scale: bool, threads: int) -> PrincipalComponent
     return replace(pca, mean=means)
 
 
-def count_by_linear_gcv(scores: Table) -> int:
-    """The number of leading scores on which linear regression has the least GCV."""
-    rows, count, _ = scores.shape
-    _, root, _ = centred_root(scores)
-    directions = root[:, :count] / np.hypot.reduce(root[:, :count], axis=0)
-    responses = root[:, count:] * scores.responses.scales
-    total = (responses**2).sum()
-    # The scores are uncorrelated, so each one's gain is its own.
-    rss = total - np.cumsum(((directions.T @ responses) ** 2).sum(axis=1))
-    gcv = np.maximum(rss, 1e-12 * total) / (rows - 2 - np.arange(count)) ** 2
-    return 1 + int(np.argmin(gcv))
+def linear_gcv(table: Table) -> float:
+    """Proportional to the GCV of linear regression, for the responses at unit variance."""
+    rows, count, _ = table.shape
+    _, root, weight = centred_root(table)
+    fit = solve_checked(root[:, :count], root[:, count:] * table.responses.scales)
+    room = rows - 1 - fit.rank
+    return max(fit.rss.sum() / weight, 1e-12) / room**2 if room > 0 else np.inf
 
 
 def count_by_spline_gcv(scores: Table, options: dict[str, Any]) -> int:

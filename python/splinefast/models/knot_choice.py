@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, Terms, as_choice, as_integer, as_number
+from splinefast.kernels.grids import without_slivers
 from splinefast.kernels.options import Predictors, as_degree, padded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes
@@ -101,7 +102,10 @@ class Chooser:
         penalty = as_number(options["knot_penalty"] or 0, "knot_penalty")
         extra_df = penalty * sum(map(len, knots))
         profile = self.profile(np.empty(0))
-        tried = [Axes.of(profile, padded(knots), degree, linear) for degree in degrees]
+        tried = [
+            Axes.of(profile, without_slivers(profile, padded(knots), degree), degree, linear)
+            for degree in degrees
+        ]
 
         def score(axes: Axes) -> float:
             reduced = self._table.reduced(axes, axes.terms())

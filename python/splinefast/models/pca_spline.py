@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,13 +19,18 @@ from splinefast.models.additive import AdditiveRegressor
 from splinefast.models.biresponse import fit_biresponse
 from splinefast.models.component_count import (
     components_of,
-    count_by_linear_gcv,
     count_by_spline_gcv,
 )
 from splinefast.models.knot_choice import OPTIONS
 from splinefast.models.pca import PrincipalComponents
 from splinefast.models.reports.pca_spline import PCASplineReports
-from splinefast.models.two_stage import fit_component, main_predictors
+from splinefast.models.two_stage import (
+    ComponentSpline,
+    best_stages,
+    fit_component,
+    fitted_components,
+    main_predictors,
+)
 
 _PLAIN = {"knots": None, "linear": ()}
 
@@ -117,8 +123,17 @@ class PCASplineRegressor(PCASplineReports, AdditiveRegressor):
         options = {
             name: _PLAIN[name] if name in _PLAIN else getattr(self, name) for name in OPTIONS
         }
-        every = components_of(table, bool(self.scale), self._threads)
-        self._pca = pca = _leading(every, self._count(table, every, options))
+        pca = components_of(table, bool(self.scale), self._threads)
+        pca = _leading(pca, self._most_components(pca, table.shape[0]))
+        is_automatic = isinstance(self.n_components, str) and len(pca.components) > 1
+        if self._is_two_stage:
+            stages = self._component_splines(table, pca)
+            self.component_splines_ = best_stages(table, stages) if is_automatic else list(stages)
+            pca = _leading(pca, len(self.component_splines_))
+        elif is_automatic:
+            scores = table.mapped(partial(_with_scores, pca, self._threads))
+            pca = _leading(pca, count_by_spline_gcv(scores, options))
+        self._pca = pca
         self.n_components_ = len(pca.components)
         self.mean_, self.scale_, self.components_ = pca.mean, pca.scale, pca.components
         self.explained_variance_ = pca.variances
@@ -131,20 +146,12 @@ class PCASplineRegressor(PCASplineReports, AdditiveRegressor):
             self._store(fit_biresponse(scores, self._components, options, self.share_knots))
         self.covariance_, self.coupled_ = self._fit.covariance, self._fit.coupled
 
-    def _count(self, table: Table, pca: PrincipalComponents, options: dict[str, Any]) -> int:
+    def _most_components(self, pca: PrincipalComponents, rows: int) -> int:
         wanted, rank = self.n_components, len(pca.components)
         if isinstance(wanted, str):
             as_choice(wanted, "n_components, if not a number,", ("auto",))
             # Past a third of the rows, GCV has too little left to judge by.
-            most = min(rank, max(table.shape[0] // 3, 1))
-            if most <= 1:
-                return most
-            scores = table.mapped(partial(_with_scores, _leading(pca, most), self._threads))
-            return (
-                count_by_linear_gcv(scores)
-                if self._is_two_stage
-                else count_by_spline_gcv(scores, options)
-            )
+            return min(rank, max(rows // 3, 1))
         if isinstance(wanted, numbers.Real) and not isinstance(wanted, numbers.Integral):
             share = as_number(wanted, "n_components, as a share of the variance,", below=1)
             return min(
@@ -155,7 +162,9 @@ class PCASplineRegressor(PCASplineReports, AdditiveRegressor):
             warnings.warn(message, UserWarning, stacklevel=5)
         return min(wanted, rank)
 
-    def _fit_two_stage(self, table: Table, options: dict[str, Any]) -> None:
+    def _component_splines(
+        self, table: Table, pca: PrincipalComponents
+    ) -> Iterator[ComponentSpline]:
         degree = as_degree(self.degree)
         threshold = as_number(self.loading_threshold, "loading_threshold", below=1 + 1e-12)
         most_knots = as_integer(self.max_knots, "max_knots", 1, 40)
@@ -163,20 +172,16 @@ class PCASplineRegressor(PCASplineReports, AdditiveRegressor):
         room = max((table.shape[0] - 2) // (degree + 1), 1)
         most = min(as_integer(self.max_predictors, "max_predictors", 1), room)
         bounds = table.profile(np.empty(0)).bounds
-        self.component_splines_ = [
+        return (
             fit_component(
-                table,
-                bounds,
-                self._pca,
-                index,
-                main_predictors(row, threshold, most),
-                degree,
-                most_knots,
+                table, bounds, pca, index, main_predictors(row, threshold, most), degree, most_knots
             )
-            for index, row in enumerate(self.loadings_)
-        ]
+            for index, row in enumerate(pca.components)
+        )
+
+    def _fit_two_stage(self, table: Table, options: dict[str, Any]) -> None:
         parts = [component.spline for component in self.component_splines_]
-        fitted = table.mapped(partial(_with_fitted, parts))
+        fitted = fitted_components(table, self.component_splines_)
         linear: dict[str, Any] = {
             **options,
             "degree": 1,
@@ -186,7 +191,9 @@ class PCASplineRegressor(PCASplineReports, AdditiveRegressor):
         }
         self._store(fit_biresponse(fitted, self._components, linear, False))
 
-        constant = Spline.constant(bounds, degree)
+        constant = Spline.constant(
+            parts[0].bounds if parts else table.profile(np.empty(0)).bounds, self.degree
+        )
         self._splines = []
         for spline in self._fit.splines:
             intercept, *slopes = spline.textbook_coefficients()
@@ -216,13 +223,7 @@ def _leading(pca: PrincipalComponents, count: int) -> PrincipalComponents:
 
 
 def _with_scores(pca: PrincipalComponents, threads: int, X: Array, Y: Array) -> tuple[Array, Array]:
-    return pca.scores(X, threads=threads) if len(pca.components) else _zeros(X), Y
-
-
-def _with_fitted(splines: list[Spline], X: Array, Y: Array) -> tuple[Array, Array]:
-    return np.column_stack([spline(X) for spline in splines] or [_zeros(X)]), Y
-
-
-def _zeros(X: Array) -> Array:
-    """Without components this column stands in, and the model is its intercept. NaN shows in it."""
-    return np.where(np.isfinite(X).all(axis=1, keepdims=True), 0.0, np.nan)
+    if len(pca.components):
+        return pca.scores(X, threads=threads), Y
+    # Without components a column of zeros stands in, and the model is its intercept.
+    return 0 * X.sum(axis=1, keepdims=True), Y

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -79,8 +80,11 @@ class TableRegressor(Regressor):
                 f"X has {X.shape[1]} features, but the model has {self.n_features_in_}"
             )
         count = len(self._response_names)
+        # A copy, so that a later fit cannot change predictions that are yet to be computed.
         blocks = X.map_blocks(
-            self._predict_block, chunks=(X.chunks[0], count), meta=np.empty((0, 0))
+            copy(self).forget_rows()._predict_block,
+            chunks=(X.chunks[0], count),
+            meta=np.empty((0, 0)),
         )
         return self._like_y(blocks, axis=1)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,12 +15,15 @@ from splinefast.kernels.sample import Axes
 from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.spline import Spline
 from splinefast.kernels.table import Table
+from splinefast.models.component_count import linear_gcv
 from splinefast.models.knot_choice import Choice
 from splinefast.models.pca import PrincipalComponents
 from splinefast.models.spline_fit import fit_splines
 
 # An RSS under this share of the total counts as a perfect fit, so that the fewest knots win.
 _PERFECT = 1e-12
+# Components in a row that may fail to lower GCV.
+_PATIENCE = 4
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,28 @@ def fit_component(
         mse_by_count,
         replace(spline, terms=terms, bounds=bounds),
     )
+
+
+def fitted_components(table: Table, stages: Sequence[ComponentSpline]) -> Table:
+    """The table with the fitted components as its predictors, or with zeros if there are none."""
+    return table.mapped(partial(_fitted_columns, [stage.spline for stage in stages]))
+
+
+def best_stages(table: Table, stages: Iterable[ComponentSpline]) -> list[ComponentSpline]:
+    """The leading components on whose fits the responses' regression has the least GCV."""
+    taken: list[ComponentSpline] = []
+    best, least = 1, np.inf
+    for stage in stages:
+        taken.append(stage)
+        if (score := linear_gcv(fitted_components(table, taken))) < least * (1 - 1e-8):
+            best, least = len(taken), score
+        if len(taken) >= best + _PATIENCE:
+            break
+    return taken[:best]
+
+
+def _fitted_columns(splines: list[Spline], X: Array, Y: Array) -> tuple[Array, Array]:
+    return np.column_stack([spline(X) for spline in splines] or [np.zeros(len(X))]), Y
 
 
 def _component_columns(
