@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(splinefast LANGUAGES CXX)
 
-option(SPLINEFAST_PYTHON "Build the Python extension" ${SKBUILD})
+option(SPLINEFAST_PYTHON "Build the Python extension" OFF)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

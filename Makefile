@@ -57,8 +57,8 @@ EXTRAS_test := test,lint
 EXTRAS_bench := bench
 EXTRAS_address := test
 EXTRAS_thread := test
-sanitizing = -Ccmake.build-type=None -Cinstall.strip=false \
-	-Ccmake.define.CMAKE_CXX_FLAGS='-O2 -g1 -fsanitize=$(1) -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
+sanitizing = -Ccmake.build-type=RelWithDebInfo -Cinstall.strip=false -Ccmake.define.CMAKE_CXX_FLAGS_RELWITHDEBINFO=-O1 \
+	-Ccmake.define.CMAKE_CXX_FLAGS='-g1 -fsanitize=$(1) -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
 OPTIONS_address := $(call sanitizing,address -fsanitize=undefined)
 OPTIONS_thread := $(call sanitizing,thread)
 

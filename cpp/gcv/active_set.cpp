@@ -55,6 +55,10 @@ double ActiveSet::score_for(double rss, double df) const {
   return room > 0 ? std::max(rss, criterion_.rounding_rss) / square(room) : infinity;
 }
 
+bool ActiveSet::may_leave(Index member) const {
+  return position_of(member) >= held_ && !pool_.is_needed(member, members_);
+}
+
 Index ActiveSet::position_of(Index member) const {
   return std::ranges::find(members_, member) - members_.begin();
 }
@@ -72,6 +76,7 @@ void ActiveSet::find_loadings(View directions, MutableView loadings) const {
 }
 
 Move ActiveSet::scan(Index member, const double* loadings, double* costs, double* scores) const {
+  if (member >= 0 && !may_leave(member)) return {};
   const double* response_loadings = member >= 0 ? loadings + first_response() : nullptr;
   double rss = rss_;
   double df = df_;
@@ -107,6 +112,7 @@ Move ActiveSet::best_departure() const {
       copy_of(coordinates_.block(0, first_response(), size, products_.rows).transposed());
   Move best;
   for (Index position = size - 1; position > 0; --position) {
+    if (!may_leave(members_[position])) continue;
     const double* row = inverse_.row(position);
     double loss = 0;
     for (Index response = 0; response < responses.rows; ++response) {

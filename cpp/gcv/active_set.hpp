@@ -37,9 +37,12 @@ class ActiveSet {
   // False, and the term is barred for good, if the cross-products cannot resolve it.
   bool enter(Index term);
   void leave(Index member);
+  // No move will take out the present members.
+  void hold_members() { held_ = std::ssize(members_); }
 
  private:
   double score_for(double rss, double df) const;
+  bool may_leave(Index member) const;
   Index position_of(Index member) const;
   Index first_response() const { return pool_.dictionary().first_response_column(); }
   void unit_direction(Index position, double* direction) const;
@@ -52,6 +55,7 @@ class ActiveSet {
   Criterion criterion_;
   Vector full_costs_;
   Indices members_;
+  Index held_ = 1;
   double df_ = 0;
   double rss_ = 0;
   Matrix coordinates_;  // (members, dictionary columns)

@@ -33,10 +33,10 @@ struct Criterion {
     if (room <= 0) return infinity;
     return rss <= rounding_rss ? 0 : rss / square(room);
   }
-  // The RSS under which a fit of this rank would reach the score. Negative if none can.
+  // The RSS under which a fit of this rank would reach the score. Zero if none can.
   double rss_for(double score, Index rank) const {
     const double room = rows - rank - extra_df;
-    return room <= 0 ? -1 : std::max(score * square(room), rounding_rss);
+    return room <= 0 ? 0 : std::max(score * square(room), rounding_rss);
   }
 };
 

@@ -80,6 +80,8 @@ void TermPool::price(Index axis, std::span<const Index> active, const double* fu
     while (begin > 0 && plan.successors[begin - 1] > knot) --begin;
     std::fill(knot_costs + begin, knot_costs + plan.successors[knot], infinity);
   }
+  // Powers enter in order. One alone would make the model depend on where the axis is centred.
+  std::fill(costs + smaller(first_knot - powers_missing + 1, first_knot), knot_costs, infinity);
   // With every power in the model, the two ways of facing are the same.
   for (Index knot = 0; knot < knots && dictionary_.degree() > 0; ++knot) {
     costs[first_reflected_[axis] + knot] = powers_missing > 0 ? knot_costs[knot] : infinity;

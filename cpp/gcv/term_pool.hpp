@@ -19,6 +19,11 @@ class TermPool {
   bool is_knot(Index term) const { return dictionary_.term(columns_[term]).side != 0; }
   Index axis(Index term) const { return dictionary_.term(columns_[term]).predictor; }
   Term term(Index index) const;
+  // Whether a higher power of the same predictor is among the active terms.
+  bool is_needed(Index term, std::span<const Index> active) const {
+    return !is_knot(term) && term + 1 < dictionary_.first_knot_column(axis(term)) &&
+           std::ranges::count(active, term + 1) > 0;
+  }
   const Vector& squared_lengths() const { return squared_lengths_; }
 
   Combination combination(Index term) const;

@@ -191,21 +191,21 @@ class Chunks:
     def responses(self) -> Coordinates:
         return Coordinates.standard(self._survey.means, self._survey.spreads)
 
-    def profile(self, probabilities: Array) -> Profile:
+    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         survey = self._survey
         whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
-        inner = profile_of(survey.sampled, probabilities, self._threads)
+        inner = profile_of(survey.sampled, probabilities, self._threads, spread_ties)
         return replace(whole, median=inner.median, quantiles=inner.quantiles)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
-        if self._moments is None or not self._moments.holds(axes.terms()):
+        if self._moments is None or not self._moments.has_axes(axes):
             self._moments = None
             describe = partial(_moments_of, axes, self.responses, self._survey.extremes.T)
             self._moments = self._total(describe, operator.add)
         return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
 
     def reduced(self, axes: Axes, terms: Terms) -> Reduced:
-        if self._moments is not None and self._moments.holds(terms):
+        if self._moments is not None and self._moments.has_terms(terms):
             reduced = self._moments.sample(None, self._threads).reduced(terms)
             if reduced.tolerances[0] == DEFAULT_RTOL:
                 return reduced

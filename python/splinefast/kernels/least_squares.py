@@ -192,7 +192,9 @@ class Factorization:
 
     def estimable(self) -> BoolArray:
         """For each coefficient, whether the data determine it."""
-        return ~(self.dependent | self.dependencies().any(axis=1))
+        result = ~self.dependent
+        result[self.order[: self.rank]] = ~self._solver.dependencies(self._threads).any(axis=1)
+        return result
 
     def leverages(self) -> Array:
         """The diagonal of the hat matrix."""

@@ -84,7 +84,12 @@ class Moments:
         middle = middle_points(padded(grids))
         centres = np.where(np.isnan(middle), profile.median, middle)
         # Other chunks may have more distinct values, so every power is kept.
-        varied = replace(profile, median=centres, distinct=profile.distinct + HIGHEST_DEGREE)
+        varied = replace(
+            profile,
+            median=centres,
+            distinct=profile.distinct + HIGHEST_DEGREE,
+            is_centre_fixed=True,
+        )
         axes = Axes.of(varied, padded(grids), as_degree(degree), is_linear)
         return replace(
             cls.measure(table, axes, table.responses, profile.bounds),
@@ -143,7 +148,7 @@ class Moments:
         distinct = np.where(lower < upper, self.rows, 1)
         rounding = 16 * np.spacing(np.abs(self.bounds).max(axis=1))
         centres = self.axes.coordinates.centres
-        return Profile(lower, upper, rounding, centres, distinct, np.empty((len(lower), 0)))
+        return Profile(lower, upper, rounding, centres, distinct, np.empty((len(lower), 0)), True)
 
     def standardising(self) -> Coordinates:
         """The coordinates in which the responses have mean 0 and variance 1."""
@@ -160,6 +165,17 @@ class Moments:
         return set(map(_identity, terms.tolist())) <= set(
             map(_identity, self.axes.terms().tolist())
         )
+
+    def has_terms(self, terms: Terms) -> bool:
+        """Whether it also has their powers about the same centres."""
+        powers = terms[(terms["side"] == 0) & (terms["power"] > 0)]
+        is_centred = self.axes.coordinates.centres[powers["predictor"]] == powers["origin"]
+        return self.holds(terms) and bool(is_centred.all())
+
+    def has_axes(self, axes: Axes) -> bool:
+        """Whether it has all their columns, facing the same way."""
+        is_centred = np.array_equal(self.axes.coordinates.centres, axes.coordinates.centres)
+        return is_centred and self.holds(axes.terms())
 
     def expressed_in(self, axes: Axes, responses: Coordinates) -> Moments:
         """The moments of some of the columns, in other coordinates. Knots keep their facing."""
@@ -226,7 +242,7 @@ class MomentTable:
         self.responses = moments.standardising()
         self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
 
-    def profile(self, probabilities: Array) -> Profile:
+    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         return self._moments.profile()
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:

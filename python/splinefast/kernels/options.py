@@ -16,6 +16,7 @@ from splinefast._inputs import (
     IntArray,
     as_floats,
     as_integer,
+    defines,
     require_finite,
 )
 
@@ -32,6 +33,15 @@ def is_sequence(value: Any) -> bool:
     """Whether the value holds several others."""
     return (
         isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def is_labelled(value: Any) -> bool:
+    """Whether the value is a mapping, or a series whose labels are names."""
+    if type(value) in (tuple, list, np.ndarray):
+        return False
+    return isinstance(value, Mapping) or (
+        defines(value, "items") and all(isinstance(key, str) for key, _ in value.items())
     )
 
 
@@ -60,17 +70,21 @@ class Predictors:
 
     def mask(self, keys: Any, option: str) -> BoolArray:
         """Which predictors are listed. One key, or a mask, will also do."""
+        if is_labelled(keys):
+            keys = [key for key, is_listed in keys.items() if is_listed]
         keys = list(keys) if is_sequence(keys) else [] if keys is None else [keys]
         if len(keys) == self.count and all(isinstance(key, bool | np.bool_) for key in keys):
             return np.array(keys)
         mask = np.zeros(self.count, dtype=bool)
         for key in keys:
-            mask[self.index(key, option)] = True
+            if mask[index := self.index(key, option)]:
+                raise ValueError(f"{option} lists {self.label(index)} twice; a mask needs booleans")
+            mask[index] = True
         return mask
 
     def each(self, values: Any, option: str, default: Any) -> list[Any]:
         """One entry for each predictor, from a sequence, or from a mapping that may omit some."""
-        if isinstance(values, Mapping):
+        if is_labelled(values):
             entries = [default] * self.count
             for key, value in values.items():
                 entries[self.index(key, option)] = value
@@ -98,10 +112,13 @@ class Predictors:
             matrix = as_floats(values, option)
             if _splinefast.all_finite(matrix, 1):
                 return list(matrix)
-        if self.count == 1 and is_sequence(values) and not isinstance(values, Mapping):
+        if self.count == 1 and is_sequence(values) and not is_labelled(values):
             values = list(values)
             values = values if any(map(is_sequence, values)) else [values]
-        vectors = [as_floats(entry, option) for entry in self.each(values, option, ())]
+        entries = [() if entry is None else entry for entry in self.each(values, option, ())]
+        vectors = [as_floats(entry, option) for entry in entries]
+        if is_labelled(values):
+            vectors = list(map(np.atleast_1d, vectors))
         for index, vector in enumerate(vectors):
             if vector.ndim != 1:
                 raise ValueError(f"{option} for {self.label(index)} must be a flat sequence")

@@ -78,7 +78,7 @@ class Axes:
         powers = np.minimum(wanted, profile.distinct - 1)
         has_points = ~np.isnan(points).all(axis=1)
         return cls(
-            Coordinates(profile.median, scales),
+            Coordinates(_centres(profile, points, degree), scales),
             np.where(has_points, degree, powers),
             points,
             degree,
@@ -110,6 +110,21 @@ class Axes:
     def terms(self) -> Terms:
         """The intercept and every column."""
         return self.dictionary(Coordinates(np.zeros(1), np.ones(1))).terms()
+
+
+def _centres(profile: Profile, points: Array, degree: int) -> Array:
+    """Where each predictor's truncated powers turn from facing left to facing right."""
+    if degree < 2 or profile.is_centre_fixed or not points.size:
+        return profile.median
+    # High powers that face a long tail are all but the same column, so face them away from it.
+    is_inside = (points >= profile.lower[:, None]) & (points <= profile.upper[:, None])
+    distances = np.where(
+        is_inside, np.abs(points - (profile.lower / 2 + profile.upper / 2)[:, None]), np.inf
+    )
+    nearest = points[np.arange(len(points)), distances.argmin(axis=1)]
+    # A knot faces right from the centre on, so step just past one that has the tail on its right.
+    nearest = np.where(nearest > profile.median, np.nextafter(nearest, np.inf), nearest)
+    return np.where(is_inside.any(axis=1), nearest, profile.median)
 
 
 @dataclass(frozen=True)

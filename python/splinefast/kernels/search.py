@@ -131,7 +131,7 @@ def search_knots(
         min_segment=min_segment,
     )
     degree, keep = as_degree(degree), as_integer(keep, "keep", 1, _LARGEST_TABLE)
-    sample = table.sample(plan.axes(table.profile(plan.shares), degree))
+    sample = table.sample(plan.axes(plan.profile(table), degree))
     models, exact = run_search(sample, plan, keep, progress)
 
     rss = sample.mean_rss(np.array([model.rss for model in models]))

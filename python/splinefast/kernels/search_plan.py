@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from splinefast.kernels.grids import (
     SPACINGS,
     even_shares,
     grid_points,
-    middle_points,
     without_slivers,
 )
 from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence, padded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes
+from splinefast.kernels.table import Table
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class SearchPlan:
     spacing: str
     shares: Array  # of the range or of the rows, where the grid's points are
     points: Array | None  # the caller's own grid
+    is_default_grid: bool
     knot_penalty: float | None
     min_segment: int | None
 
@@ -89,8 +90,15 @@ class SearchPlan:
             as_choice(spacing, "spacing", SPACINGS),
             shares,
             points,
+            grid is None,
             None if knot_penalty is None else as_number(knot_penalty, "knot_penalty"),
             None if min_segment is None else as_integer(min_segment, "min_segment", 0, 2**62),
+        )
+
+    def profile(self, table: Table) -> Profile:
+        """The table's profile, with this plan's quantiles."""
+        return table.profile(
+            self.shares, spread_ties=self.is_default_grid and self.spacing == "quantile"
         )
 
     def axes(self, profile: Profile, degree: int) -> Axes:
@@ -104,17 +112,6 @@ class SearchPlan:
         if self.counts is not None:
             takes_knots &= self.counts > 0
         points = np.where(takes_knots[:, None], points, np.nan)
-        if self.counts is None and degree > 1:
-            # A power may enter without the lower ones, so the centre shapes the model. It must then
-            # be the same however the rows were read.
-            middle = middle_points(points)
-            is_inside = (profile.lower <= middle) & (middle <= profile.upper)
-            fallback = np.where(
-                takes_knots & (middle == middle),
-                profile.median,
-                profile.lower / 2 + profile.upper / 2,
-            )
-            profile = replace(profile, median=np.where(is_inside, middle, fallback))
         return Axes.of(profile, points, degree, self.linear)
 
     def segment(self) -> int:
@@ -164,7 +161,9 @@ def _grid_size(counts: IntArray, rows: int) -> int:
     size = min(100 if knotted <= 1 else 48 if knotted <= 12 else 20, rows - 2)
     while size > most + 2:
         work = 20 if knotted <= 1 else knotted**2 * min(rows, knotted * size)
-        if math.comb(size, most) * work <= 5e8:
+        # Each way of placing all but three knots has a cost of its own.
+        starts = math.comb(size - 3, most - 3) if most > 3 else 0
+        if math.comb(size, most) * work + 5e3 * starts <= 1e9:
             break
         size -= 1
     return max(size, most + 2)

@@ -28,8 +28,8 @@ class Table(Protocol):
     def responses(self) -> Coordinates:
         """The coordinates that standardise the responses."""
 
-    def profile(self, probabilities: Array) -> Profile:
-        """The predictors' ranges, and these quantiles."""
+    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+        """The predictors' ranges, and these quantiles. See `profile_of`."""
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         """For a search on the standardised responses, or on those times `mixing`."""
@@ -73,8 +73,8 @@ class Rows:
     def responses(self) -> Coordinates:
         return Coordinates.standard(*mean_and_spread(self.Y, self.weights))
 
-    def profile(self, probabilities: Array) -> Profile:
-        return profile_of(self.X, probabilities, self.threads)
+    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+        return profile_of(self.X, probabilities, self.threads, spread_ties)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if mixing is None:

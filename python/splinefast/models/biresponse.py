@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_floats, require_finite
-from splinefast.kernels.options import Predictors, is_sequence
+from splinefast.kernels.options import Predictors, is_labelled, is_sequence
 from splinefast.kernels.table import Table
 from splinefast.models.joint_fit import search_whitening
 from splinefast.models.knot_choice import Chooser
@@ -138,9 +137,9 @@ def fit_biresponse(
 
 
 def _is_per_response(name: str, value: Any, predictors: int) -> bool:
-    if isinstance(value, Mapping) or not is_sequence(value):
+    if is_labelled(value) or not is_sequence(value):
         return False
-    if any(entry is None or isinstance(entry, str | Mapping) for entry in value):
+    if any(isinstance(entry, str) or is_labelled(entry) for entry in value):
         return True
     # A single predictor needs no level of its own.
     return _depth(value) > _DEPTHS[name] or (

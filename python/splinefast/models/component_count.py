@@ -61,7 +61,7 @@ def count_by_spline_gcv(scores: Table, options: dict[str, Any]) -> int:
     }
     chosen = {name: options[name] for name in ("knot_penalty", "min_segment")}
     plan = SearchPlan.read(Predictors(scores.shape[1]), rows, **fixed, **chosen)
-    sample = scores.sample(plan.axes(scores.profile(plan.shares), degree))
+    sample = scores.sample(plan.axes(plan.profile(scores), degree))
 
     best, least, leading = 1, np.inf, 0
     # Counts grow by a third, and stop well past the best.

@@ -128,7 +128,13 @@ def stacked_design(blocks: Sequence[Array], covariance: Array) -> Array:
 
 def _weighted_fit(vectors: list[Array], responses: Array, covariance: Array) -> list[Array]:
     """Each response's fitted values. Orthonormal designs leave only Σ to condition the problem."""
-    sides = (responses @ whitening(covariance)).T.ravel()
-    solution = solve_checked(stacked_design(vectors, covariance), sides).x
+    mixing, joined = whitening(covariance), np.hstack(vectors)
+    owners = np.repeat(np.arange(len(vectors)), [own.shape[1] for own in vectors])
+    # In units of each response's error, so that the system's diagonal is near 1.
+    sizes = np.sqrt(np.diag(covariance))
+    precision = (mixing * sizes[:, None]) @ (mixing * sizes[:, None]).T
+    system = joined.T @ joined * precision[np.ix_(owners, owners)]
+    sides = np.vecdot(joined.T, (responses / sizes @ precision).T[owners])
+    solution = solve_checked(system, sides).x * sizes[owners]
     parts = np.split(solution, np.cumsum([own.shape[1] for own in vectors])[:-1])
     return [own @ part for own, part in zip(vectors, parts, strict=True)]

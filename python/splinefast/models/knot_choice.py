@@ -40,7 +40,7 @@ class Chooser:
 
     def __init__(self, table: Table, predictors: Predictors) -> None:
         self._table, self._predictors = table, predictors
-        self._profiles: dict[bytes, Profile] = {}
+        self._profiles: dict[bytes | None, Profile] = {}
 
     def choose(self, options: dict[str, Any], mixing: Array | None = None) -> Choice:
         """For all the standardised responses together, or for those times `mixing`."""
@@ -58,7 +58,7 @@ class Chooser:
         plan = SearchPlan.read(
             self._predictors, rows, **{name: options[name] for name in _SEARCH_OPTIONS}
         )
-        profile = self.profile(plan.shares)
+        profile = self._profile(plan)
         best, least = None, np.inf
         for degree in degrees:
             sample = self._table.sample(plan.axes(profile, degree), mixing)
@@ -84,11 +84,13 @@ class Chooser:
         )
         return Choice(sample.axes, profile.bounds, members, extras, plan)
 
-    def profile(self, shares: Array) -> Profile:
-        """The table's profile, computed once for each grid."""
-        key = shares.tobytes()
+    def _profile(self, plan: SearchPlan | None) -> Profile:
+        """Computed once for each grid."""
+        key = plan.shares.tobytes() if plan else None
         if key not in self._profiles:
-            self._profiles[key] = self._table.profile(shares)
+            self._profiles[key] = (
+                plan.profile(self._table) if plan else self._table.profile(np.empty(0))
+            )
         return self._profiles[key]
 
     def _given(
@@ -96,12 +98,13 @@ class Chooser:
     ) -> Choice:
         knots = [np.unique(vector) for vector in self._predictors.points(options["knots"], "knots")]
         linear = self._predictors.mask(options["linear"], "linear")
+        as_choice(options["layout"], "layout", ("free", "aligned"))
         for index in np.flatnonzero(linear).tolist():
             if len(knots[index]):
                 raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
         penalty = as_number(options["knot_penalty"] or 0, "knot_penalty")
         extra_df = penalty * sum(map(len, knots))
-        profile = self.profile(np.empty(0))
+        profile = self._profile(None)
         tried = [
             Axes.of(profile, without_slivers(profile, padded(knots), degree), degree, linear)
             for degree in degrees

@@ -69,6 +69,10 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
                 profile = profile_of(part, even_shares(count), self._threads)
                 points = grid_points(profile, self.spacing, even_shares(count), degree)
                 points[profile.distinct <= degree + 1] = np.nan
+                if degree == 0 and count:
+                    # Without a step, a predictor whose quantiles all tie would vanish.
+                    is_lost = np.isnan(points).all(axis=1) & (profile.distinct > 1)
+                    points[is_lost, 0] = profile.upper[is_lost]
                 for column, knots in zip(columns, unpadded(points), strict=True):
                     self.knots_[column] = knots
         self._terms = _splinefast.textbook_terms(self.knots_, degree)[1:]
