@@ -10,6 +10,7 @@ TermPool::TermPool(Sample& sample, Index min_segment)
       columns_(first_indices(dictionary_.columns())) {
   for (const Index column : columns_)
     squared_lengths_.push_back(products_.within_axis(column, column));
+  prefers_reflection_.resize(dictionary_.columns());
   factors_ = Matrix(dictionary_.degree() + 2, dictionary_.columns());
   for (Index axis = 0; axis < dictionary_.predictors(); ++axis) {
     plans_.push_back(plan_for_axis(sample, axis, 1, min_segment));
@@ -19,6 +20,12 @@ TermPool::TermPool(Sample& sample, Index min_segment)
     for (Index knot = 0; knot < std::ssize(dictionary_.axis(axis).knots); ++knot) {
       columns_.push_back(dictionary_.first_knot_column(axis) + knot);
       const Combination parts = dictionary_.reflected(columns_.back());
+      // The choice matters if the line later leaves. Facing the fewer rows does not depend on the
+      // centre, and so on how the rows were read. Higher degrees need the accuracy of the column.
+      const Index column = columns_.back();
+      const bool faces_left = 2 * products_.tallies()(0, column) < sample.rows();
+      prefers_reflection_[column] =
+          dictionary_.degree() == 1 && faces_left != (dictionary_.term(column).side < 0);
       double squares = 0;
       for (Index first = 0; first < parts.size; ++first) {
         factors_(first, size() - 1 - dictionary_.columns()) = parts.factors[first];
@@ -82,9 +89,11 @@ void TermPool::price(Index axis, std::span<const Index> active, const double* fu
   }
   // Powers enter in order. One alone would make the model depend on where the axis is centred.
   std::fill(costs + smaller(first_knot - powers_missing + 1, first_knot), knot_costs, infinity);
-  // With every power in the model, the two ways of facing are the same.
   for (Index knot = 0; knot < knots && dictionary_.degree() > 0; ++knot) {
-    costs[first_reflected_[axis] + knot] = powers_missing > 0 ? knot_costs[knot] : infinity;
+    double& reflected = costs[first_reflected_[axis] + knot] = knot_costs[knot];
+    if (powers_missing > 0) continue;
+    // With every power in the model, the two ways of facing are the same, so only one is offered.
+    (prefers_reflection_[first_knot + knot] ? knot_costs[knot] : reflected) = infinity;
   }
 }
 

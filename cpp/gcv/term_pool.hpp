@@ -42,6 +42,7 @@ class TermPool {
   Indices columns_;
   Matrix factors_;  // (parts, reflections): see Dictionary::reflected
   Vector squared_lengths_;
+  std::vector<bool> prefers_reflection_;  // by column
 };
 
 }  // namespace splinefast
