@@ -192,3 +192,17 @@ def test_plots_that_do_not_apply_say_why(data):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("weight", [1, 1e12])
+@pytest.mark.parametrize(
+    "model",
+    [sf.ABSRegressor(), sf.PCRegressor(3), sf.SplineRegressor(knots={"c": [1]})],
+    ids=repr,
+)
+def test_equations_keep_the_digits_that_collinear_effects_cancel(data, model, weight):
+    X, y = data
+    X["b"] = X.a + 1e-6 * X.b
+    model.fit(X, y, np.full(len(y), weight))
+    printed = evaluated(model.equation().text.removeprefix("y ="), dict(X))
+    assert_allclose(printed, model.predict(X), atol=1e-3)

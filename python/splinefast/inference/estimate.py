@@ -50,6 +50,7 @@ class Estimate:
     # Dense or sparse: from the spline's coefficients to the intercept and the textbook columns.
     textbook_map: Any
     rows: int
+    total_weight: float
     rank: float  # with the intercept; a mean for an average of fits
     rss: float
     tss: float  # about the mean if there is an intercept, and otherwise about zero
@@ -68,6 +69,11 @@ class Estimate:
     @property
     def residual_variance(self) -> float:
         return self.rss / self.residual_df if self.residual_df > 0 else np.nan
+
+    @property
+    def spread(self) -> float:
+        """The response's root mean square, about the same centre as `tss`."""
+        return float(np.sqrt(self.tss / self.total_weight))
 
     def basis(self, inputs: Array, extrapolation: str) -> Array:
         """The terms' values, of shape (rows, terms)."""

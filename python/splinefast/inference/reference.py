@@ -134,7 +134,16 @@ class Reference:
         # A chosen term takes more from the residuals than its one degree of freedom.
         rank = design.rank + len(self._pilot) - 1
         estimate = Estimate(
-            spline, design.factor, design.row_space, None, self._rows, rank, rss, np.nan, np.nan
+            spline,
+            design.factor,
+            design.row_space,
+            None,
+            self._rows,
+            means[0],
+            rank,
+            rss,
+            np.nan,
+            np.nan,
         )
         # Three knots for every predictor would add this much to the mean leverage.
         missing = np.setdiff1d(self._fixed(plain, 4), columns)

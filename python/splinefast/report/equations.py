@@ -19,6 +19,8 @@ from splinefast.report.table import Table
 
 # Powers are of x − centre where those of x would cancel more than this.
 _MOST_CANCELLATION = 100
+# Terms may add up to this many standard deviations before lost digits are counted.
+_FREE_SIZE = 40
 
 
 class Piece(NamedTuple):
@@ -74,10 +76,16 @@ class Formula:
     digits: int
 
     @classmethod
-    def of(cls, name: str, spline: Spline, names: Sequence[str], digits: int) -> Formula:
-        """With enough digits beyond `digits` to make up for cancellation between the terms."""
+    def of(
+        cls, name: str, spline: Spline, names: Sequence[str], spread: float, digits: int
+    ) -> Formula:
+        """With enough digits beyond `digits` to make up for cancellation between the terms.
+
+        `spread` is the quantity's standard deviation. The effects of collinear predictors can each
+        be far larger, so they are no measure of the error that rounding may cause.
+        """
         intercept = float(spline.coefficients @ spline.means)
-        effects, spread = [], 0.0
+        effects = []
         for index in np.flatnonzero(spline.active()).tolist():
             part = spline.part(index)
             lower, upper = part.bounds[0].tolist()
@@ -94,9 +102,8 @@ class Formula:
                 effects.append(
                     Effect(names[index], (lower, upper), centre, part.degree, powers, knots)
                 )
-                spread = max(spread, np.ptp(part(np.linspace(lower, upper, 17)[:, None])))
         size: float = abs(intercept) + sum(effect.size() for effect in effects)
-        lost = int(math.log10(max(size / spread / 10, 1))) if spread else 0
+        lost = int(math.log10(max(size / spread / _FREE_SIZE, 1))) if spread else 0
         return cls(name, intercept, effects, min(digits + lost, 17))
 
     def truncated(self, notation: Notation) -> list[str]:

@@ -166,9 +166,7 @@ class ReportingRegressor(Regressor):
         digits : int, the significant digits. More are printed where terms would cancel.
         """
         self._require_fitted()
-        splines = [estimate.spline for estimate in self._estimates()]
-        parts = zip(self._response_names, splines, strict=True)
-        return self._equations([(*part, self._input_names) for part in parts], form, digits)
+        return self._equations(self._formulas(self._estimates(), self._input_names, digits), form)
 
     def _response_index(self, response: int | str) -> int:
         self._require_fitted()
@@ -242,12 +240,18 @@ class ReportingRegressor(Regressor):
             estimate.residual_variance,
         )
 
-    @staticmethod
-    def _equations(parts: list[tuple[Any, Any, Any]], form: str, digits: int) -> Equations:
-        """From a name, a spline and its predictors' names for each formula."""
-        is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
+    def _formulas(self, estimates: list[Estimate], names: Any, digits: int) -> list[Formula]:
+        """For each response, in the inputs of these names."""
         digits = as_integer(digits, "digits", 1, 17)
-        return Equations([Formula.of(*part, digits) for part in parts], is_segmented)
+        return [
+            Formula.of(response, estimate.spline, names, estimate.spread, digits)
+            for response, estimate in zip(self._response_names, estimates, strict=True)
+        ]
+
+    @staticmethod
+    def _equations(formulas: list[Formula], form: str) -> Equations:
+        is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
+        return Equations(formulas, is_segmented)
 
 
 def as_level(level: Any) -> float:

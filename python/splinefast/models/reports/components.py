@@ -87,7 +87,9 @@ class ComponentReports(ComponentPlots):
             np.atleast_2d(self.coef_), self._response_mean, totals, strict=True
         ):
             spline = linear_spline(level, slopes, self.mean_, self._deviations, np.arange(width))
-            estimate = linear_estimate(spline, factor, rows, 1 + count, rss, tss)
+            estimate = linear_estimate(
+                spline, factor, rows, self._total_weight, 1 + count, rss, tss
+            )
             estimates.append(replace(estimate, selection=selection))
         return estimates
 

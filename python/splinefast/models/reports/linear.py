@@ -33,7 +33,7 @@ def linear_spline(
 
 
 def linear_estimate(
-    spline: Spline, factor: Array, rows: int, rank: int, rss: float, tss: float
+    spline: Spline, factor: Array, rows: int, weight: float, rank: int, rss: float, tss: float
 ) -> Estimate:
     """For a `linear_spline`."""
     places = np.arange(len(spline.terms))
@@ -49,7 +49,7 @@ def linear_estimate(
         to_textbook = np.zeros(shape)
         to_textbook[entries] = values
     gcv = gcv_of(np.array([rss]), np.array([rank]), rows)[0]
-    return Estimate(spline, factor, None, to_textbook, rows, rank, rss, tss, gcv)
+    return Estimate(spline, factor, None, to_textbook, rows, weight, rank, rss, tss, gcv)
 
 
 class LeastSquaresReports(FitPlots):
@@ -79,6 +79,8 @@ class LeastSquaresReports(FitPlots):
             if not first:
                 tss = rss + ((centred @ slopes) ** 2).sum()
             rank = self.rank_ + first
-            estimate = linear_estimate(spline, design.factor, self.n_samples_, rank, rss, tss)
+            estimate = linear_estimate(
+                spline, design.factor, self.n_samples_, root[0, 0] ** 2, rank, rss, tss
+            )
             estimates.append(replace(estimate, row_space=row_space, has_intercept=bool(first)))
         return estimates

@@ -16,7 +16,7 @@ from splinefast.models.reports.components import ComponentPlots, chosen_count
 from splinefast.models.reports.linear import linear_spline
 from splinefast.models.reports.spline import SplineReports
 from splinefast.report import plots
-from splinefast.report.equations import Equations
+from splinefast.report.equations import Equations, Formula
 
 
 class PCASplineReports(ComponentPlots, SplineReports):
@@ -34,10 +34,16 @@ class PCASplineReports(ComponentPlots, SplineReports):
                 linear_spline(0, row / self.scale_, self.mean_, spreads, np.flatnonzero(row))
                 for row in self.components_
             ]
-        responses = zip(self._response_names, self._fit.splines, strict=True)
-        parts = [(*pair, names) for pair in responses]
-        parts += [(*pair, self._predictor_names) for pair in zip(names, components, strict=False)]
-        return self._equations(parts, form, digits)
+        formulas = self._formulas(self._component_estimates(), names, digits)
+        # Where the components cancel in a response, their own rounding grows as much.
+        digits = max(formula.digits for formula in formulas)
+        formulas += [
+            Formula.of(name, spline, self._predictor_names, np.sqrt(variance), digits)
+            for name, spline, variance in zip(
+                names, components, self.explained_variance_, strict=False
+            )
+        ]
+        return self._equations(formulas, form)
 
     def plot_component_gcv(self, component: int = 0, *, ax: Any = None) -> Any:
         """For "two-stage": a component's GCV against each of its predictors' number of knots."""
