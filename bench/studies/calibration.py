@@ -9,11 +9,14 @@ TITLE = "Calibration of tests and intervals"
 NOTE = """Predictors are standard normal with correlation 0.5, and errors are standard normal. Tests
 are at the 5% level and intervals at 95%. "Overall" is the rejection rate when y is pure noise, and
 "classical" is that of `tests="classical"` on the same fits. The other columns have
-y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and y = x₀ − x₁ + noise for PCR and PLS. "Null
-predictor" is the rate for the remaining predictors, and "power" that for x₀ and x₁. Coverage is of
+y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and y = x₀ − x₁ + noise for PCR and PLS. In the
+"dense" rows, y = (x₀ + … + x₃₅)/√2 + noise. "Null predictor" is the rate for the predictors that
+are not in y, and "power" that for those that are. Coverage is of
 the true mean and of new observations, at 100 new rows. "Width" is the prediction interval's, over
 that of an interval that knows the true mean and variance. A rate from 1,000 runs has a standard
 error of 0.7 points, and one from 500 runs 1.0."""
+
+DENSE_EFFECTS = 36
 
 
 def curved(X):
@@ -22,6 +25,10 @@ def curved(X):
 
 def straight(X):
     return X[:, 0] - X[:, 1]
+
+
+def dense(X):
+    return X[:, :DENSE_EFFECTS].sum(axis=1) / np.sqrt(2)
 
 
 # The model, its name, rows, predictors, the true function, runs, and whether it keeps its rows.
@@ -44,6 +51,8 @@ SCENARIOS = [
     (sf.SplineRegressor(), "automatic, rows forgotten", 400, 4, curved, 500, False),
     (sf.PCRegressor(), "PCR", 100, 10, straight, 500, True),
     (sf.PLSRegressor(), "PLS", 100, 10, straight, 500, True),
+    (sf.SplineRegressor(), "automatic, dense", 80, 73, dense, 100, True),
+    (sf.PLSRegressor(2), "PLS, dense", 80, 73, dense, 100, True),
 ]
 
 
@@ -60,13 +69,14 @@ def simulate(model, rows, count, truth, keeps_rows, random):
         null.forget_rows()
         real.forget_rows()
     rejected = real.summary().predictor_p_values < 0.05
+    effects = DENSE_EFFECTS if truth is dense else 2
     mean, observed = truth(new), truth(new) + random.standard_normal(len(new))
     confidence, prediction = real.confidence_interval(new), real.prediction_interval(new)
     return {
         "Overall": null.summary().p_value < 0.05,
         "Classical": null.summary("classical").p_value < 0.05,
-        "Null predictor": rejected[2:].mean(),
-        "Power": rejected[:2].mean(),
+        "Null predictor": rejected[effects:].mean(),
+        "Power": rejected[:effects].mean(),
         "Mean covered": np.mean((confidence.lower <= mean) & (mean <= confidence.upper)),
         "New y covered": np.mean((prediction.lower <= observed) & (observed <= prediction.upper)),
         "Width": np.median(prediction.upper - prediction.lower) / 3.92,

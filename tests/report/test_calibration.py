@@ -74,3 +74,24 @@ def test_a_shrunk_coefficient_does_not_make_a_predictor_significant():
     assert model.summary("classical").predictor_p_values.max() < 1e-10
     expected = sf.ABSRegressor().fit(X, y).summary().predictor_p_values
     np.testing.assert_allclose(model.summary().predictor_p_values, expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("count", [62, 73])
+@pytest.mark.parametrize("model", [sf.PLSRegressor(2), sf.SplineRegressor()], ids=repr)
+def test_null_predictors_among_many_effects_and_nearly_as_many_rows(model, count):
+    random = np.random.default_rng(3)
+    rejected = []
+    for _ in range(60):
+        X = np.sqrt(2) * draw(random, 80, count)
+        summary = model.fit(X, X[:, :36].sum(axis=1) / 2 + random.standard_normal(80)).summary()
+        assert np.isfinite(summary.predictor_p_values).all()
+        rejected.append(summary.predictor_p_values[36:] < 0.05)
+    assert 0.03 < np.mean(rejected) < 0.07
+
+
+@pytest.mark.parametrize("model", [sf.PCRegressor(2), sf.SplineRegressor()], ids=repr)
+@pytest.mark.parametrize(("count", "is_noted"), [(26, False), (27, True), (50, True)])
+def test_the_summary_says_when_only_neighbours_are_held(model, count, is_noted):
+    random = np.random.default_rng(4)
+    model.fit(draw(random, 30, count), random.standard_normal(30))
+    assert any("too few rows" in note for note in model.summary().notes) == is_noted

@@ -37,6 +37,9 @@ _MOST_KNOTS = 20
 # Lines may take this share, or all but this many rows.
 _LINE_SHARE = 3 / 4
 _SPARE_ROWS = 20
+# A predictor's test holds every line while this many degrees of freedom remain. That costs power,
+# but an effect that is not held passes for one of any predictor that is correlated with it.
+_FEWEST_DF = 3
 # Where even the lines do not fit, only those most correlated with the tested predictor are held.
 _NEIGHBOURS = 14
 # Shares of a column's squared length that are rounding: before and after taking cross-products.
@@ -101,11 +104,16 @@ class Reference:
         weights = np.repeat([self._count, 1], [together.size, alone.size])
         return float(combined(np.append(together, alone), weights))
 
+    @cached_property
+    def holds_every_line(self) -> bool:
+        """Whether a predictor is tested given all the others, and not only its neighbours."""
+        return self._has_room(1) or len(self._fixed(slice(None), 1)) <= self._rows - _FEWEST_DF
+
     def predictor_p_values(self) -> Array:
         """For the hypothesis that a predictor adds nothing to the others. NaN if they repeat it."""
         products, df = [], []
         for index in range(self._count):
-            columns, design = self._shared if self._has_room(1) else self._local(index)
+            columns, design = self._shared if self.holds_every_line else self._local(index)
             regained = design.own_directions(np.flatnonzero(self._owners[columns] == index))
             products.append(self._products(index, design, regained))
             df.append(self._rows - design.rank + regained.shape[1])
@@ -172,7 +180,14 @@ class Reference:
 
     @cached_property
     def _shared(self) -> tuple[IntArray, Design]:
-        return self._held(self._fixed(slice(None), self._held_width))
+        """Every line, then the pilot's terms and the curves if they leave the tests enough rows."""
+        columns = self._fixed(slice(None), max(self._held_width, 1))
+        for extra in (self._pilot, self._curves):
+            wider = np.union1d(columns, extra)
+            if len(wider) + self._widths[-1] - 1 > self._rows - _FEWEST_DF:
+                break
+            columns = wider
+        return columns, Design.of(self._reduced, columns)
 
     @cached_property
     def _unit_lines(self) -> Array:

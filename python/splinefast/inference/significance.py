@@ -29,6 +29,8 @@ class Significance:
     predictor_df: Array | None
     # Bonferroni's factor for each predictor's coefficients, or None if they have no valid test.
     factors: Array | None
+    # Whether a predictor's test allows for all the others, and not only for its neighbours.
+    holds_every_line: bool = True
 
     @classmethod
     def classical(cls, estimate: Estimate) -> Significance:
@@ -59,7 +61,9 @@ class Significance:
             factors=_factor(selection.log_each),
         )
 
-    def replaced(self, p_value: float, predictor_p_values: Array) -> Significance:
+    def replaced(
+        self, p_value: float, predictor_p_values: Array, holds_every_line: bool
+    ) -> Significance:
         """With p-values from the reference tests."""
         return replace(
             self,
@@ -68,6 +72,7 @@ class Significance:
             predictor_p_values=predictor_p_values,
             predictor_f=None,
             predictor_df=None,
+            holds_every_line=holds_every_line,
         )
 
 

@@ -222,6 +222,12 @@ def _notes(
                 f"Standard errors are conditional on the {subject}. The coefficients' p-values and "
                 "intervals are widened for the alternatives, unlike those of tests='classical'."
             )
+    if not significance.holds_every_line:
+        notes.append(
+            "There are too few rows to test a predictor given all the others. Its test assumes "
+            "that their effects are few, or are captured by those most correlated with it. If "
+            "many have effects, its p-value is too small."
+        )
     if not estimate.has_intercept:
         notes.append("There is no intercept, so sums of squares are about zero.")
     if not used[1:].all():

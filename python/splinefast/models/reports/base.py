@@ -70,7 +70,9 @@ class ReportingRegressor(Regressor):
         if self._training is None:
             return bounded
         reference = self._reference(estimate, response)
-        return bounded.replaced(reference.overall_p_value(), reference.predictor_p_values())
+        return bounded.replaced(
+            reference.overall_p_value(), reference.predictor_p_values(), reference.holds_every_line
+        )
 
     def _residual_products(self) -> Array | None:
         """EᵀWE, or any rescaling of its rows and columns alike. None if it is not known."""

@@ -122,9 +122,10 @@ class ComponentReports(ComponentPlots):
         if estimate.selection is not None:
             tests = tests.bounded(estimate.selection)
         p_value, each = tests.p_value, np.full(self.n_features_in_, np.nan)
+        holds_every_line = True
         if self._training is not None:
             reference = self._reference(estimate, response)
-            each = reference.predictor_p_values()
+            each, holds_every_line = reference.predictor_p_values(), reference.holds_every_line
             if estimate.selection is not None:
                 p_value = reference.overall_p_value()
         elif self._partial:
@@ -133,7 +134,7 @@ class ComponentReports(ComponentPlots):
             statistic = ratio(max(estimate.tss - estimate.rss, 0) * room, estimate.rss * df)
             p_value = f_tail(statistic, df, room)
         method = tests.method if self._training is None else "reference"
-        return replace(tests.replaced(p_value, each), method=method, factors=None)
+        return replace(tests.replaced(p_value, each, holds_every_line), method=method, factors=None)
 
     def _jackknife(self, training: Training) -> Array:
         """(responses, terms, groups): factors of the covariance of each response's coefficients."""

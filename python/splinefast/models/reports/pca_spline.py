@@ -101,9 +101,10 @@ class PCASplineReports(ComponentPlots, SplineReports):
         if self._training is None or estimate.selection is None or not self._chose_count:
             return super()._honest_tests(estimate, response)
         classical = Significance.classical(estimate)
-        each = classical.predictor_p_values
+        each, holds_every_line = classical.predictor_p_values, True
         if not self._is_two_stage:
-            each = self._reference(estimate, response).predictor_p_values()
+            reference = self._reference(estimate, response)
+            each, holds_every_line = reference.predictor_p_values(), reference.holds_every_line
         if self.n_components_ > 1:
             # The last component is there because it did best of those that were left.
             left = min(self.n_features_in_, self.n_samples_ // 3) - self.n_components_ + 1
@@ -112,4 +113,4 @@ class PCASplineReports(ComponentPlots, SplineReports):
         table = self._table(slice(response, response + 1), self._training.X)
         linear = np.full(self.n_features_in_, self._is_two_stage)
         p_value = Reference(table, linear, 1).overall_p_value()
-        return classical.bounded(estimate.selection).replaced(p_value, each)
+        return classical.bounded(estimate.selection).replaced(p_value, each, holds_every_line)
