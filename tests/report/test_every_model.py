@@ -152,3 +152,29 @@ def test_intervals_refuse_to_extrapolate_when_predictions_do(data):
     X, Y, _ = data
     with pytest.raises(ValueError, match="outside the training range"):
         sf.SplineRegressor(extrapolation="error").fit(X, Y).confidence_interval(2 * X)
+
+
+@pytest.mark.parametrize("tests", ["auto", "classical"])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_constant_response_has_no_tests(model, data, tests, is_weighted):
+    X, _, weights = data
+    summary = model.fit(X, np.full(90, 36.6), weights if is_weighted else None).summary(tests)
+    overall = summary.f_statistic, summary.p_value
+    values = *overall, summary.t_values, summary.p_values, summary.predictor_p_values
+    assert np.isnan(np.hstack(values)).all()
+    assert np.isnan(model.residual_checks().durbin_watson)
+
+
+@pytest.mark.parametrize("offset", [1, 1e6])
+@pytest.mark.parametrize(
+    "estimator", [sf.ABSRegressor(), sf.SplineRegressor(), sf.PLSRegressor(3)], ids=repr
+)
+def test_rounding_is_not_checked_as_if_it_were_error(estimator, data, offset):
+    X, Y, _ = data
+    y = 3 * X[:, 0] + offset
+    checks = estimator.fit(X, y).residual_checks()
+    assert np.isnan([*checks.table["statistic"][:4], *checks.table["p_value"]]).all()
+    assert np.isnan(checks.standardized).all()
+    assert np.isfinite(checks.leverage).all()
+    checks = estimator.fit(X, y + 1e-7 * Y[:, 1]).residual_checks()
+    assert np.isfinite(checks.table["statistic"]).all()

@@ -75,6 +75,12 @@ class Estimate:
         """The response's root mean square, about the same centre as `tss`."""
         return float(np.sqrt(self.tss / self.total_weight))
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether the response varies by no more than the rounding of its mean."""
+        mean = self.spline.coefficients @ self.spline.means
+        return bool(self.spread <= np.finfo(float).eps * abs(mean))
+
     def basis(self, inputs: Array, extrapolation: str) -> Array:
         """The terms' values, of shape (rows, terms)."""
         basis = filled_basis(inputs, self.spline.terms, None, 0)

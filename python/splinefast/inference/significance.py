@@ -75,6 +75,17 @@ class Significance:
             holds_every_line=holds_every_line,
         )
 
+    def undefined(self) -> Significance:
+        """For a constant response, whose statistics are ratios of rounding errors."""
+        return replace(
+            self,
+            p_value=np.nan,
+            predictor_p_values=np.full_like(self.predictor_p_values, np.nan),
+            f_statistic=np.nan,
+            predictor_f=None,
+            factors=None,
+        )
+
 
 def _factor(logarithm: Any) -> Any:
     return np.exp(np.minimum(logarithm, _LARGEST_LOG))

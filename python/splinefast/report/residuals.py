@@ -14,11 +14,16 @@ from splinefast.report.table import Report, Table
 
 # Shapiro and Wilk's p-value is calibrated up to this many values.
 _MOST_SHAPIRO = 5000
+# Residuals are rounding below these shares: of the response's size, and of its range.
+_STORED_ROUNDING = 4 * np.finfo(float).eps
+_SOLVED_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ResidualChecks(Report):
     """Each row of positive weight has an entry in the arrays.
+
+    An exact fit has no errors to check, so its statistics and standardised residuals are NaN.
 
     Attributes
     ----------
@@ -72,6 +77,9 @@ def check_residuals(
 
     precisions = np.ones(len(y)) if weights is None else weights
     errors = (y - fitted) * np.sqrt(precisions)
+    rounding = _STORED_ROUNDING * np.abs(y).max() + _SOLVED_ROUNDING * np.ptp(y)
+    if np.abs(y - fitted).mean() <= rounding:
+        errors[:] = np.nan
     leverage = precisions * np.einsum("ij,ij->i", design, design)
     # A row that the fit must pass through has no residual to standardise.
     freedom = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
@@ -95,7 +103,7 @@ def check_residuals(
 
 
 def _glejser(design: Array, sizes: Array) -> tuple[float, float]:
-    if not design.size:
+    if not design.size or np.isnan(sizes).any():
         return np.nan, np.nan
     # The design is a product, so its rounding is above the solver's default.
     fit = solve_checked(design, sizes, rtol=1e-9, intercept=True)

@@ -139,6 +139,9 @@ def summarise(
     notes: list[str],
 ) -> Summary:
     """Put a fit and its tests in the textbook's terms."""
+    if estimate.is_constant:
+        significance = significance.undefined()
+        notes = [*notes, "The response is constant, so there is nothing to test."]
     columns = estimate.spline.textbook_columns()
     to_textbook = estimate.textbook_map
     coef = to_textbook @ estimate.spline.coefficients
