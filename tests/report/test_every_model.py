@@ -178,3 +178,24 @@ def test_rounding_is_not_checked_as_if_it_were_error(estimator, data, offset):
     assert np.isfinite(checks.leverage).all()
     checks = estimator.fit(X, y + 1e-7 * Y[:, 1]).residual_checks()
     assert np.isfinite(checks.table["statistic"]).all()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options"),
+    [
+        (sf.PLSRegressor(2), {"scale": False}),
+        (sf.SplineRegressor(knots={0: [0]}), {"degree": "auto"}),
+        (sf.ABSRegressor(), {"rtol": 0.5}),
+        (sf.PCASplineRegressor(), {"n_components": 2}),
+    ],
+    ids=repr,
+)
+def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
+    X, Y, _ = data
+    X = X * [1, 10, 100] + [5, 0, 0]
+    expected = repr(estimator.fit(X, Y).summary())
+    assert repr(estimator.set_params(**options).summary()) == expected
+    with pytest.raises(ValueError, match="NaN"):
+        estimator.fit(X * np.nan, Y)
+    assert repr(estimator.summary()) == expected
+    assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())

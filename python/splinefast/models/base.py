@@ -36,14 +36,20 @@ Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 def atomic(fit: Fit) -> Fit:
-    """Make a `fit` method drop the previous fit if it succeeds, and change nothing if it fails."""
+    """Make a `fit` method drop the previous fit if it succeeds, and change nothing if it fails.
+
+    The options are kept in `_fitted_options`, as `set_params` may change them without a refit.
+    """
 
     @wraps(fit)
     def guarded(self: BaseEstimator, *args: Any, **kwargs: Any) -> Any:
         before = vars(self).copy()
-        for name in before:
+        self._fitted_options = options = {}
+        for name, value in before.items():
             if name.endswith("_"):
                 delattr(self, name)
+            elif name[0] != "_":
+                options[name] = value
         try:
             return fit(self, *args, **kwargs)
         except BaseException:

@@ -34,6 +34,7 @@ class ReportingRegressor(Regressor):
     """A subclass provides `_estimates`, and overrides the other hooks as it needs."""
 
     _training: Training | None
+    _fitted_options: dict[str, Any]
 
     def _estimates(self) -> list[Estimate]:
         """For each response, as a function of the inputs."""

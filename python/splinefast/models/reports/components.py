@@ -144,7 +144,9 @@ class ComponentReports(ComponentPlots):
         for group in range(count):
             kept = np.arange(len(X)) % count != group
             own = None if weights is None else weights[kept]
-            problem = ComponentProblem(X[kept], Y[kept], own, True, bool(self.scale), self._threads)
+            problem = ComponentProblem(
+                X[kept], Y[kept], own, True, bool(self._fitted_options["scale"]), self._threads
+            )
             fit = problem.fit(self.n_components_)
             slopes = (fit.directions / fit.scale).T @ fit.response_loadings
             fits.append(np.vstack([fit.response_mean + (self.mean_ - fit.mean) @ slopes, slopes]))

@@ -57,7 +57,7 @@ class LeastSquaresReports(FitPlots):
 
     def _estimates(self) -> list[Estimate]:
         first = self._root.shape[1] - self.n_features_in_
-        centred, rtol = self._root[first:, first:], as_rtol(self.rtol)
+        centred, rtol = self._root[first:, first:], as_rtol(self._fitted_options["rtol"])
         lengths = np.hypot.reduce(centred, axis=0, initial=0)
         kept = np.flatnonzero(lengths > rtol * np.hypot.reduce(self._root[:, first:], initial=0))
         root = np.zeros((1 + len(centred), 1 + len(kept)))

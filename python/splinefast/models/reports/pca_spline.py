@@ -57,7 +57,7 @@ class PCASplineReports(ComponentPlots, SplineReports):
 
     @property
     def _chose_count(self) -> bool:
-        return isinstance(self.n_components, str)
+        return isinstance(self._fitted_options["n_components"], str)
 
     def _component_estimates(self) -> list[Estimate]:
         estimates = super()._estimates()

@@ -88,9 +88,8 @@ class SplineReports(FitPlots):
         return at, choice, choice.plan
 
     def _estimates(self) -> list[Estimate]:
-        degrees = (
-            self.degree if is_sequence(self.degree) else [self.degree] * len(self._fit.splines)
-        )
+        given = self._fitted_options["degree"]
+        degrees = given if is_sequence(given) else [given] * len(self._fit.splines)
         return spline_estimates(self._fit, [isinstance(degree, str) for degree in degrees])
 
     def _tabulated(self, is_classical: bool) -> tuple[list[Estimate], list[str], list[str]]:
