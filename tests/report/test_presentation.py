@@ -206,3 +206,14 @@ def test_equations_keep_the_digits_that_collinear_effects_cancel(data, model, we
     model.fit(X, y, np.full(len(y), weight))
     printed = evaluated(model.equation().text.removeprefix("y ="), dict(X))
     assert_allclose(printed, model.predict(X), atol=1e-3)
+
+
+def test_without_its_rows_partial_least_squares_draws_a_line_and_no_band(data):
+    X, y = data
+    model = sf.PLSRegressor().fit(X, y).forget_rows()
+    ax = model.plot_effect(0)
+    x, effect = ax.lines[0].get_data()
+    assert_allclose(effect, model.coef_[0] * (x - X.a.mean()), atol=1e-12)
+    assert not ax.collections
+    with pytest.raises(ValueError, match="restore_rows"):
+        model.confidence_interval(X)

@@ -81,6 +81,11 @@ class Estimate:
         mean = self.spline.coefficients @ self.spline.means
         return bool(self.spread <= np.finfo(float).eps * abs(mean))
 
+    @property
+    def intervals_need_rows(self) -> bool:
+        """Whether no count of degrees of freedom can stand in for a reference fit."""
+        return self.selection is not None and self.selection.spent_df is None
+
     def basis(self, inputs: Array, extrapolation: str) -> Array:
         """The terms' values, of shape (rows, terms)."""
         basis = filled_basis(inputs, self.spline.terms, None, 0)

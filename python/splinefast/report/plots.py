@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
-from splinefast.inference.intervals import Intervals
 from splinefast.report.table import printable
 
 Axes: TypeAlias = Any
@@ -89,22 +88,26 @@ def _legend(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
 
 def effect(
     x: Array,
-    band: Intervals,
+    fit: Array,
+    half_widths: Array | None,
     knots: Array,
     points: tuple[Array, Array] | None,
     names: tuple[str, str],
     ax: Axes = None,
 ) -> Axes:
-    """A partial effect with its band and partial residuals. The knots are among `x`."""
+    """A partial effect with any band and partial residuals. The knots are among `x`."""
     ax = _labelled(ax, literal(names[0]), "")
     # A panel that shares its scale with the one to its left shares that one's label too.
     if ax.get_yticklabels():
         ax.set_ylabel(f"effect on\n{literal(names[1])}")
     if points is not None:
         _scatter(ax, *points)
-    ax.fill_between(x, band.lower, band.upper, color="C0", alpha=0.25, linewidth=0)
-    ax.plot(x, band.fit, color="C0", linewidth=2)
-    _mark(ax, x[np.isin(x, knots)], band.fit[np.isin(x, knots)])
+    if half_widths is not None:
+        ax.fill_between(
+            x, fit - half_widths, fit + half_widths, color="C0", alpha=0.25, linewidth=0
+        )
+    ax.plot(x, fit, color="C0", linewidth=2)
+    _mark(ax, x[np.isin(x, knots)], fit[np.isin(x, knots)])
     return ax
 
 

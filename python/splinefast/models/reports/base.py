@@ -199,11 +199,9 @@ class ReportingRegressor(Regressor):
         return Reference(table, self._linear_inputs(response), estimate.spline.degree)
 
     def _reference_fit(self, estimate: Estimate, response: int) -> ReferenceFit | None:
-        if estimate.selection is None:
+        if estimate.selection is None or self._training is None:
             return None
-        if estimate.selection.spent_df is None:
-            self._rows(f"intervals that allow for the choice of the {estimate.selection.subject}")
-        return None if self._training is None else self._reference(estimate, response).fit()
+        return self._reference(estimate, response).fit()
 
     def _weighted_residuals(self, training: Training) -> Array:
         inputs = self._inputs(training.X)
@@ -220,6 +218,8 @@ class ReportingRegressor(Regressor):
         self._require_allowed(inputs)
         fit, widths = np.empty((2, len(X), len(self._response_names)))
         for at, estimate in enumerate(self._estimates()):
+            if estimate.intervals_need_rows:
+                self._rows("intervals that allow for the choice of the components")
             functions = estimate.basis(inputs, extrapolation)
             other, unseen = None, 0.0
             if reference := self._reference_fit(estimate, at):

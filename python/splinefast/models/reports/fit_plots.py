@@ -8,7 +8,7 @@ import numpy as np
 
 from splinefast._inputs import Array
 from splinefast.inference.estimate import Estimate
-from splinefast.inference.intervals import Intervals, half_widths
+from splinefast.inference.intervals import half_widths
 from splinefast.kernels.options import is_sequence
 from splinefast.models.reports.base import ReportingRegressor, as_level
 from splinefast.report import plots
@@ -70,10 +70,11 @@ class FitPlots(ReportingRegressor):
             if reference is not None:
                 other = reference.estimate, reference.estimate.effect_functions(index, x)
             fit = functions @ estimate.spline.coefficients
-            widths = half_widths(estimate, functions, level, 0, other)
-            band, knots = Intervals(fit, fit - widths, fit + widths), estimate.spline.knots()[index]
+            widths, knots = None, estimate.spline.knots()[index]
+            if other is not None or not estimate.intervals_need_rows:
+                widths = half_widths(estimate, functions, level, 0, other)
             names = self._input_names[index], self._response_names[at]
-            plots.effect(x, band, knots, points if residuals else None, names, panel)
+            plots.effect(x, fit, widths, knots, points if residuals else None, names, panel)
         return axes
 
     def plot_residuals(self, *, response: int | str = 0, ax: Any = None) -> Any:
