@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import splinefast as sf
+from splinefast.inference.reference import Reference
 
 MODELS = [
     sf.ABSRegressor(),
@@ -199,3 +200,22 @@ def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
         estimator.fit(X * np.nan, Y)
     assert repr(estimator.summary()) == expected
     assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())
+
+
+def test_intervals_reuse_the_reference_fit_until_the_rows_change(data, monkeypatch):
+    X, Y, _ = data
+    fits, original = [], Reference.fit
+    monkeypatch.setattr(Reference, "fit", lambda self: fits.append(self) or original(self))
+    model = sf.SplineRegressor().fit(X, Y)
+    size = len(pickle.dumps(model))
+    first = model.confidence_interval(X)
+    assert_allclose(model.confidence_interval(X).upper, first.upper, rtol=0)
+    model.prediction_interval(X)
+    assert len(fits) == 2
+    assert len(pickle.dumps(model)) == size
+    model.restore_rows(X, Y).confidence_interval(X)
+    assert len(fits) == 4
+    assert "_from_rows" not in vars(model.forget_rows())
+    model.restore_rows(X, Y).confidence_interval(X)
+    expected = clone(model).fit(X, -Y).confidence_interval(X)
+    assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)

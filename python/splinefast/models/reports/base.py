@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -106,8 +107,27 @@ class ReportingRegressor(Regressor):
                     f"these are not the training rows and weights: their residual sum of squares "
                     f"is {value:g}, and the model's is {estimate.rss:g}"
                 )
-        self._training = training
+        self.forget_rows()._training = training
         return self
+
+    def forget_rows(self) -> Self:
+        """Drop the model's copy of its training rows, as before sharing or storing it."""
+        self._keep_rows(None)
+        return self
+
+    def _keep_rows(self, training: Training | None) -> None:
+        vars(self).pop("_from_rows", None)
+        super()._keep_rows(training)
+
+    @cached_property
+    def _from_rows(self) -> dict[Any, Any]:
+        """Slow results that the intervals reuse. They go when the rows do."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_from_rows"
+        }
 
     def summary(self, tests: str = "auto", *, level: float = 0.95) -> Any:
         """Coefficients, tests and measures of fit: a `Summary`, or a `ByResponse` of them.
@@ -201,7 +221,9 @@ class ReportingRegressor(Regressor):
     def _reference_fit(self, estimate: Estimate, response: int) -> ReferenceFit | None:
         if estimate.selection is None or self._training is None:
             return None
-        return self._reference(estimate, response).fit()
+        if response not in self._from_rows:
+            self._from_rows[response] = self._reference(estimate, response).fit()
+        return self._from_rows[response]
 
     def _weighted_residuals(self, training: Training) -> Array:
         inputs = self._inputs(training.X)
