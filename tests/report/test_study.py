@@ -104,3 +104,11 @@ def test_bad_options(options, message):
     X = np.random.default_rng(0).random((100, 13))
     with pytest.raises(ValueError, match=message):
         sf.classic_study(X, X[:, 0], **options)
+
+
+def test_a_series_keeps_its_name_and_knots_their_digits(data):
+    X, y = data
+    study = sf.classic_study((1.8e9 + X.a).rename("time"), y, grid=9)
+    assert study.model.summary().terms[1] == "time"
+    printed = [np.array(text.split(), float) for text in study.candidates[2]["knots"]]
+    assert_allclose(printed, study.knots[2][:, 0], rtol=0, atol=1e-3)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, as_integer, column_names
+from splinefast._inputs import Array, Data, as_integer, column_names, defines
 from splinefast.kernels.basis import filled_basis
 from splinefast.kernels.least_squares import Factorization, solve_checked
 from splinefast.kernels.options import LARGEST_GRID, Predictors, as_degree, is_sequence, unpadded
@@ -18,6 +18,7 @@ from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Rows
 from splinefast.models.biresponse import BiresponseSplineRegressor
 from splinefast.models.spline import SplineRegressor
+from splinefast.report.labels import knot_digits
 from splinefast.report.study import Study
 from splinefast.report.table import Table
 
@@ -75,7 +76,8 @@ def classic_study(
         "linear": predictors.mask(linear, "linear"),
     }
     plan = SearchPlan.read(predictors, rows, n_knots=counts[-1], **options, **_TEXTBOOK)
-    axes = plan.axes(table.profile(plan.shares), as_degree(degree))
+    profile = table.profile(plan.shares)
+    axes = plan.axes(profile, as_degree(degree))
     knotted = int(np.count_nonzero(axes.sizes))
     if not knotted:
         raise ValueError("no predictor can take a knot: each is linear, or has too few values")
@@ -101,13 +103,13 @@ def classic_study(
     estimator = SplineRegressor if np.ndim(y) == 1 else BiresponseSplineRegressor
     model = estimator(
         knots=dict(enumerate(unpadded(knots[0]))), degree=degree, linear=linear, n_threads=n_threads
-    ).fit(X if np.ndim(X) == 2 else np.reshape(X, (-1, 1)), y, weights)
+    ).fit(_as_table(X), y, weights)
     # The knots were searched for, and the model's reports must know it.
     plan = replace(plan, counts=_knot_counts(knots)[0], is_aligned=winner != "combination")
     choices = [replace(choice, axes=axes, plan=plan) for choice in model._fit.choices]
     model._fit = replace(model._fit, choices=choices)
 
-    tables = {key: _tabulate(key, own, total, rows) for key, own in found.items()}
+    tables = {key: _tabulate(key, own, total, rows, profile.bounds) for key, own in found.items()}
     design = filled_basis(table.X, choices[0].members[0][1:], None, table.threads)
     return Study(
         model,
@@ -120,6 +122,13 @@ def classic_study(
         model._like_y(_leave_one_out(table.X, table)),
         notes,
     )
+
+
+def _as_table(X: Data) -> Data:
+    """With two dimensions, and a series' name."""
+    if np.ndim(X) == 2:
+        return X
+    return X.to_frame() if column_names(X) and defines(X, "to_frame") else np.reshape(X, (-1, 1))
 
 
 def _search_counts(
@@ -172,7 +181,13 @@ def _ranking(gcv: Array, sizes: Any, variance: float) -> Any:
     return np.lexsort((sizes, np.maximum(gcv, tied)))
 
 
-def _tabulate(key: int | str, candidates: Candidates, total: float, rows: int) -> Table:
+def _tabulate(
+    key: int | str, candidates: Candidates, total: float, rows: int, bounds: Array
+) -> Table:
+    digits = [
+        knot_digits([*own[~np.isnan(own)], *ends])
+        for own, ends in zip(candidates.knots.swapaxes(0, 1), bounds, strict=True)
+    ]
     columns = {
         "place": np.arange(1, len(candidates) + 1),
         "gcv": candidates.gcv,
@@ -180,7 +195,10 @@ def _tabulate(key: int | str, candidates: Candidates, total: float, rows: int) -
         "mse": candidates.rss / rows,
         "rank": candidates.rank,
         "knots": [
-            "; ".join(" ".join(f"{knot:.6g}" for knot in own) or "-" for own in unpadded(matrix))
+            "; ".join(
+                " ".join(f"{knot:.{count}g}" for knot in own) or "-"
+                for own, count in zip(unpadded(matrix), digits, strict=True)
+            )
             for matrix in candidates.knots
         ],
     }
