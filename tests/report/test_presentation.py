@@ -217,3 +217,9 @@ def test_without_its_rows_partial_least_squares_draws_a_line_and_no_band(data):
     assert not ax.collections
     with pytest.raises(ValueError, match="restore_rows"):
         model.confidence_interval(X)
+
+
+def test_interval_frames_name_the_responses(data):
+    X, y = data
+    intervals = sf.ABSRegressor().fit(X, pd.DataFrame({"up": y, "down": -y})).confidence_interval(X)
+    assert_allclose(intervals.to_frame()["lower", "down"], intervals.lower[:, 1])

@@ -19,14 +19,17 @@ class Intervals:
     fit: Array
     lower: Array
     upper: Array
+    response_names: list[str]
 
     def to_frame(self) -> Any:
         """A pandas data frame. With several responses, its columns are (field, response)."""
         import pandas
 
+        fields = {"fit": self.fit, "lower": self.lower, "upper": self.upper}
         if self.fit.ndim == 1:
-            return pandas.DataFrame(vars(self))
-        return pandas.concat({name: pandas.DataFrame(v) for name, v in vars(self).items()}, axis=1)
+            return pandas.DataFrame(fields)
+        frames = [pandas.DataFrame(own, columns=self.response_names) for own in fields.values()]
+        return pandas.concat(frames, axis=1, keys=list(fields))
 
 
 def half_widths(

@@ -251,7 +251,8 @@ class ReportingRegressor(Regressor):
             extra = unseen if noise is None else noise
             fit[:, at] = functions @ estimate.spline.coefficients
             widths[:, at] = half_widths(estimate, functions, level, extra, other)
-        return Intervals(*(self._like_y(v, axis=1) for v in (fit, fit - widths, fit + widths)))
+        fit, widths = self._like_y(fit, axis=1), self._like_y(widths, axis=1)
+        return Intervals(fit, fit - widths, fit + widths, self._response_names)
 
     def _checks(self, response: int, estimate: Estimate) -> ResidualChecks:
         training = self._rows("residual checks and plots")
