@@ -223,3 +223,24 @@ def test_interval_frames_name_the_responses(data):
     X, y = data
     intervals = sf.ABSRegressor().fit(X, pd.DataFrame({"up": y, "down": -y})).confidence_interval(X)
     assert_allclose(intervals.to_frame()["lower", "down"], intervals.lower[:, 1])
+
+
+def test_an_infinite_band_fills_the_panel(data):
+    X, y = data
+    model = sf.ABSRegressor().fit(X.assign(twin=X.a), y)
+    ax = model.plot_effect("a")
+    ax.figure.canvas.draw()
+    band = ax.collections[-1]
+    drawn = band.get_transform().transform(np.vstack([own.vertices for own in band.get_paths()]))
+    assert_allclose([drawn[:, 1].min(), drawn[:, 1].max()], ax.bbox.intervaly)
+    assert [text.get_text() for text in ax.texts] == ["unbounded band"]
+    assert not model.plot_effect("b").texts
+
+
+@pytest.mark.parametrize("plot", ["plot_rmsep", "plot_loadings", "plot_scree"])
+def test_legends_leave_room_for_a_title(data, plot):
+    X, y = data
+    ax = getattr(sf.PCRegressor().fit(X, np.column_stack([y, X.b])), plot)()
+    title = ax.set_title("A title of ordinary length")
+    ax.figure.canvas.draw()
+    assert not title.get_window_extent().overlaps(ax.get_legend().get_window_extent())

@@ -77,13 +77,20 @@ def _mark(ax: Axes, x: Any, y: Any, color: Any = "C3") -> None:
 def _legend(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
     if not 1 < len(lines) <= _MOST_NAMES:
         return
-    # Outside the axes, where it hides no data.
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(lines)}
-    if len(lines) > 3:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    # Beside the axes, where it hides neither data nor a title.
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     # The space keeps a name that starts with an underscore from being hidden.
     texts = [f" {literal(label)}" for label in labels]
     ax.legend(lines, texts, frameon=False, fontsize="small", handlelength=1.5, **place)
+
+
+def _band(ax: Axes, x: Array, fit: Array, half_widths: Array) -> None:
+    style = {"color": "C0", "alpha": 0.25, "linewidth": 0}
+    ax.fill_between(x, fit - half_widths, fit + half_widths, **style)
+    # Matplotlib leaves out what is infinite, and no band would look like certainty.
+    if (is_unbounded := ~np.isfinite(half_widths)).any():
+        ax.fill_between(x, 0, 1, where=is_unbounded, transform=ax.get_xaxis_transform(), **style)
+        ax.text(0.5, 0.97, "unbounded band", transform=ax.transAxes, ha="center", va="top")
 
 
 def effect(
@@ -103,9 +110,7 @@ def effect(
     if points is not None:
         _scatter(ax, *points)
     if half_widths is not None:
-        ax.fill_between(
-            x, fit - half_widths, fit + half_widths, color="C0", alpha=0.25, linewidth=0
-        )
+        _band(ax, x, fit, half_widths)
     ax.plot(x, fit, color="C0", linewidth=2)
     _mark(ax, x[np.isin(x, knots)], fit[np.isin(x, knots)])
     return ax
