@@ -57,3 +57,16 @@ def test_class_map_shows_the_prediction_for_average_curves(model):
 def test_class_map_needs_coordinates():
     with pytest.raises(ValueError, match="needs coordinates"):
         sf.SpatialFunctionalLogit(1).fit(*sites()[:2]).plot_class_map()
+
+
+@pytest.mark.parametrize(("middle", "west"), [(180, -180), (0, 0), (-70, -180)])
+def test_class_map_keeps_sites_together_across_the_end_of_the_longitudes(middle, west):
+    curves, y, coords = sites(90)
+    coords = 10 * (coords - coords.mean(axis=0)) / np.ptp(coords, axis=0)
+    coords[:, 0] = (coords[:, 0] + middle - west) % 360 + west
+    model = sf.SpatialFunctionalLogit(2, geometry="lonlat").fit(curves, y, coords)
+    ax = model.plot_class_map(ax=Figure().subplots())
+    left, right, _, _ = ax.images[0].get_extent()
+    drawn = np.vstack([points.get_offsets() for points in ax.collections])[:, 0]
+    assert left < drawn.min() < drawn.max() < right < left + 12
+    assert_allclose(np.sort(drawn % 360), np.sort(coords[:, 0] % 360))

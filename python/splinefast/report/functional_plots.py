@@ -90,8 +90,20 @@ def plot_coefficients(
     return _plot_curves(times, curves[:-1], classes[:-1], f"against {classes[-1]}", names, ax)
 
 
+def _gathered(coords: Array) -> Array:
+    """Sites with their longitudes on the shortest arc that holds them, which may pass 180°."""
+    ordered = np.sort(coords[:, 0] % 360)
+    west = ordered[np.diff(ordered, prepend=ordered[-1] - 360).argmax()]
+    longitudes = coords[:, 0] % 360
+    longitudes[longitudes < west] += 360
+    if np.ptp(longitudes) > np.ptp(coords[:, 0]) - 1e-9:
+        return coords
+    return np.column_stack([longitudes - 360 * (longitudes.max() > 360), coords[:, 1]])
+
+
 def map_grid(coords: Array, cells: int, *, lonlat: bool = False) -> Array:
     """(cells, cells, 2) points that cover the sites with a margin, in rows from the bottom."""
+    coords = _gathered(coords) if lonlat else coords
     low, high = coords.min(axis=0), coords.max(axis=0)
     margin = 0.06 * ((high - low).max() or 1)
     low, high = low - margin, high + margin
@@ -126,6 +138,11 @@ def plot_class_map(
     aspect = 1 / np.cos(np.radians((bottom + top) / 2)) if lonlat else 1
     extent = left, right, bottom, top
     panel.imshow(image, origin="lower", extent=extent, aspect=aspect, interpolation="bilinear")
+    if lonlat and (gathered := _gathered(coords)) is not coords:
+        coords = gathered
+        panel.xaxis.set_major_formatter(
+            lambda x, _: f"{180 - (180 - x) % 360:g}".replace("-", "\N{MINUS SIGN}")
+        )
     handles = []
     for index, colour in enumerate(colours):
         x, y = coords[labels == index].T
