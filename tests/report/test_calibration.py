@@ -95,3 +95,36 @@ def test_the_summary_says_when_only_neighbours_are_held(model, count, is_noted):
     random = np.random.default_rng(4)
     model.fit(draw(random, 30, count), random.standard_normal(30))
     assert any("too few rows" in note for note in model.summary().notes) == is_noted
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize(
+    "model", [sf.PCRegressor(), sf.PLSRegressor(), sf.PLSRegressor(2)], ids=repr
+)
+def test_intervals_follow_the_held_out_error_when_effects_are_dense(model, spread):
+    random = np.random.default_rng(5)
+    covered, widths = [], []
+    for _ in range(30):
+        X = np.sqrt(2) * draw(random, 260, 100)
+        mean = X @ (1 + spread * random.standard_normal(100)) / 2
+        y = mean + random.standard_normal(260)
+        model.fit(X[:60], y[:60])
+        pairs = (model.confidence_interval(X[60:]), mean), (model.prediction_interval(X[60:]), y)
+        covered.append([abs(own.fit - values[60:]) < own.upper - own.fit for own, values in pairs])
+        error = np.sqrt(np.mean((model.predict(X[60:]) - y[60:]) ** 2))
+        widths.append([np.mean(own.upper - own.fit) / error for own, _ in pairs])
+    assert np.mean(covered, axis=(0, 2)).min() > 0.92
+    confidence, prediction = np.mean(widths, axis=0)
+    assert prediction < 2.6
+    assert spread or confidence < 0.9 * prediction
+
+
+def test_held_out_intervals_depend_on_the_weights_only_through_their_ratios():
+    random = np.random.default_rng(6)
+    X, weights = draw(random, 60, 100), random.uniform(0.5, 2, 60)
+    y = X.sum(axis=1) + random.standard_normal(60) / np.sqrt(weights)
+    first, second = (
+        sf.PLSRegressor().fit(X, y, own).prediction_interval(X, sample_weight=own).upper
+        for own in (weights, 1e6 * weights)
+    )
+    np.testing.assert_allclose(first, second)

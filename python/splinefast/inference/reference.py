@@ -17,6 +17,7 @@ from splinefast._inputs import Array, BoolArray, IntArray, Terms
 from splinefast.inference.design import Design
 from splinefast.inference.distributions import combined, f_tail, ratio
 from splinefast.inference.estimate import Estimate
+from splinefast.inference.held_out import HeldOutError
 from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
 from splinefast.kernels.options import Predictors
 from splinefast.kernels.sample import Axes
@@ -54,6 +55,8 @@ class ReferenceFit:
     estimate: Estimate
     # At unit error variance: what a fitted value may owe to terms that the rows had no room for.
     unseen_variance: float
+    # Takes this fit's place in intervals for the response, where the model predicts better.
+    held_out: HeldOutError | None = None
 
 
 class Reference:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from splinefast._inputs import (
 )
 from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
+from splinefast.inference.held_out import HeldOutError
 from splinefast.inference.intervals import Intervals, half_widths
 from splinefast.inference.reference import Reference, ReferenceFit
 from splinefast.inference.significance import Significance
@@ -76,6 +78,12 @@ class ReportingRegressor(Regressor):
             reference.overall_p_value(), reference.predictor_p_values(), reference.holds_every_line
         )
 
+    def _held_out_error(
+        self, estimate: Estimate, response: int, reference: Estimate
+    ) -> HeldOutError | None:
+        """The model's cross-validated error, if it has one and predicts better than `reference`."""
+        return None
+
     def _residual_products(self) -> Array | None:
         """EᵀWE, or any rescaling of its rows and columns alike. None if it is not known."""
         if self._training is None:
@@ -120,8 +128,8 @@ class ReportingRegressor(Regressor):
         super()._keep_rows(training)
 
     @cached_property
-    def _from_rows(self) -> dict[Any, Any]:
-        """Slow results that the intervals reuse. They go when the rows do."""
+    def _from_rows(self) -> dict[int, ReferenceFit]:
+        """Each response's reference fit, once made. They go when the rows do."""
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -222,7 +230,9 @@ class ReportingRegressor(Regressor):
         if estimate.selection is None or self._training is None:
             return None
         if response not in self._from_rows:
-            self._from_rows[response] = self._reference(estimate, response).fit()
+            fit = self._reference(estimate, response).fit()
+            held_out = self._held_out_error(estimate, response, fit.estimate)
+            self._from_rows[response] = replace(fit, held_out=held_out)
         return self._from_rows[response]
 
     def _weighted_residuals(self, training: Training) -> Array:
@@ -243,13 +253,17 @@ class ReportingRegressor(Regressor):
             if estimate.intervals_need_rows:
                 self._rows("intervals that allow for the choice of the components")
             functions = estimate.basis(inputs, extrapolation)
+            fit[:, at] = functions @ estimate.spline.coefficients
             other, unseen = None, 0.0
             if reference := self._reference_fit(estimate, at):
+                if held_out := reference.held_out:
+                    new = 0 if noise is None else noise
+                    widths[:, at] = held_out.half_widths(estimate, functions, level, new)
+                    continue
                 other = reference.estimate, reference.estimate.basis(inputs, extrapolation)
                 unseen = reference.unseen_variance
             # Effects that no fit has seen are already part of the estimated error variance.
             extra = unseen if noise is None else noise
-            fit[:, at] = functions @ estimate.spline.coefficients
             widths[:, at] = half_widths(estimate, functions, level, extra, other)
         fit, widths = self._like_y(fit, axis=1), self._like_y(widths, axis=1)
         return Intervals(fit, fit - widths, fit + widths, self._response_names)

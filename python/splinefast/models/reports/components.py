@@ -10,6 +10,7 @@ import numpy as np
 from splinefast._inputs import Array, as_integer
 from splinefast.inference.distributions import f_tail, ratio
 from splinefast.inference.estimate import Estimate, Selection
+from splinefast.inference.held_out import HeldOutError, least_noise
 from splinefast.inference.significance import Significance
 from splinefast.kernels.components import ComponentProblem
 from splinefast.kernels.options import is_sequence
@@ -136,6 +137,37 @@ class ComponentReports(ComponentPlots):
         method = tests.method if self._training is None else "reference"
         return replace(tests.replaced(p_value, each, holds_every_line), method=method, factors=None)
 
+    def _held_out_error(
+        self, estimate: Estimate, response: int, reference: Estimate
+    ) -> HeldOutError | None:
+        training, rows = self._rows("intervals"), estimate.rows
+        if rows < 3 or estimate.is_constant:
+            return None
+        # One standard error is added, as the least of several estimates is too small.
+        total = self._rmsep(training)[response] ** 2 * (1 + np.sqrt(2 / rows))
+        total *= estimate.total_weight / rows
+        if total * reference.residual_df >= reference.residual_variance * rows:
+            return None
+        roots = np.ones(rows) if training.weights is None else np.sqrt(training.weights)
+        X = (training.X - self.mean_) / self.scale_ * roots[:, None]
+        y = (training.Y[:, response] - self._response_mean[response]) * roots
+        # The fitted coefficients alone add this much to the noise.
+        most = total / (1 + estimate.rank / rows)
+        return HeldOutError(total, min(least_noise(X, y, self.n_components_), most))
+
+    def _rmsep(self, training: Training) -> Array:
+        """For each response, with the model's number of components."""
+        if self.rmsep_ is not None:
+            return np.atleast_1d(self.rmsep_[self.n_components_])
+        validation = self._problem(training).leave_one_out(self.n_components_)
+        return np.sqrt(validation.errors[-1]) * validation.response_spread
+
+    def _problem(self, training: Training) -> ComponentProblem:
+        scale = bool(self._fitted_options["scale"])
+        return ComponentProblem(
+            training.X, training.Y, training.weights, self._partial, scale, self._threads
+        )
+
     def _jackknife(self, training: Training) -> Array:
         """(responses, terms, groups): factors of the covariance of each response's coefficients."""
         X, Y, weights = training.X, training.Y, training.weights
@@ -144,10 +176,7 @@ class ComponentReports(ComponentPlots):
         for group in range(count):
             kept = np.arange(len(X)) % count != group
             own = None if weights is None else weights[kept]
-            problem = ComponentProblem(
-                X[kept], Y[kept], own, True, bool(self._fitted_options["scale"]), self._threads
-            )
-            fit = problem.fit(self.n_components_)
+            fit = self._problem(Training(X[kept], Y[kept], own)).fit(self.n_components_)
             slopes = (fit.directions / fit.scale).T @ fit.response_loadings
             fits.append(np.vstack([fit.response_mean + (self.mean_ - fit.mean) @ slopes, slopes]))
         return (fits - np.mean(fits, axis=0)).T * np.sqrt((count - 1) / count)
