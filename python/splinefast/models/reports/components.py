@@ -113,7 +113,9 @@ class ComponentReports(ComponentPlots):
             if self._training is not None and self.n_samples_ > 2:
                 factors = self._jackknife(self._training)
             estimates = [
-                replace(own, factor=ratio(factor, np.sqrt(own.residual_variance)), has_df=False)
+                replace(
+                    own, factor=factor / (np.sqrt(own.residual_variance) or np.nan), has_df=False
+                )
                 for own, factor in zip(estimates, factors, strict=True)
             ]
         return estimates, self._input_names, notes
