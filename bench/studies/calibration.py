@@ -14,7 +14,7 @@ y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and y = x₀ − x₁ + n
 are not in y, and "power" that for those that are. Coverage is of
 the true mean and of new observations, at 100 new rows. "Width" is the prediction interval's, over
 that of an interval that knows the true mean and variance. A rate from 1,000 runs has a standard
-error of 0.7 points, and one from 500 runs 1.0."""
+error of 0.7 points, one from 500 runs 1.0, and one from 100 runs 2.2."""
 
 DENSE_EFFECTS = 36
 

@@ -124,7 +124,7 @@ class ReportingRegressor(Regressor):
         return self
 
     def _keep_rows(self, training: Training | None) -> None:
-        vars(self).pop("_from_rows", None)
+        self.__dict__.pop("_from_rows", None)
         super()._keep_rows(training)
 
     @cached_property

@@ -44,7 +44,7 @@ def spline_estimates(fit: SplineFit, chose_degree: Sequence[bool]) -> list[Estim
             designs[index].row_space if count == 1 else None,
             spline.textbook_map(),
             fit.rows,
-            ones @ ones,
+            float(ones @ ones),
             fit.ranks[index],
             fit.rss[index],
             totals[index],
