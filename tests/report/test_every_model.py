@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import splinefast as sf
+from splinefast.inference.reference import Reference
 
 MODELS = [
     sf.ABSRegressor(),
@@ -152,3 +153,69 @@ def test_intervals_refuse_to_extrapolate_when_predictions_do(data):
     X, Y, _ = data
     with pytest.raises(ValueError, match="outside the training range"):
         sf.SplineRegressor(extrapolation="error").fit(X, Y).confidence_interval(2 * X)
+
+
+@pytest.mark.parametrize("tests", ["auto", "classical"])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_constant_response_has_no_tests(model, data, tests, is_weighted):
+    X, _, weights = data
+    summary = model.fit(X, np.full(90, 36.6), weights if is_weighted else None).summary(tests)
+    overall = summary.f_statistic, summary.p_value
+    values = *overall, summary.t_values, summary.p_values, summary.predictor_p_values
+    assert np.isnan(np.hstack(values)).all()
+    assert np.isnan(model.residual_checks().durbin_watson)
+
+
+@pytest.mark.parametrize("offset", [1, 1e6])
+@pytest.mark.parametrize(
+    "estimator", [sf.ABSRegressor(), sf.SplineRegressor(), sf.PLSRegressor(3)], ids=repr
+)
+def test_rounding_is_not_checked_as_if_it_were_error(estimator, data, offset):
+    X, Y, _ = data
+    y = 3 * X[:, 0] + offset
+    checks = estimator.fit(X, y).residual_checks()
+    assert np.isnan([*checks.table["statistic"][:4], *checks.table["p_value"]]).all()
+    assert np.isnan(checks.standardized).all()
+    assert np.isfinite(checks.leverage).all()
+    checks = estimator.fit(X, y + 1e-7 * Y[:, 1]).residual_checks()
+    assert np.isfinite(checks.table["statistic"]).all()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options"),
+    [
+        (sf.PLSRegressor(2), {"scale": False}),
+        (sf.SplineRegressor(knots={0: [0]}), {"degree": "auto"}),
+        (sf.ABSRegressor(), {"rtol": 0.5}),
+        (sf.PCASplineRegressor(), {"n_components": 2}),
+    ],
+    ids=repr,
+)
+def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
+    X, Y, _ = data
+    X = X * [1, 10, 100] + [5, 0, 0]
+    expected = repr(estimator.fit(X, Y).summary())
+    assert repr(estimator.set_params(**options).summary()) == expected
+    with pytest.raises(ValueError, match="NaN"):
+        estimator.fit(X * np.nan, Y)
+    assert repr(estimator.summary()) == expected
+    assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())
+
+
+def test_intervals_reuse_the_reference_fit_until_the_rows_change(data, monkeypatch):
+    X, Y, _ = data
+    fits, original = [], Reference.fit
+    monkeypatch.setattr(Reference, "fit", lambda self: fits.append(self) or original(self))
+    model = sf.SplineRegressor().fit(X, Y)
+    size = len(pickle.dumps(model))
+    first = model.confidence_interval(X)
+    assert_allclose(model.confidence_interval(X).upper, first.upper, rtol=0)
+    model.prediction_interval(X)
+    assert len(fits) == 2
+    assert len(pickle.dumps(model)) == size
+    model.restore_rows(X, Y).confidence_interval(X)
+    assert len(fits) == 4
+    assert "_from_rows" not in vars(model.forget_rows())
+    model.restore_rows(X, Y).confidence_interval(X)
+    expected = clone(model).fit(X, -Y).confidence_interval(X)
+    assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)

@@ -192,3 +192,55 @@ def test_plots_that_do_not_apply_say_why(data):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("weight", [1, 1e12])
+@pytest.mark.parametrize(
+    "model",
+    [sf.ABSRegressor(), sf.PCRegressor(3), sf.SplineRegressor(knots={"c": [1]})],
+    ids=repr,
+)
+def test_equations_keep_the_digits_that_collinear_effects_cancel(data, model, weight):
+    X, y = data
+    X["b"] = X.a + 1e-6 * X.b
+    model.fit(X, y, np.full(len(y), weight))
+    printed = evaluated(model.equation().text.removeprefix("y ="), dict(X))
+    assert_allclose(printed, model.predict(X), atol=1e-3)
+
+
+def test_without_its_rows_partial_least_squares_draws_a_line_and_no_band(data):
+    X, y = data
+    model = sf.PLSRegressor().fit(X, y).forget_rows()
+    ax = model.plot_effect(0)
+    x, effect = ax.lines[0].get_data()
+    assert_allclose(effect, model.coef_[0] * (x - X.a.mean()), atol=1e-12)
+    assert not ax.collections
+    with pytest.raises(ValueError, match="restore_rows"):
+        model.confidence_interval(X)
+
+
+def test_interval_frames_name_the_responses(data):
+    X, y = data
+    intervals = sf.ABSRegressor().fit(X, pd.DataFrame({"up": y, "down": -y})).confidence_interval(X)
+    assert_allclose(intervals.to_frame()["lower", "down"], intervals.lower[:, 1])
+
+
+def test_an_infinite_band_fills_the_panel(data):
+    X, y = data
+    model = sf.ABSRegressor().fit(X.assign(twin=X.a), y)
+    ax = model.plot_effect("a")
+    ax.figure.canvas.draw()
+    band = ax.collections[-1]
+    drawn = band.get_transform().transform(np.vstack([own.vertices for own in band.get_paths()]))
+    assert_allclose([drawn[:, 1].min(), drawn[:, 1].max()], ax.bbox.intervaly)
+    assert [text.get_text() for text in ax.texts] == ["unbounded band"]
+    assert not model.plot_effect("b").texts
+
+
+@pytest.mark.parametrize("plot", ["plot_rmsep", "plot_loadings", "plot_scree"])
+def test_legends_leave_room_for_a_title(data, plot):
+    X, y = data
+    ax = getattr(sf.PCRegressor().fit(X, np.column_stack([y, X.b])), plot)()
+    title = ax.set_title("A title of ordinary length")
+    ax.figure.canvas.draw()
+    assert not title.get_window_extent().overlaps(ax.get_legend().get_window_extent())

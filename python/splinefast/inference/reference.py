@@ -17,6 +17,7 @@ from splinefast._inputs import Array, BoolArray, IntArray, Terms
 from splinefast.inference.design import Design
 from splinefast.inference.distributions import combined, f_tail, ratio
 from splinefast.inference.estimate import Estimate
+from splinefast.inference.held_out import HeldOutError
 from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
 from splinefast.kernels.options import Predictors
 from splinefast.kernels.sample import Axes
@@ -37,6 +38,9 @@ _MOST_KNOTS = 20
 # Lines may take this share, or all but this many rows.
 _LINE_SHARE = 3 / 4
 _SPARE_ROWS = 20
+# A predictor's test holds every line while this many degrees of freedom remain. That costs power,
+# but an effect that is not held passes for one of any predictor that is correlated with it.
+_FEWEST_DF = 3
 # Where even the lines do not fit, only those most correlated with the tested predictor are held.
 _NEIGHBOURS = 14
 # Shares of a column's squared length that are rounding: before and after taking cross-products.
@@ -51,6 +55,8 @@ class ReferenceFit:
     estimate: Estimate
     # At unit error variance: what a fitted value may owe to terms that the rows had no room for.
     unseen_variance: float
+    # Takes this fit's place in intervals for the response, where the model predicts better.
+    held_out: HeldOutError | None = None
 
 
 class Reference:
@@ -101,11 +107,16 @@ class Reference:
         weights = np.repeat([self._count, 1], [together.size, alone.size])
         return float(combined(np.append(together, alone), weights))
 
+    @cached_property
+    def holds_every_line(self) -> bool:
+        """Whether a predictor is tested given all the others, and not only its neighbours."""
+        return self._has_room(1) or len(self._fixed(slice(None), 1)) <= self._rows - _FEWEST_DF
+
     def predictor_p_values(self) -> Array:
         """For the hypothesis that a predictor adds nothing to the others. NaN if they repeat it."""
         products, df = [], []
         for index in range(self._count):
-            columns, design = self._shared if self._has_room(1) else self._local(index)
+            columns, design = self._shared if self.holds_every_line else self._local(index)
             regained = design.own_directions(np.flatnonzero(self._owners[columns] == index))
             products.append(self._products(index, design, regained))
             df.append(self._rows - design.rank + regained.shape[1])
@@ -134,7 +145,16 @@ class Reference:
         # A chosen term takes more from the residuals than its one degree of freedom.
         rank = design.rank + len(self._pilot) - 1
         estimate = Estimate(
-            spline, design.factor, design.row_space, None, self._rows, rank, rss, np.nan, np.nan
+            spline,
+            design.factor,
+            design.row_space,
+            None,
+            self._rows,
+            means[0],
+            rank,
+            rss,
+            np.nan,
+            np.nan,
         )
         # Three knots for every predictor would add this much to the mean leverage.
         missing = np.setdiff1d(self._fixed(plain, 4), columns)
@@ -163,7 +183,14 @@ class Reference:
 
     @cached_property
     def _shared(self) -> tuple[IntArray, Design]:
-        return self._held(self._fixed(slice(None), self._held_width))
+        """Every line, then the pilot's terms and the curves if they leave the tests enough rows."""
+        columns = self._fixed(slice(None), max(self._held_width, 1))
+        for extra in (self._pilot, self._curves):
+            wider = np.union1d(columns, extra)
+            if len(wider) + self._widths[-1] - 1 > self._rows - _FEWEST_DF:
+                break
+            columns = wider
+        return columns, Design.of(self._reduced, columns)
 
     @cached_property
     def _unit_lines(self) -> Array:

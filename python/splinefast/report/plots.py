@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
-from splinefast.inference.intervals import Intervals
 from splinefast.report.table import printable
 
 Axes: TypeAlias = Any
@@ -78,33 +77,42 @@ def _mark(ax: Axes, x: Any, y: Any, color: Any = "C3") -> None:
 def _legend(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
     if not 1 < len(lines) <= _MOST_NAMES:
         return
-    # Outside the axes, where it hides no data.
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(lines)}
-    if len(lines) > 3:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    # Beside the axes, where it hides neither data nor a title.
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     # The space keeps a name that starts with an underscore from being hidden.
     texts = [f" {literal(label)}" for label in labels]
     ax.legend(lines, texts, frameon=False, fontsize="small", handlelength=1.5, **place)
 
 
+def _band(ax: Axes, x: Array, fit: Array, half_widths: Array) -> None:
+    style = {"color": "C0", "alpha": 0.25, "linewidth": 0}
+    ax.fill_between(x, fit - half_widths, fit + half_widths, **style)
+    # Matplotlib leaves out what is infinite, and no band would look like certainty.
+    if (is_unbounded := ~np.isfinite(half_widths)).any():
+        ax.fill_between(x, 0, 1, where=is_unbounded, transform=ax.get_xaxis_transform(), **style)
+        ax.text(0.5, 0.97, "unbounded band", transform=ax.transAxes, ha="center", va="top")
+
+
 def effect(
     x: Array,
-    band: Intervals,
+    fit: Array,
+    half_widths: Array | None,
     knots: Array,
     points: tuple[Array, Array] | None,
     names: tuple[str, str],
     ax: Axes = None,
 ) -> Axes:
-    """A partial effect with its band and partial residuals. The knots are among `x`."""
+    """A partial effect with any band and partial residuals. The knots are among `x`."""
     ax = _labelled(ax, literal(names[0]), "")
     # A panel that shares its scale with the one to its left shares that one's label too.
     if ax.get_yticklabels():
         ax.set_ylabel(f"effect on\n{literal(names[1])}")
     if points is not None:
         _scatter(ax, *points)
-    ax.fill_between(x, band.lower, band.upper, color="C0", alpha=0.25, linewidth=0)
-    ax.plot(x, band.fit, color="C0", linewidth=2)
-    _mark(ax, x[np.isin(x, knots)], band.fit[np.isin(x, knots)])
+    if half_widths is not None:
+        _band(ax, x, fit, half_widths)
+    ax.plot(x, fit, color="C0", linewidth=2)
+    _mark(ax, x[np.isin(x, knots)], fit[np.isin(x, knots)])
     return ax
 
 

@@ -139,6 +139,9 @@ def summarise(
     notes: list[str],
 ) -> Summary:
     """Put a fit and its tests in the textbook's terms."""
+    if estimate.is_constant:
+        significance = significance.undefined()
+        notes = [*notes, "The response is constant, so there is nothing to test."]
     columns = estimate.spline.textbook_columns()
     to_textbook = estimate.textbook_map
     coef = to_textbook @ estimate.spline.coefficients
@@ -222,6 +225,12 @@ def _notes(
                 f"Standard errors are conditional on the {subject}. The coefficients' p-values and "
                 "intervals are widened for the alternatives, unlike those of tests='classical'."
             )
+    if not significance.holds_every_line:
+        notes.append(
+            "There are too few rows to test a predictor given all the others. Its test assumes "
+            "that their effects are few, or are captured by those most correlated with it. If "
+            "many have effects, its p-value is too small."
+        )
     if not estimate.has_intercept:
         notes.append("There is no intercept, so sums of squares are about zero.")
     if not used[1:].all():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +20,7 @@ from splinefast._inputs import (
 )
 from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
+from splinefast.inference.held_out import HeldOutError
 from splinefast.inference.intervals import Intervals, half_widths
 from splinefast.inference.reference import Reference, ReferenceFit
 from splinefast.inference.significance import Significance
@@ -34,6 +37,7 @@ class ReportingRegressor(Regressor):
     """A subclass provides `_estimates`, and overrides the other hooks as it needs."""
 
     _training: Training | None
+    _fitted_options: dict[str, Any]
 
     def _estimates(self) -> list[Estimate]:
         """For each response, as a function of the inputs."""
@@ -70,7 +74,15 @@ class ReportingRegressor(Regressor):
         if self._training is None:
             return bounded
         reference = self._reference(estimate, response)
-        return bounded.replaced(reference.overall_p_value(), reference.predictor_p_values())
+        return bounded.replaced(
+            reference.overall_p_value(), reference.predictor_p_values(), reference.holds_every_line
+        )
+
+    def _held_out_error(
+        self, estimate: Estimate, response: int, reference: Estimate
+    ) -> HeldOutError | None:
+        """The model's cross-validated error, if it has one and predicts better than `reference`."""
+        return None
 
     def _residual_products(self) -> Array | None:
         """EᵀWE, or any rescaling of its rows and columns alike. None if it is not known."""
@@ -103,8 +115,27 @@ class ReportingRegressor(Regressor):
                     f"these are not the training rows and weights: their residual sum of squares "
                     f"is {value:g}, and the model's is {estimate.rss:g}"
                 )
-        self._training = training
+        self.forget_rows()._training = training
         return self
+
+    def forget_rows(self) -> Self:
+        """Drop the model's copy of its training rows, as before sharing or storing it."""
+        self._keep_rows(None)
+        return self
+
+    def _keep_rows(self, training: Training | None) -> None:
+        self.__dict__.pop("_from_rows", None)
+        super()._keep_rows(training)
+
+    @cached_property
+    def _from_rows(self) -> dict[int, ReferenceFit]:
+        """Each response's reference fit, once made. They go when the rows do."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_from_rows"
+        }
 
     def summary(self, tests: str = "auto", *, level: float = 0.95) -> Any:
         """Coefficients, tests and measures of fit: a `Summary`, or a `ByResponse` of them.
@@ -166,9 +197,7 @@ class ReportingRegressor(Regressor):
         digits : int, the significant digits. More are printed where terms would cancel.
         """
         self._require_fitted()
-        splines = [estimate.spline for estimate in self._estimates()]
-        parts = zip(self._response_names, splines, strict=True)
-        return self._equations([(*part, self._input_names) for part in parts], form, digits)
+        return self._equations(self._formulas(self._estimates(), self._input_names, digits), form)
 
     def _response_index(self, response: int | str) -> int:
         self._require_fitted()
@@ -198,11 +227,13 @@ class ReportingRegressor(Regressor):
         return Reference(table, self._linear_inputs(response), estimate.spline.degree)
 
     def _reference_fit(self, estimate: Estimate, response: int) -> ReferenceFit | None:
-        if estimate.selection is None:
+        if estimate.selection is None or self._training is None:
             return None
-        if estimate.selection.spent_df is None:
-            self._rows(f"intervals that allow for the choice of the {estimate.selection.subject}")
-        return None if self._training is None else self._reference(estimate, response).fit()
+        if response not in self._from_rows:
+            fit = self._reference(estimate, response).fit()
+            held_out = self._held_out_error(estimate, response, fit.estimate)
+            self._from_rows[response] = replace(fit, held_out=held_out)
+        return self._from_rows[response]
 
     def _weighted_residuals(self, training: Training) -> Array:
         inputs = self._inputs(training.X)
@@ -219,16 +250,23 @@ class ReportingRegressor(Regressor):
         self._require_allowed(inputs)
         fit, widths = np.empty((2, len(X), len(self._response_names)))
         for at, estimate in enumerate(self._estimates()):
+            if estimate.intervals_need_rows:
+                self._rows("intervals that allow for the choice of the components")
             functions = estimate.basis(inputs, extrapolation)
+            fit[:, at] = functions @ estimate.spline.coefficients
             other, unseen = None, 0.0
             if reference := self._reference_fit(estimate, at):
+                if held_out := reference.held_out:
+                    new = 0 if noise is None else noise
+                    widths[:, at] = held_out.half_widths(estimate, functions, level, new)
+                    continue
                 other = reference.estimate, reference.estimate.basis(inputs, extrapolation)
                 unseen = reference.unseen_variance
             # Effects that no fit has seen are already part of the estimated error variance.
             extra = unseen if noise is None else noise
-            fit[:, at] = functions @ estimate.spline.coefficients
             widths[:, at] = half_widths(estimate, functions, level, extra, other)
-        return Intervals(*(self._like_y(v, axis=1) for v in (fit, fit - widths, fit + widths)))
+        fit, widths = self._like_y(fit, axis=1), self._like_y(widths, axis=1)
+        return Intervals(fit, fit - widths, fit + widths, self._response_names)
 
     def _checks(self, response: int, estimate: Estimate) -> ResidualChecks:
         training = self._rows("residual checks and plots")
@@ -242,12 +280,18 @@ class ReportingRegressor(Regressor):
             estimate.residual_variance,
         )
 
-    @staticmethod
-    def _equations(parts: list[tuple[Any, Any, Any]], form: str, digits: int) -> Equations:
-        """From a name, a spline and its predictors' names for each formula."""
-        is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
+    def _formulas(self, estimates: list[Estimate], names: Any, digits: int) -> list[Formula]:
+        """For each response, in the inputs of these names."""
         digits = as_integer(digits, "digits", 1, 17)
-        return Equations([Formula.of(*part, digits) for part in parts], is_segmented)
+        return [
+            Formula.of(response, estimate.spline, names, estimate.spread, digits)
+            for response, estimate in zip(self._response_names, estimates, strict=True)
+        ]
+
+    @staticmethod
+    def _equations(formulas: list[Formula], form: str) -> Equations:
+        is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
+        return Equations(formulas, is_segmented)
 
 
 def as_level(level: Any) -> float:

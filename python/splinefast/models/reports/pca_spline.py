@@ -16,7 +16,7 @@ from splinefast.models.reports.components import ComponentPlots, chosen_count
 from splinefast.models.reports.linear import linear_spline
 from splinefast.models.reports.spline import SplineReports
 from splinefast.report import plots
-from splinefast.report.equations import Equations
+from splinefast.report.equations import Equations, Formula
 
 
 class PCASplineReports(ComponentPlots, SplineReports):
@@ -34,10 +34,16 @@ class PCASplineReports(ComponentPlots, SplineReports):
                 linear_spline(0, row / self.scale_, self.mean_, spreads, np.flatnonzero(row))
                 for row in self.components_
             ]
-        responses = zip(self._response_names, self._fit.splines, strict=True)
-        parts = [(*pair, names) for pair in responses]
-        parts += [(*pair, self._predictor_names) for pair in zip(names, components, strict=False)]
-        return self._equations(parts, form, digits)
+        formulas = self._formulas(self._component_estimates(), names, digits)
+        # Where the components cancel in a response, their own rounding grows as much.
+        digits = max(formula.digits for formula in formulas)
+        formulas += [
+            Formula.of(name, spline, self._predictor_names, np.sqrt(variance), digits)
+            for name, spline, variance in zip(
+                names, components, self.explained_variance_, strict=False
+            )
+        ]
+        return self._equations(formulas, form)
 
     def plot_component_gcv(self, component: int = 0, *, ax: Any = None) -> Any:
         """For "two-stage": a component's GCV against each of its predictors' number of knots."""
@@ -51,7 +57,7 @@ class PCASplineReports(ComponentPlots, SplineReports):
 
     @property
     def _chose_count(self) -> bool:
-        return isinstance(self.n_components, str)
+        return isinstance(self._fitted_options["n_components"], str)
 
     def _component_estimates(self) -> list[Estimate]:
         estimates = super()._estimates()
@@ -95,9 +101,10 @@ class PCASplineReports(ComponentPlots, SplineReports):
         if self._training is None or estimate.selection is None or not self._chose_count:
             return super()._honest_tests(estimate, response)
         classical = Significance.classical(estimate)
-        each = classical.predictor_p_values
+        each, holds_every_line = classical.predictor_p_values, True
         if not self._is_two_stage:
-            each = self._reference(estimate, response).predictor_p_values()
+            reference = self._reference(estimate, response)
+            each, holds_every_line = reference.predictor_p_values(), reference.holds_every_line
         if self.n_components_ > 1:
             # The last component is there because it did best of those that were left.
             left = min(self.n_features_in_, self.n_samples_ // 3) - self.n_components_ + 1
@@ -106,4 +113,4 @@ class PCASplineReports(ComponentPlots, SplineReports):
         table = self._table(slice(response, response + 1), self._training.X)
         linear = np.full(self.n_features_in_, self._is_two_stage)
         p_value = Reference(table, linear, 1).overall_p_value()
-        return classical.bounded(estimate.selection).replaced(p_value, each)
+        return classical.bounded(estimate.selection).replaced(p_value, each, holds_every_line)
