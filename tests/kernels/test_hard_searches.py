@@ -66,7 +66,9 @@ def test_with_as_many_columns_as_rows_only_deficient_candidates_can_win():
 def test_options_keep_their_labels():
     X, y = brute_force.awkward_data(0, 100, 3, "normal")
     frame = pd.DataFrame(X, columns=list("abc"))
-    found = sf.search_knots(frame, y, pd.Series({"c": 1, "b": 1, "a": 3}), linear={"a": False, "b": True})
+    found = sf.search_knots(
+        frame, y, pd.Series({"c": 1, "b": 1, "a": 3}), linear={"a": False, "b": True}
+    )
     assert list(map(len, found.knots)) == [3, 0, 1]
     for knots in ({"a": 0.5}, [[0.5], None, []]):
         assert_same_knots(sf.SplineRegressor(knots=knots).fit(frame, y).knots_, [[0.5], [], []])
