@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -107,7 +108,10 @@ def test_the_table_is_a_frame_best_first():
 
 @pytest.mark.parametrize("n_threads", [1, 2])
 @pytest.mark.threads
-def test_a_long_search_can_be_interrupted(n_threads):
+def test_a_long_search_can_be_interrupted(n_threads, request):
+    # A shell starts background jobs with the signal ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     X, y = awkward_data(5, 400, 1, "normal")
     timer = threading.Timer(0.2, _thread.interrupt_main)
     timer.start()
