@@ -38,10 +38,11 @@ address: build/address/installed
 	$(call preloading,libasan.so) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		build/address/bin/pytest -n $(JOBS) -m 'not memory and not cluster' --capture=sys
 
-# ThreadSanitizer cannot follow OpenBLAS's own synchronisation, nor randomised addresses.
+# ThreadSanitizer cannot follow OpenBLAS's own synchronisation, nor randomised addresses. It
+# also crashes on importing polars, so only the files with threaded tests are collected.
 thread: build/thread/installed
 	OPENBLAS_NUM_THREADS=1 TSAN_OPTIONS=halt_on_error=1 setarch -R env $(call preloading,libtsan.so) \
-		build/thread/bin/pytest -m threads --capture=sys
+		build/thread/bin/pytest -m threads --capture=sys $$(grep -rl --include='*.py' mark.threads tests)
 
 emulate: build/test/installed
 	PATH="$(CURDIR)/build/test/bin:$$PATH" tests/emulate.sh build/emulate

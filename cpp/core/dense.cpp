@@ -24,6 +24,7 @@ void for_column_slices(Index columns, double products, const Body& body) {
   }
   parallel_for(slices, worker_count(slices, cycles), [&](Index task, int /*worker*/) {
     const Index left = (slices - 1 - task) * slice_width;
+    checkpoint();
     body(left, smaller(slice_width, columns - left));
   });
 }

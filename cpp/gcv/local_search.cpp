@@ -37,6 +37,7 @@ class Descent {
     Indices others(path_.back().begin() + all.begin, path_.back().begin() + all.end);
     others.erase(others.begin() + (open.begin - all.begin),
                  others.begin() + (open.end - all.begin));
+    checkpoint();
     Trial trial(parent, std::ssize(others), precision_);
     trial.run_lists(parent, others.data(), 1);
     action(
