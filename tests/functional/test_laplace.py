@@ -76,10 +76,13 @@ def test_leave_one_out_is_close_to_refits(field_sd):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_evidence_gradient_matches_differences(classes, field_sd, kernel):
     example = Example(classes, field_sd, kernel)
-    differences = [
-        (example.fit(np.exp(step)).log_evidence - example.fit(np.exp(-step)).log_evidence) / 2e-3
-        for step in 1e-3 * np.eye(3)
-    ]
+
+    def slope(step):
+        rise = example.fit(np.exp(step)).log_evidence - example.fit(np.exp(-step)).log_evidence
+        return rise / (2 * step.sum())
+
+    # Extrapolated from long steps, which do not magnify the solver's own small error.
+    differences = [(4 * slope(step) - slope(2 * step)) / 3 for step in 0.02 * np.eye(3)]
     assert_allclose(example.fit().derivatives()[0], differences, atol=1e-4)
 
 

@@ -117,11 +117,7 @@ class KnotRegressor(AdditiveRegressor):
                 f"degree is {self.degree!r}, but the moments have {moments.axes.degree}"
             )
         table = MomentTable(moments, self._threads)
-        self.n_features_in_ = table.shape[1]
-        if moments.predictor_names and all(
-            isinstance(name, str) for name in moments.predictor_names
-        ):
-            self.feature_names_in_ = np.array(moments.predictor_names, dtype=object)
+        self._record_predictors(moments.predictor_names, table.shape[1])
         self._record_responses(moments.response_names, table.shape[2], moments.flat_response)
         options = self._options()
         if not is_sequence(self.grid):

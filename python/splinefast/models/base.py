@@ -1,7 +1,7 @@
 """Input handling that every estimator shares.
 
-scikit-learn's own array checks cost more than a small fit, so only its handling of feature names
-is used. Some messages are worded as its estimator checks require.
+scikit-learn's own array checks cost more than a small fit, and its older releases miss the names of
+some data frames. Some messages are worded as its estimator checks require.
 """
 
 from __future__ import annotations
@@ -76,6 +76,21 @@ class Training:
         return cls(X[used], Y[used], weights[used])
 
 
+def _mismatch(names: list[str], known: list[str]) -> str:
+    unseen, missing = sorted(set(names) - set(known)), sorted(set(known) - set(names))
+    lines = ["The feature names should match those that were passed during fit."]
+    if unseen:
+        lines += ["Feature names unseen at fit time:", *(f"- {name}" for name in unseen[:5])]
+    if missing:
+        lines += [
+            "Feature names seen at fit time, yet now missing:",
+            *(f"- {name}" for name in missing[:5]),
+        ]
+    if not unseen and not missing:
+        lines.append("Feature names must be in the same order as they were in fit.")
+    return "\n".join([*lines, ""])
+
+
 class Estimator(BaseEstimator):
     """An estimator on a table of predictors."""
 
@@ -123,11 +138,25 @@ class Estimator(BaseEstimator):
                 f"(shape={array.shape}) while a minimum of 1 is required."
             )
         names = column_names(X)
-        if fitting and type(X) is np.ndarray:
-            self.n_features_in_ = array.shape[1]
-        elif fitting or array.shape[1] != self.n_features_in_ or names != self._predictors.names:
-            validate_data(self, X, reset=fitting, skip_check_array=True)
+        if fitting:
+            self._record_predictors(names, array.shape[1])
+        elif array.shape[1] != self.n_features_in_ or names != self._predictors.names:
+            self._explain_columns(X, names)
         return array
+
+    def _explain_columns(self, X: Data, names: list[Any] | None) -> None:
+        """Raise if the columns are not those of the fit, or warn if only one of them has names."""
+        known = self._predictors.names
+        if names and known and names != known and all(isinstance(name, str) for name in names):
+            raise ValueError(_mismatch(names, list(known)))
+        validate_data(self, X, reset=False, skip_check_array=True)
+
+    def _record_predictors(self, names: list[Any] | None, count: int) -> None:
+        self.n_features_in_ = count
+        if names and all(isinstance(name, str) for name in names):
+            if len(set(names)) < count:
+                raise ValueError("X has two columns with the same name")
+            self.feature_names_in_ = np.array(names, dtype=object)
 
     @property
     def _predictor_names(self) -> list[str]:
@@ -164,7 +193,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
 
     def _record_columns(self, X: Data, y: Data) -> None:
         """Record the names and shapes of X and y, without reading their values."""
-        validate_data(self, X, reset=True, skip_check_array=True)
+        self._record_predictors(column_names(X), np.shape(X)[1])
         shape = np.shape(y)
         self._record_responses(column_names(y), shape[1] if len(shape) > 1 else 1, len(shape) == 1)
 
