@@ -44,8 +44,8 @@ thread: build/thread/installed
 	OPENBLAS_NUM_THREADS=1 TSAN_OPTIONS=halt_on_error=1 setarch -R env $(call preloading,libtsan.so) \
 		build/thread/bin/pytest -m threads --capture=sys $$(grep -rl --include='*.py' mark.threads tests)
 
-emulate: build/test/installed
-	PATH="$(CURDIR)/build/test/bin:$$PATH" tests/emulate.sh build/emulate
+emulate: build/emulate/bin/ninja
+	PATH="$(CURDIR)/build/emulate/bin:$$PATH" tests/emulate.sh build/emulate/objects
 
 packaging:
 	PYTHON=$(PYTHON) tests/packaging.sh

@@ -1,4 +1,4 @@
-// Prints a result from every kernel, to eight digits, for comparison between processors.
+// Prints a result from each group of kernels, to eight digits, for comparison between processors.
 #include <cmath>
 #include <cstdio>
 #include <random>

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -34,13 +35,24 @@ def test_coords_reach_every_fold():
         losses.append(log_loss(y[test], fold.predict_proba(curves[test], coords=coords[test])))
     with sklearn.config_context(enable_metadata_routing=True):
         routed = cross_val_score(model, curves, y, cv=KFold(3), params={"coords": coords})
-        pipeline = make_pipeline(FunctionTransformer(), model)
-        search = GridSearchCV(pipeline, {"spatialfunctionallogit__n_components": [2]}, cv=KFold(3))
-        search.fit(curves, y, coords=coords)
     assert_allclose(routed, accuracies)
-    assert search.best_score_ == pytest.approx(np.mean(accuracies))
     packed = sf.pack_sites(curves, coords)
     assert_allclose(-cross_val_score(model, packed, y, cv=KFold(3), scoring="neg_log_loss"), losses)
+
+
+@pytest.mark.skipif(
+    Version(sklearn.__version__) < Version("1.8"),
+    reason="its pipelines' default scorer routes nothing",
+)
+def test_coords_are_routed_through_a_pipeline():
+    curves, y, coords = sites()
+    model = sf.SpatialFunctionalLogit(2)
+    pipeline = make_pipeline(FunctionTransformer(), model)
+    search = GridSearchCV(pipeline, {"spatialfunctionallogit__n_components": [2]}, cv=KFold(3))
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.fit(curves, y, coords=coords)
+    expected = cross_val_score(model, sf.pack_sites(curves, coords), y, cv=KFold(3))
+    assert search.best_score_ == pytest.approx(expected.mean())
 
 
 def test_components_in_a_pipeline_with_data_frames():
