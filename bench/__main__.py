@@ -35,7 +35,8 @@ def main():
     parser.add_argument("case", nargs="?", default="", help="a pattern for the case's name")
     arguments = parser.parse_args()
 
-    sections, outcomes = [], {}
+    # First, as starting a Dask cluster changes the process's default number of threads.
+    sections, outcomes = [page.introduction().rstrip()], {}
     for module in modules(cases, arguments.module):
         rows = []
         for case in until_missing(module.cases):

@@ -104,5 +104,5 @@ def draw(outcomes, path):
 
 def write(sections, outcomes):
     docs = Path(__file__).parents[1] / "docs"
-    (docs / "performance.md").write_text("\n".join([introduction(), "\n\n".join(sections), ""]))
+    (docs / "performance.md").write_text("\n\n".join(sections) + "\n")
     draw(outcomes, docs / "performance.png")

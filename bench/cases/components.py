@@ -12,6 +12,8 @@ from bench.harness import Case, Timed, close
 from bench.r import r_peer
 from splinefast.models.pca import principal_components
 
+TITLE = "PCA, PCR and PLS"
+
 COMPONENTS = 30
 # R refits every fold, so on many rows it is timed on a sample of the folds, and scaled up.
 MANY_ROWS = 250
