@@ -2,13 +2,10 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 
 #include "core/matrix.hpp"
 
 namespace splinefast {
-
-inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 // Rounding errors in a column's projection are about epsilon times its probe, once finished here.
 // The probe is the running solution of Rᵀy = ±lengths, with each sign chosen to make y grow.

@@ -54,7 +54,7 @@ MinimumNorm::MinimumNorm(const Factorization& factorization, MutableView storage
   const Index count = tableau_.columns;
   // An infinite size makes a coefficient free of cost.
   const bool has_intercept = factorization.design().has_intercept && rank > 0;
-  if (has_intercept) sizes_[0] = std::numeric_limits<double>::infinity();
+  if (has_intercept) sizes_[0] = infinity;
 
   // Each exchange multiplies the basis's volume by more than largest_entry, so this ends.
   for (Index row = 0, balanced = 0; balanced < rank; row = (row + 1) % rank) {

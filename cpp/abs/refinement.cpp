@@ -10,7 +10,6 @@ namespace {
 constexpr int most_steps = 24;
 // A residual this small, against the length of b, is rounding.
 constexpr double rounding_level = 1e-13;
-constexpr double infinite = std::numeric_limits<double>::infinity();
 
 // Adds to a double-double by Knuth's two-sum.
 void add_exactly(double& high, double& low, double value) {
@@ -126,7 +125,7 @@ double Refinement::contributions(Index side) const {
 
 // Every contribution should be right to its last digit, unless it is next to nothing.
 double Refinement::error_allowed(Index side) const {
-  double least = infinite;
+  double least = infinity;
   double most = 0;
   for (Index position = 0; position < rank_; ++position) {
     least = std::min(least, contribution(side, position));
@@ -136,7 +135,7 @@ double Refinement::error_allowed(Index side) const {
 }
 
 void Refinement::converge(double ignored) {
-  std::fill_n(by_side_.row(last_step_row), sides_, infinite);
+  std::fill_n(by_side_.row(last_step_row), sides_, infinity);
   bool is_done = false;
   for (int count = 0; count < most_steps && !is_done; ++count) {
     measure(true);

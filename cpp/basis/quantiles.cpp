@@ -1,7 +1,6 @@
 #include "basis/quantiles.hpp"
 
 #include <cmath>
-#include <limits>
 #include <span>
 
 #include "core/dense.hpp"
@@ -11,8 +10,7 @@
 namespace splinefast {
 namespace {
 
-constexpr double rounding = 8 * std::numeric_limits<double>::epsilon();
-constexpr double infinite = std::numeric_limits<double>::infinity();
+constexpr double rounding = 8 * epsilon;
 constexpr Index most_buckets = 8192;
 constexpr Index few_values = 24;
 // Values spread over hundreds of orders of magnitude would otherwise recurse as deep.
@@ -117,12 +115,12 @@ class Describer {
     description(0, upper_entry) = found.back();
     description(0, rounding_entry) = tolerance;
 
-    double tied = infinite;
+    double tied = infinity;
     double least = 0;
     for (Index place = 0; place < count; ++place) {
       const auto [below, share] = positions_[place];
       const double value = found[below];
-      const double rise = below + 1 < std::ssize(found) ? found[below + 1] - value : infinite;
+      const double rise = below + 1 < std::ssize(found) ? found[below + 1] - value : infinity;
       double& quantile = description(0, first_quantile_entry + place);
       if (share > 0 && rise > tolerance) {
         quantile = value + share * rise;

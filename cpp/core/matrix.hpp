@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <new>
 #include <utility>
@@ -18,6 +19,9 @@ namespace splinefast {
 
 using Vector = std::vector<double>;
 using Indices = std::vector<Index>;
+
+inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // Doubles in a cache line, and in the widest vector register.
 inline constexpr Index line_size = 8;

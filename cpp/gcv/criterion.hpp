@@ -1,13 +1,10 @@
 // Generalised cross-validation, and the models that it ranks.
 #pragma once
 
-#include <limits>
-
 #include "basis/basis.hpp"
 
 namespace splinefast {
 
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
 // Scores this close, relatively, are equal.
 inline constexpr double tie_tolerance = 1e-10;
 

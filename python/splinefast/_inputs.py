@@ -123,6 +123,11 @@ def as_weights(value: Data, *shapes: tuple[int, ...], name: str = "weights") -> 
     return np.ascontiguousarray(weights)
 
 
+def used_rows(weights: Array | None) -> slice | BoolArray:
+    """An index for the rows of positive weight, which copies nothing if that is all of them."""
+    return slice(None) if weights is None or weights.all() else weights > 0
+
+
 def as_integer(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
     """An integer from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):

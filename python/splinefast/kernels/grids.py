@@ -12,6 +12,7 @@ from splinefast._inputs import (
     as_integer,
     as_threads,
     as_weights,
+    used_rows,
 )
 from splinefast.kernels.options import LARGEST_GRID, as_degree, unpadded
 from splinefast.kernels.profile import Profile, profile_of
@@ -46,9 +47,7 @@ def knot_grid(
     size = as_integer(size, "size", 0, LARGEST_GRID)
     as_choice(spacing, "spacing", SPACINGS)
     degree = as_degree(degree)
-    weights = as_weights(weights, (len(values),))
-    if weights is not None and not weights.all():
-        values = values[weights > 0]
+    values = values[used_rows(as_weights(weights, (len(values),)))]
     shares = even_shares(size)
     return unpadded(grid_points(profile_of(values, shares, threads), spacing, shares, degree))
 
@@ -69,11 +68,6 @@ def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> A
     if degree:
         kept &= points < last
     return np.where(kept, points, np.nan)
-
-
-def middle_points(points: Array) -> Array:
-    """The middle one of each row's points, or NaN if it has none."""
-    return np.array([own[len(own) // 2] if len(own) else np.nan for own in unpadded(points)])
 
 
 def without_slivers(profile: Profile, points: Array, degree: int) -> Array:

@@ -10,7 +10,6 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, Terms, column_names
-from splinefast.kernels.grids import middle_points
 from splinefast.kernels.options import HIGHEST_DEGREE, Predictors, as_degree, padded, unpadded
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample
@@ -81,8 +80,8 @@ class Moments:
         ]
         profile = table.profile(np.empty(0))
         # The way that each truncated power faces must not depend on the chunk.
-        middle = middle_points(padded(grids))
-        centres = np.where(np.isnan(middle), profile.median, middle)
+        pairs = zip(grids, profile.median, strict=True)
+        centres = np.array([own[len(own) // 2] if len(own) else median for own, median in pairs])
         # Other chunks may have more distinct values, so every power is kept.
         varied = replace(
             profile,

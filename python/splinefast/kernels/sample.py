@@ -177,9 +177,9 @@ class Sample:
             return total / scales[0] * self.weight_unit / scales[0]
         return total * (self.weight_unit / len(scales))
 
-    def reduced(self, terms: Terms, growth_limit: float = _GROWTH_LIMIT) -> Reduced:
+    def reduced(self, terms: Terms) -> Reduced:
         """The root of these terms and the responses, with the caller's weights."""
-        root, rounding_scales, tolerance = self.native.root(terms, growth_limit)
+        root, rounding_scales, tolerance = self.native.root(terms, _GROWTH_LIMIT)
         root *= self.weight_unit**0.5
         count = len(terms)
         return Reduced(root[:, :count], root[:, count:], tolerance * np.sqrt(rounding_scales))

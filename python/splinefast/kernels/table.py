@@ -9,7 +9,16 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, Data, Terms, as_columns, as_floats, as_threads, as_weights
+from splinefast._inputs import (
+    Array,
+    Data,
+    Terms,
+    as_columns,
+    as_floats,
+    as_threads,
+    as_weights,
+    used_rows,
+)
 from splinefast.kernels.profile import Profile, profile_of
 from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
 
@@ -64,10 +73,9 @@ class Rows:
         predictors = as_columns(X, "X", threads=threads)
         responses = as_columns(y, "y", len(predictors), threads)
         weights = as_weights(weights, (len(predictors),))
-        if weights is not None and not weights.all():
-            used = weights > 0
-            return cls(predictors[used], responses[used], weights[used], threads)
-        return cls(predictors, responses, weights, threads)
+        used = used_rows(weights)
+        weights = None if weights is None else weights[used]
+        return cls(predictors[used], responses[used], weights, threads)
 
     @cached_property
     def responses(self) -> Coordinates:

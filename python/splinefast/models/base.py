@@ -26,6 +26,7 @@ from splinefast._inputs import (
     as_weights,
     column_names,
     require_finite,
+    used_rows,
 )
 from splinefast.kernels.options import Predictors
 
@@ -70,10 +71,8 @@ class Training:
     @classmethod
     def of(cls, X: Array, Y: Array, weights: Array | None) -> Training:
         """Drop the rows of weight zero."""
-        if weights is None or weights.all():
-            return cls(X, Y, weights)
-        used = weights > 0
-        return cls(X[used], Y[used], weights[used])
+        used = used_rows(weights)
+        return cls(X[used], Y[used], None if weights is None else weights[used])
 
 
 def _mismatch(names: list[str], known: list[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, Data, as_choice, as_weights
+from splinefast._inputs import Array, Data, as_choice, as_weights, used_rows
 from splinefast.kernels.basis import filled_basis
 from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
 from splinefast.kernels.options import as_degree, unpadded
@@ -60,7 +60,7 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
         if self.knots is not None:
             self.knots_ = list(map(np.unique, self._predictors.points(self.knots, "knots")))
         else:
-            values = values if weights is None or weights.all() else values[weights > 0]
+            values = values[used_rows(weights)]
             counts = self._predictors.counts(self.n_knots, "n_knots")
             self.knots_ = [np.empty(0)] * len(counts)
             for count in np.unique(counts):
