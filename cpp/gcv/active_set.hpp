@@ -34,6 +34,9 @@ class ActiveSet {
   // The members for which that would lower the score, most promising first.
   Indices promising_members();
 
+  bool may_enter(Index term) const {
+    return std::ssize(members_) < coordinates_.rows && by_term_(cost_row, term) < infinity;
+  }
   // False, and the term is barred for good, if the cross-products cannot resolve it.
   bool enter(Index term);
   void leave(Index member);

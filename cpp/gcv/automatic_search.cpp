@@ -1,17 +1,14 @@
 #include "gcv/automatic_search.hpp"
 
-#include <map>
 #include <random>
 
-#include "gcv/active_set.hpp"
+#include "gcv/stepwise.hpp"
+#include "gcv/tamed_sample.hpp"
 
 namespace splinefast {
 namespace {
 
-// Entries in a row that may fail to help. A bend often takes two or three terms, of which the first
-// alone gains little.
-constexpr Index patience = 4;
-// Each round overshoots and comes back. An average gains nothing from more than one.
+// An average gains nothing from more than one.
 constexpr int most_rounds = 8;
 // In a randomised search, half the terms cost this many times more. Barring them outright would
 // keep out features that the data plainly show.
@@ -19,99 +16,6 @@ constexpr double handicap = 3;
 // A model with every line must bring GCV down to this share, which chance and overfitting seldom
 // do.
 constexpr double dense_share = 0.5;
-constexpr double least_improvement = 100 * tie_tolerance;
-
-struct Visit {
-  Indices members;
-  double score = infinity;
-  double rss = 0;
-  double df = 0;
-};
-
-class Stepwise {
- public:
-  explicit Stepwise(ActiveSet& model) : model_(model) { record(); }
-
-  void run(int rounds) {
-    for (int round = 0; round < rounds; ++round) {
-      const double before = best_.score;
-      grow();
-      prune();
-      restore(best_.members);
-      polish();
-      if (!improves(best_.score, before)) break;
-    }
-  }
-
-  const Visit& best() const { return best_; }
-  const std::map<Index, Visit>& best_by_size() const { return by_size_; }
-
- private:
-  static bool improves(double score, double old) { return score < old * (1 - least_improvement); }
-
-  // Returns whether this is the best model so far.
-  bool record() {
-    Visit& visit = by_size_[std::ssize(model_.members())];
-    if (!visit.members.empty() && !improves(model_.score(), visit.score)) return false;
-    visit = {model_.members(), model_.score(), model_.rss(), model_.df()};
-    if (!best_.members.empty() && !improves(visit.score, best_.score)) return false;
-    best_ = visit;
-    return true;
-  }
-
-  // Adds the best terms until several in a row have not helped.
-  void grow() {
-    for (Index failures = 0; failures < patience;) {
-      checkpoint();
-      const Move move = model_.best_entry();
-      if (move.term < 0) return;
-      if (model_.enter(move.term)) failures = record() ? 0 : failures + 1;
-    }
-  }
-
-  // Removes the least useful terms, down to the size of the best model or while that helps.
-  void prune() {
-    for (Move move = model_.best_departure(); move.member >= 0; move = model_.best_departure()) {
-      if (model_.members().size() <= best_.members.size() && !improves(move.score, model_.score()))
-        return;
-      model_.leave(move.member);
-      record();
-    }
-  }
-
-  void restore(const Indices& members) {
-    const auto has = [](const Indices& list, Index term) {
-      return std::ranges::count(list, term) > 0;
-    };
-    for (const Index member : Indices(model_.members())) {
-      if (!has(members, member)) model_.leave(member);
-    }
-    for (const Index term : members) {
-      if (!has(model_.members(), term)) model_.enter(term);
-    }
-  }
-
-  // Exchanges and departures, until none helps.
-  void polish() {
-    while (true) {
-      const double before = best_.score;
-      for (const Index member : model_.promising_members()) {
-        checkpoint();
-        const Move move = model_.best_exchange(member);
-        if (!improves(move.score, model_.score())) continue;
-        model_.leave(member);
-        if (!model_.enter(move.term)) model_.enter(member);
-        record();
-      }
-      prune();
-      if (!improves(best_.score, before)) return;
-    }
-  }
-
-  ActiveSet& model_;
-  Visit best_;
-  std::map<Index, Visit> by_size_;
-};
 
 Vector costs_of(const TermPool& pool, const AutomaticSearch& options) {
   Vector costs(pool.size(), 1);
@@ -181,7 +85,7 @@ struct Outcome {
 
 Outcome search_from(const TermPool& pool, const Criterion& criterion, Start start) {
   ActiveSet active = start.model(pool, criterion, start.costs);
-  Stepwise search(active);
+  Stepwise search(pool, active);
   search.run(most_rounds);
   std::vector<Visit> visits;
   for (const auto& [size, visit] : search.best_by_size()) {
@@ -201,46 +105,89 @@ Outcome search(Sample& sample, const TermPool& pool, const AutomaticSearch& opti
                                                                       : std::move(sparse);
 }
 
-}  // namespace
-
-std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& options, Index keep) {
-  const TermPool pool(sample, options.min_segment);
-  const std::vector<Visit> visits = search(sample, pool, options).visits;
-  std::vector<Model> models;
-  for (Index index = 0; index < smaller(keep, std::ssize(visits)); ++index) {
-    Model& model = models.emplace_back(model_of(pool, visits[index]));
-    model.df -= model.fit.rank;
-    model.fit = sample.fit(model.terms);
-    model.df += model.fit.rank;
+// A search of the sample, or of its tamed form if that finds the better model for the real rows.
+class BestSearch {
+ public:
+  BestSearch(Sample& sample, const AutomaticSearch& options)
+      : sample_(sample),
+        pool_(sample, options.min_segment),
+        outcome_(search(sample, pool_, options)),
+        tamed_(tame(sample)) {
+    if (!tamed_) return;
+    Outcome other =
+        search(*tamed_->sample, tamed_pool_.emplace(*tamed_->sample, options.min_segment), options);
+    // Of equals the tamed one is the steadier, as less of it was decided by rounding.
+    if (score_of(other.visits[0]) <= score_of(outcome_.visits[0]) * (1 + tie_tolerance)) {
+      outcome_ = std::move(other);
+    } else {
+      tamed_pool_.reset();
+    }
   }
-  return models;
-}
 
-std::vector<Model> search_randomised(Sample& sample, const AutomaticSearch& options, Index count) {
-  const TermPool pool(sample, options.min_segment);
-  const Criterion criterion = sample.criterion(0);
-  // This also prepares most of the cross-products, which it can do in parallel.
-  const Start start = search(sample, pool, options).start;
-  std::vector<Model> models(count);
-  const auto search_member = [&](Index index) {
+  std::vector<Model> best_models(Index keep) const {
+    std::vector<Model> models;
+    for (Index index = 0; index < smaller(keep, std::ssize(outcome_.visits)); ++index) {
+      models.push_back(confirmed(outcome_.visits[index]));
+    }
+    return models;
+  }
+
+  Model randomised_model(Index seed) const {
+    const TermPool& pool = tamed_pool_ ? *tamed_pool_ : pool_;
+    const Start& start = outcome_.start;
     // The standard fixes this engine's output, so the models are the same everywhere.
-    std::mt19937_64 random(index);
+    std::mt19937_64 random(seed);
     Vector costs = start.costs;
     for (Index term = 1; term < pool.size(); ++term) {
       if (pool.column(term) == term && random() % 2 == 0) costs[term] *= handicap;
     }
     for (const Index term : start.held) costs[term] = start.costs[term];
-    ActiveSet active = start.model(pool, criterion, std::move(costs));
-    Stepwise stepwise(active);
+    Sample& searched = tamed_pool_ ? *tamed_->sample : sample_;
+    ActiveSet active = start.model(pool, searched.criterion(0), std::move(costs));
+    Stepwise stepwise(pool, active);
     stepwise.run(1);
     Visit best = stepwise.best();
     best.df = 0;
     for (const Index term : best.members) best.df += start.costs[term];
-    models[index] = model_of(pool, std::move(best));
-    checkpoint(1.0 / count);
-  };
-  parallel_for(count, worker_count(count, 2e3 * count * pool.size()),
-               [&](Index index, int /*worker*/) { search_member(index); });
+    return model_of(pool_, std::move(best));
+  }
+
+ private:
+  Model confirmed(const Visit& visit) const {
+    Model model = model_of(pool_, visit);
+    model.df -= model.fit.rank;
+    model.fit = sample_.fit(model.terms);
+    model.df += model.fit.rank;
+    return model;
+  }
+
+  double score_of(const Visit& visit) const {
+    const Model model = confirmed(visit);
+    return sample_.criterion(model.df).score(model.fit.rss, 0);
+  }
+
+  Sample& sample_;
+  TermPool pool_;
+  Outcome outcome_;
+  std::unique_ptr<TamedSample> tamed_;
+  std::optional<TermPool> tamed_pool_;  // kept only if the outcome is its own
+};
+
+}  // namespace
+
+std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& options, Index keep) {
+  return BestSearch(sample, options).best_models(keep);
+}
+
+std::vector<Model> search_randomised(Sample& sample, const AutomaticSearch& options, Index count) {
+  // This also prepares most of the cross-products, which it can do in parallel.
+  const BestSearch first(sample, options);
+  std::vector<Model> models(count);
+  parallel_for(count, worker_count(count, 4e3 * count * sample.dictionary().columns()),
+               [&](Index index, int /*worker*/) {
+                 models[index] = first.randomised_model(index);
+                 checkpoint(1.0 / count);
+               });
   return models;
 }
 

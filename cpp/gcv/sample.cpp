@@ -60,16 +60,21 @@ Matrix Sample::root_from_products(const Terms& terms, double& growth) const {
   }
   const Index size = std::ssize(parts);
   const Matrix gram = Matrix::zeros(size, size);
+  // A reflected term has the errors of its parts, which can be far longer than it is.
+  double cancellation = 1;
   for (Index row = 0; row < size; ++row) {
+    double squares = 0;
     for (Index part = 0; part < parts[row].size; ++part) {
       const double* values = products_->row(parts[row].columns[part]);
+      squares += square(parts[row].factors[part]) * values[parts[row].columns[part]];
       for (Index column = row; column < size; ++column) {
         gram(row, column) += parts[row].factors[part] * parts[column].of(values);
       }
     }
+    if (gram(row, row) > 0) cancellation = std::max(cancellation, squares / gram(row, row));
   }
   const GramFactor factor = factor_all(gram, true);
-  growth = factor.taken == size ? factor.growth : infinity;
+  growth = factor.taken == size ? std::max(factor.growth, std::sqrt(cancellation)) : infinity;
   Matrix root = Matrix::zeros(larger(factor.taken, 1), size);
   for (Index row = 0; row < factor.taken; ++row) {
     for (Index position = row; position < size; ++position) {

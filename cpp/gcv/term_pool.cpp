@@ -50,6 +50,29 @@ Combination TermPool::combination(Index term) const {
                                       : dictionary_.reflected(columns_[term]);
 }
 
+Index TermPool::facing(Index axis, Index knot, Index side) const {
+  const Index column = dictionary_.first_knot_column(axis) + knot;
+  return dictionary_.term(column).side == side ? column : first_reflected_[axis] + knot;
+}
+
+std::vector<std::array<Index, 2>> TermPool::swamping_ends() const {
+  // A normal tail has under a tenth of the squares on its side of the middle.
+  constexpr double swamping_share = 0.4;
+  std::vector<std::array<Index, 2>> result;
+  for (Index axis = 0; axis < dictionary_.predictors() && dictionary_.degree() > 0; ++axis) {
+    const auto [first, end] = plans_[axis].levels[0];
+    if (end - first < 4) continue;
+    const auto swamps = [&](Index knot, Index side) {
+      return squared_lengths_[facing(axis, knot, side)] >
+             swamping_share * squared_lengths_[facing(axis, (first + end) / 2, side)];
+    };
+    if (swamps(first, -1) && swamps(end - 1, 1)) {
+      result.push_back({facing(axis, first, -1), facing(axis, end - 1, 1)});
+    }
+  }
+  return result;
+}
+
 void TermPool::extend(double* target) const {
   const Index columns = dictionary_.columns();
   // An axis's reflections combine the same few columns, each with a row of factors.

@@ -2,6 +2,8 @@
 // numbers, and then each knot's truncated power facing the other way.
 #pragma once
 
+#include <array>
+
 #include "gcv/plan.hpp"
 
 namespace splinefast {
@@ -27,6 +29,10 @@ class TermPool {
   const Vector& squared_lengths() const { return squared_lengths_; }
 
   Combination combination(Index term) const;
+  // For each predictor whose tails both swamp its other values, the terms that face out from its
+  // outermost knots.
+  std::vector<std::array<Index, 2>> swamping_ends() const;
+
   // Given something linear in the dictionary's columns, fills in its values for the other terms.
   void extend(double* target) const;
 
@@ -35,6 +41,8 @@ class TermPool {
              double* costs) const;
 
  private:
+  Index facing(Index axis, Index knot, Index side) const;
+
   const Dictionary& dictionary_;
   CrossProducts& products_;
   std::vector<Plan> plans_;  // by predictor

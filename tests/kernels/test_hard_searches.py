@@ -32,12 +32,43 @@ def test_a_long_tail_does_not_hide_the_bulk(degree, sign):
     assert sf.SplineRegressor(degree=degree).fit(sign * x, y).score(sign * x, y) > 0.97
 
 
+def wavy(rows):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((rows, 3))
+    truth = 2 * np.sin(2 * X[:, 0]) + np.abs(X[:, 1])
+    return X, truth, truth + 0.3 * random.standard_normal(rows)
+
+
+@pytest.mark.parametrize(("rows", "n_average"), [(1000, 1), (1000, 4), (100_000, 1)])
+@pytest.mark.parametrize(
+    ("degree", "codes"),
+    [(1, [1e9]), (1, [9999, -9999]), (1, [1e9, -1e9]), (2, [999999, -999999]), (3, [999, -999])],
+)
+def test_far_values_do_not_hide_the_bulk(degree, codes, rows, n_average):
+    X, truth, y = wavy(rows)
+    X[: len(codes), 0] = codes
+    model = sf.SplineRegressor(degree=degree, n_average=n_average).fit(X, y)
+    fitted = model.predict(X)
+    assert np.std((fitted - truth)[2:]) < 0.2
+    assert model.rss_ == pytest.approx(((y - fitted) ** 2).sum(), rel=1e-3)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+def test_very_heavy_rows_do_not_hide_the_others(degree):
+    X, truth, y = wavy(1000)
+    fitted = sf.SplineRegressor(degree=degree).fit(X, y, np.repeat([1e14, 1], [3, 997])).predict(X)
+    assert np.std(fitted - truth) < 0.15
+    np.testing.assert_allclose(fitted[:3], y[:3], atol=1e-8)
+
+
+@pytest.mark.parametrize("degree", [3, 4, 5])
 @pytest.mark.parametrize("seed", range(10))
-def test_cubic_knots_on_skewed_data_do_not_depend_on_the_row_order(seed):
+def test_knots_on_skewed_data_do_not_depend_on_the_row_order(seed, degree):
     random = np.random.default_rng(seed)
     X = np.exp(1.5 * random.standard_normal((1000, 4)))
     y = np.sin(X).sum(axis=1) + 0.2 * random.standard_normal(1000)
-    assert_same_knots(*(sf.search_knots(X[::step], y[::step], degree=3).knots for step in (1, -1)))
+    searches = (sf.search_knots(X[::step], y[::step], degree=degree) for step in (1, -1))
+    assert_same_knots(*(search.knots for search in searches))
 
 
 def test_the_default_grid_is_not_used_up_by_ties():

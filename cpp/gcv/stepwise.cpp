@@ -1,0 +1,106 @@
+#include "gcv/stepwise.hpp"
+
+namespace splinefast {
+namespace {
+
+// Entries in a row that may fail to help. A bend often takes two or three terms, of which the first
+// alone gains little.
+constexpr Index patience = 4;
+
+bool improves(double score, double old) { return score < old * (1 - 100 * tie_tolerance); }
+bool has(const Indices& list, Index term) { return std::ranges::count(list, term) > 0; }
+
+}  // namespace
+
+void Stepwise::run(int most_rounds) {
+  const auto run_rounds = [&] {
+    for (int round = 0; round < most_rounds && run_round(); ++round) {
+    }
+  };
+  run_rounds();
+
+  // Far values at both ends swamp all of a predictor's terms, so that none gains anything alone.
+  // The rest of its values show once two terms have taken up those ends.
+  const double before = best_.score;
+  for (const auto& ends : pool_.swamping_ends()) {
+    restore(best_.members);
+    const std::size_t size = model_.members().size();
+    for (const Index term : ends) {
+      if (model_.may_enter(term)) model_.enter(term);
+    }
+    if (model_.members().size() == size) continue;
+    grow();
+    prune();
+  }
+  if (!improves(best_.score, before)) return;
+  restore(best_.members);
+  run_rounds();
+}
+
+// Returns whether this is the best model so far.
+bool Stepwise::record() {
+  Visit& visit = by_size_[std::ssize(model_.members())];
+  if (!visit.members.empty() && !improves(model_.score(), visit.score)) return false;
+  visit = {model_.members(), model_.score(), model_.rss(), model_.df()};
+  if (!best_.members.empty() && !improves(visit.score, best_.score)) return false;
+  best_ = visit;
+  return true;
+}
+
+// Returns whether it found a better model.
+bool Stepwise::run_round() {
+  const double before = best_.score;
+  grow();
+  prune();
+  restore(best_.members);
+  polish();
+  return improves(best_.score, before);
+}
+
+// Adds the best terms until several in a row have not helped.
+void Stepwise::grow() {
+  for (Index failures = 0; failures < patience;) {
+    checkpoint();
+    const Move move = model_.best_entry();
+    if (move.term < 0) return;
+    if (model_.enter(move.term)) failures = record() ? 0 : failures + 1;
+  }
+}
+
+// Removes the least useful terms, down to the size of the best model or while that helps.
+void Stepwise::prune() {
+  for (Move move = model_.best_departure(); move.member >= 0; move = model_.best_departure()) {
+    const bool is_small = model_.members().size() <= best_.members.size();
+    if (is_small && !improves(move.score, model_.score())) return;
+    model_.leave(move.member);
+    record();
+  }
+}
+
+void Stepwise::restore(const Indices& members) {
+  for (const Index member : Indices(model_.members())) {
+    if (!has(members, member)) model_.leave(member);
+  }
+  for (const Index term : members) {
+    if (!has(model_.members(), term)) model_.enter(term);
+  }
+}
+
+// Exchanges and departures, until none helps.
+void Stepwise::polish() {
+  while (true) {
+    const double before = best_.score;
+    for (const Index member : model_.promising_members()) {
+      checkpoint();
+      const Move move = model_.best_exchange(member);
+      if (!improves(move.score, model_.score())) continue;
+      model_.leave(member);
+      if (!model_.enter(move.term)) model_.enter(member);
+      record();
+    }
+    prune();
+    if (!improves(best_.score, before)) return;
+  }
+}
+
+}  // namespace splinefast
