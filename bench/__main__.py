@@ -4,14 +4,16 @@ import argparse
 import importlib
 import pkgutil
 import re
+from itertools import chain
 
+import bench
 from bench import cases, page, studies
 from bench.harness import Missing, measure
 
 
-def modules(package, pattern):
+def modules(package, pattern, only=None):
     for found in pkgutil.iter_modules(package.__path__):
-        if re.search(pattern, found.name):
+        if re.search(pattern, found.name) and only in (None, found.name):
             module = importlib.import_module(f"{package.__name__}.{found.name}")
             print(f"\n{module.TITLE}", flush=True)
             yield module
@@ -37,14 +39,15 @@ def main():
 
     # First, as starting a Dask cluster changes the process's default number of threads.
     sections, outcomes = [page.introduction().rstrip()], {}
-    for module in modules(cases, arguments.module):
-        rows = []
+    for module in chain(
+        modules(bench, arguments.module, "sweep"), modules(cases, arguments.module)
+    ):
+        own = outcomes[module.TITLE] = []
         for case in until_missing(module.cases):
-            if re.search(arguments.case, case.name):
-                outcome = measure(case)
-                outcomes.setdefault(module.TITLE, []).append(outcome)
-                rows.append(shown(page.row_of(outcome)))
-        sections.append(page.section(module, rows))
+            if re.search(arguments.case, f"{case.name} {case.column}"):
+                own.append(measure(case))
+                shown({"Column": case.column, **page.row_of(own[-1])})
+        sections.append(page.section(module, page.rows_of(own)))
     for module in modules(studies, arguments.module):
         if rows := list(map(shown, until_missing(module.table))):
             sections.append(page.section(module, rows))

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 # Each contender is repeated for about this long, and its best time counts.
-SECONDS = 0.4
+SECONDS = 0.3
 
 
 class Missing(Exception):
@@ -35,6 +35,8 @@ class Case:
     goal: float = 2
     # Peers that are timed, but do not do the whole job and so do not count.
     shown: tuple[str, ...] = ()
+    # Cases of one name that each have a column are shown as one row.
+    column: str = ""
 
 
 @dataclass

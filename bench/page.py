@@ -34,17 +34,35 @@ def duration(seconds):
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 
+def ratio_of(outcome):
+    ratio = outcome.ratio
+    if ratio is None:
+        return ""
+    shown = f"{float(f'{ratio:.2g}' if ratio < 10 else f'{ratio:.0f}'):g}"
+    return f"**{shown}**" if ratio < outcome.case.goal else shown
+
+
 def row_of(outcome):
-    ratio, goal = outcome.ratio, outcome.case.goal
-    shown = "" if ratio is None else f"{float(f'{ratio:.2g}' if ratio < 10 else f'{ratio:.0f}'):g}"
     return {
         "Work": outcome.case.name,
         "splinefast": duration(outcome.seconds),
         "Peers": ", ".join(f"{name} {duration(t)}" for name, t in outcome.peer_seconds.items()),
-        "Times faster": f"**{shown}**" if shown and ratio < goal else shown,
-        "Goal": f"{goal:g}" if ratio else "",
+        "Times faster": ratio_of(outcome),
+        "Goal": f"{outcome.case.goal:g}" if outcome.ratio else "",
         "Notes": "; ".join(outcome.remarks),
     }
+
+
+def rows_of(outcomes):
+    if not any(outcome.case.column for outcome in outcomes):
+        return list(map(row_of, outcomes))
+    rows = {}
+    for outcome in outcomes:
+        case = outcome.case
+        row = rows.setdefault(case.name, {"Call": case.name, "Peers": ", ".join(case.peers)})
+        cell = ratio_of(outcome) or duration(outcome.seconds)
+        row[case.column] = f"{row[case.column]}, {cell}" if case.column in row else cell
+    return list(rows.values())
 
 
 def line_of(cells):
