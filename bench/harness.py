@@ -53,6 +53,11 @@ class Outcome:
         return min(counted) / self.seconds if counted else None
 
 
+def plain(values):
+    """An array, by the fastest way that a peer has."""
+    return values if isinstance(values, np.ndarray) else values.to_numpy()
+
+
 def close(tolerance):
     """A check that the answers agree, relative to the largest entry."""
 

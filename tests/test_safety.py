@@ -86,7 +86,18 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
             getattr(solver, method)(0)
         solver.solve(b, 0)
     with refusals_allowed():
-        _splinefast.describe_columns(a, draw(strided((2,))), 0)
+        _splinefast.profile_columns(a, draw(strided((2,))), 0)
+    profiles, degree = draw(strided((rows, 7))), draw(integers)
+    for call in (
+        lambda: _splinefast.place_grids(profiles, draw(strided((2,))), rows % 2, degree),
+        lambda: _splinefast.without_slivers(profiles, a, degree),
+        lambda: _splinefast.place_axes(profiles, a, degree, np.ones(draw(st.integers(0, 9)), bool)),
+        lambda: _splinefast.unpadded(a),
+        lambda: _splinefast.spreads(a, weights),
+        lambda: _splinefast.score_candidates(a, b, weights, 1, draw(strided((3, 4))), degree, 0),
+    ):
+        with refusals_allowed():
+            call()
     chosen = terms(draw)
     with refusals_allowed():
         _splinefast.fill_basis(a, chosen, np.empty((rows, len(chosen))), 0)
@@ -107,10 +118,16 @@ def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
     )
     before = X.copy()
     with refusals_allowed():
-        centres = draw(strided((columns + 1,)))
-        scales = draw(st.just(np.ones(columns + 1)) | strided((columns + 1,)))
+        centres = np.atleast_1d(draw(strided((columns + 1,))))
+        scales = np.atleast_1d(draw(st.just(np.ones(columns + 1)) | strided((columns + 1,))))
         dictionary = _splinefast.Dictionary(
-            centres, scales, np.array([degree] * columns + [1]), knots, degree
+            centres[1:],
+            scales[1:],
+            np.full(columns, degree),
+            knots,
+            degree,
+            centres[:1],
+            scales[:1],
         )
         if draw(st.booleans()):
             sample = _splinefast.Sample(dictionary, X, y, draw(st.none() | strided((rows,))), 0)

@@ -12,10 +12,10 @@ import pandas as pd
 from bench.sweep import estimators, kernels, reports
 
 TITLE = "Every public call"
-NOTE = """Times faster than the fastest peer, for arrays and then pandas data frames. The predictors
-come from four factors and noise, every third one is skewed, and their units span two orders of
-magnitude. A call without a peer shows its time. `Factorization` rows include the factoring, except for
-`solve`, and `summary` rows include the fit."""
+NOTE = """Times faster than the fastest peer, for arrays and then pandas data frames. The
+predictors come from four factors and noise, every third one is skewed, and their units span two
+orders of magnitude. A call without a peer shows its time. `Factorization` rows include the
+factoring, except for `solve`, and `summary` rows include the fit."""
 
 SIZES = (60, 5), (1200, 72), (12_000, 72)
 

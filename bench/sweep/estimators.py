@@ -9,7 +9,7 @@ from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 import splinefast as sf
 from bench.cases.basis import multiplied_basis
-from bench.harness import Case, close
+from bench.harness import Case, close, plain
 from bench.r import r_peer
 
 COMPONENTS = 4
@@ -67,7 +67,7 @@ def spline_cases(data, model, y, call, inputs):
     if type(model) is sf.SplineRegressor:
         chunks = sf.row_chunks(X, y, rows=2500)
         yield Case(name_of(model, "fit_chunks"), partial(model.fit_chunks, chunks), peers, no_worse)
-    peers = {"NumPy": lambda: basis_predictions(inputs(model, np.asarray(X)), model)}
+    peers = {"NumPy": lambda: basis_predictions(inputs(model, plain(X)), model)}
     yield Case(name_of(model, "predict"), partial(model.predict, X), peers, close(1e-9))
 
 

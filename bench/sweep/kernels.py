@@ -7,12 +7,12 @@ import splinefast as sf
 from bench.cases.basis import broadcast_basis, multiplied_basis
 from bench.cases.knot_search import gram_scores, relatively_close
 from bench.cases.least_squares import PEERS
-from bench.harness import Case, close
+from bench.harness import Case, close, plain
 from bench.r import r_peer
 
 
 def pivoted_qr(a, mode):
-    return scipy.linalg.qr(np.asarray(a), mode=mode, pivoting=True, check_finite=False)
+    return scipy.linalg.qr(plain(a), mode=mode, pivoting=True, check_finite=False)
 
 
 def pivoted_triangle(a):
@@ -71,7 +71,7 @@ def factorization_cases(data):
     places = np.argsort(order)
 
     def solve_again():
-        sides = np.asarray(y) @ vectors
+        sides = plain(y) @ vectors
         return scipy.linalg.solve_triangular(triangle, sides, check_finite=False)[places]
 
     peers = {"Stored Q and R": solve_again}
@@ -80,22 +80,25 @@ def factorization_cases(data):
 
 def cases(data):
     X, y, knots = data.X, data.y, data.knots
-    peers = {name: partial(PEERS[name], X, y) for name in ("gelsy", "gelsd", "NumPy")}
+    peers = {
+        name: lambda solve=PEERS[name]: solve(plain(X), plain(y))
+        for name in ("gelsy", "gelsd", "NumPy")
+    }
     yield Case("`lstsq`", lambda: sf.lstsq(X, y).x, peers, close(1e-9))
     yield from factorization_cases(data)
 
-    peers = {"`np.quantile`": lambda: np.quantile(np.asarray(X), np.arange(1, 11) / 11, axis=0).T}
+    peers = {"`np.quantile`": lambda: np.quantile(plain(X), np.arange(1, 11) / 11, axis=0).T}
     yield Case("`knot_grid`", lambda: sf.knot_grid(X, 10), peers, close(1e-14))
     peers = {
-        "NumPy": lambda: broadcast_basis(np.asarray(X), knots, 1),
-        "NumPy in place": lambda: multiplied_basis(np.asarray(X), knots, 1),
+        "NumPy": lambda: broadcast_basis(plain(X), knots, 1),
+        "NumPy in place": lambda: multiplied_basis(plain(X), knots, 1),
     }
     yield Case("`truncated_basis`", lambda: sf.truncated_basis(X, knots), peers, close(1e-14))
 
     grids = np.array(sf.knot_grid(X, 10))
     indices = np.random.default_rng(0).integers(10, size=(50, len(grids), 1))
     candidates = grids[np.arange(len(grids))[:, None], indices]
-    peers = {"NumPy Gram": lambda: gram_scores(np.asarray(X), np.asarray(y), grids, indices, 1)}
+    peers = {"NumPy Gram": lambda: gram_scores(plain(X), plain(y), grids, indices, 1)}
     yield Case("`gcv_scores`", lambda: sf.gcv_scores(X, y, candidates).gcv, peers, relatively_close)
 
     def no_worse(ours, theirs):
@@ -105,8 +108,8 @@ def cases(data):
     yield Case("`search_knots`", lambda: sf.search_knots(X, y), peers, no_worse)
 
     def products():
-        basis = multiplied_basis(np.asarray(X), grids, 1)
-        return basis.T @ basis, np.asarray(y) @ basis
+        basis = multiplied_basis(plain(X), grids, 1)
+        return basis.T @ basis, plain(y) @ basis
 
     def same_rows(ours, theirs):
         assert (ours.rows, len(ours.products)) == (theirs[0][0, 0], len(theirs[0]) + 1)

@@ -5,14 +5,14 @@ from scipy import stats
 
 import splinefast as sf
 from bench.cases.basis import broadcast_basis
-from bench.harness import Case, close
+from bench.harness import Case, close, plain
 from bench.sweep.estimators import name_of
 
 
 def least_squares(X, y, knots):
     from statsmodels.regression.linear_model import OLS
 
-    return OLS(y, broadcast_basis(np.asarray(X), knots, 1)).fit()
+    return OLS(y, broadcast_basis(plain(X), knots, 1)).fit()
 
 
 def our_summary(model, X, y, is_printed):
@@ -72,7 +72,7 @@ def given_cases(data, model, knots):
     fit = least_squares(X, y, knots)
 
     def their_intervals(is_new):
-        return fit.get_prediction(broadcast_basis(np.asarray(X), knots, 1)).conf_int(is_new)[:, 0]
+        return fit.get_prediction(broadcast_basis(plain(X), knots, 1)).conf_int(is_new)[:, 0]
 
     for is_new, method in enumerate(("confidence_interval", "prediction_interval")):
         yield Case(

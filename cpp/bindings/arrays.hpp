@@ -3,8 +3,11 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
+#include <cmath>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/dense.hpp"
@@ -21,6 +24,14 @@ inline constexpr int aligned = 0x0100;
 using Array = py::array_t<double, aligned>;
 template <class Value>
 using Contiguous = py::array_t<Value, py::array::c_style | aligned>;
+
+using Weights = std::optional<Contiguous<double>>;
+
+// Null if there are none.
+inline const double* weights_for(const Weights& weights, Index rows) {
+  require(!weights || weights->size() == rows, "there must be one weight for each row");
+  return weights ? weights->data() : nullptr;
+}
 
 // In elements. NumPy leaves the stride of an axis of length one unspecified.
 inline Index stride_of(const Array& array, Index axis) {
@@ -43,6 +54,16 @@ inline MutableView mutable_view_of(Array& array, Index first_axis = 0) {
 template <class Value>
 std::vector<Value> vector_of(const Contiguous<Value>& array) {
   return {array.data(), array.data() + array.size()};
+}
+
+// One row, without the NaNs that pad it.
+inline Vector numbers_in(View padded, Index row) {
+  Vector numbers;
+  numbers.reserve(padded.columns);
+  for (Index column = 0; column < padded.columns; ++column) {
+    if (!std::isnan(padded(row, column))) numbers.push_back(padded(row, column));
+  }
+  return numbers;
 }
 
 template <class Value>

@@ -1,6 +1,3 @@
-#include <pybind11/stl.h>
-
-#include "basis/quantiles.hpp"
 #include "bindings/terms.hpp"
 
 namespace splinefast::bindings {
@@ -31,17 +28,6 @@ Array evaluate(const Array& x, const Contiguous<Term>& records,
   return result;
 }
 
-py::tuple describe(const Array& x, const Contiguous<double>& probabilities, int threads) {
-  const View values = view_of(x);
-  const Vector wanted = vector_of(probabilities);
-  Array quantiles({values.columns, first_quantile_entry + probabilities.size()});
-  Contiguous<Index> distinct(values.columns);
-  const MutableView target = mutable_view_of(quantiles);
-  Index* counts = distinct.mutable_data();
-  run(threads, [&] { describe_columns(values, wanted, target, counts); });
-  return py::make_tuple(quantiles, distinct);
-}
-
 }  // namespace
 
 void bind_basis(py::module_& module) {
@@ -53,7 +39,6 @@ void bind_basis(py::module_& module) {
     std::ranges::transform(knots, views.begin(), [](const Array& own) { return view_of(own); });
     return array_of(textbook_terms(views, degree));
   });
-  module.def("describe_columns", describe);
   module.def("evaluate_spline", evaluate);
 }
 

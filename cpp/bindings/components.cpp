@@ -1,14 +1,8 @@
-#include <pybind11/stl.h>
-
-#include <optional>
-
 #include "bindings/arrays.hpp"
 #include "components/model.hpp"
 
 namespace splinefast::bindings {
 namespace {
-
-using Weights = std::optional<Contiguous<double>>;
 
 // Checks the arguments that fitting and validating share, and runs one of the two.
 template <class Kernel>
@@ -17,10 +11,9 @@ auto run_on_sample(const Kernel& kernel, const Array& x, const Array& y, const W
   using components::Method;
   const View predictors = view_of(x);
   const View responses = view_of(y);
-  require(!weights || weights->size() == predictors.rows, "there must be one weight for each row");
   require(!partial || responses.columns > 0, "partial least squares needs a response");
   require(count >= 0, "the number of components is negative");
-  const double* row_weights = weights ? weights->data() : nullptr;
+  const double* row_weights = weights_for(weights, predictors.rows);
   const components::Settings settings{partial ? Method::partial : Method::principal, scale,
                                       smaller(count, predictors.columns)};
   return run(threads, [&] {

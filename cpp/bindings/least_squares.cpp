@@ -1,7 +1,4 @@
-#include <pybind11/stl.h>
-
 #include <memory>
-#include <optional>
 
 #include "abs/solver.hpp"
 #include "bindings/arrays.hpp"
@@ -9,7 +6,6 @@
 namespace splinefast::bindings {
 namespace {
 
-using Weights = std::optional<Contiguous<double>>;
 using Shape = std::vector<Index>;
 
 Shape leading_axes(const Array& array, Index count) {
@@ -117,11 +113,10 @@ struct OwningSolver {
                const Weights& rounding, int threads)
       : a(std::move(matrix)), weights(std::move(row_weights)) {
     const View values = view_of(a);
-    require(!weights || weights->size() == values.rows, "weights need one value for each row");
     if (rounding) rounding_scales = vector_of(*rounding);
     require(!rounding || rounding->size() == values.columns + (intercept ? 1 : 0),
             "there must be a rounding scale for each column");
-    design = std::make_unique<DenseDesign>(values, weights ? weights->data() : nullptr, intercept,
+    design = std::make_unique<DenseDesign>(values, weights_for(weights, values.rows), intercept,
                                            rounding ? rounding_scales.data() : nullptr);
     solver = run(threads,
                  [&] { return std::make_unique<Solver>(*design, tolerance, Purpose::direct_use); });

@@ -5,6 +5,7 @@ namespace splinefast::bindings {
 
 void bind_basis(py::module_& module);
 void bind_components(py::module_& module);
+void bind_grids(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_search(py::module_& module);
 
@@ -33,6 +34,7 @@ PYBIND11_MODULE(_splinefast, module) {
   bind_core(module);
   bind_basis(module);
   bind_components(module);
+  bind_grids(module);
   bind_least_squares(module);
   bind_search(module);
 }

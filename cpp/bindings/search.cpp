@@ -1,32 +1,56 @@
-#include <pybind11/stl.h>
-
 #include "abs/factorization.hpp"
 #include "bindings/terms.hpp"
 #include "gcv/automatic_search.hpp"
 #include "gcv/candidate_scores.hpp"
 #include "gcv/fixed_search.hpp"
+#include "gcv/scores.hpp"
 
 namespace splinefast::bindings {
 namespace {
 
-using Weights = std::optional<Contiguous<double>>;
-
-// Row i of `knots` is axis i's grid, with NaN in any unused places.
+// Row i of `knots` is predictor i's grid, with NaN in any unused places.
 Dictionary make_dictionary(const Contiguous<double>& centres, const Contiguous<double>& scales,
-                           const Contiguous<Index>& powers, const Array& knots, Index degree) {
+                           const Contiguous<Index>& powers, const Array& knots, Index degree,
+                           const Contiguous<double>& response_centres,
+                           const Contiguous<double>& response_scales) {
   const View grids = view_of(knots);
-  require(scales.size() == centres.size() && powers.size() == centres.size() &&
-              grids.rows < centres.size(),
-          "there must be a centre, a scale and a count of powers for each axis");
+  const Index responses = response_centres.size();
+  require(centres.size() == grids.rows && scales.size() == grids.rows &&
+              powers.size() == grids.rows && response_scales.size() == responses,
+          "there must be a centre and a scale for each axis, and powers for each predictor");
   std::vector<Axis> axes;
-  for (Index index = 0; index < centres.size(); ++index) {
-    Axis& axis = axes.emplace_back(
-        Axis{centres.data()[index], scales.data()[index], powers.data()[index], {}});
-    for (Index place = 0; index < grids.rows && place < grids.columns; ++place) {
-      if (!std::isnan(grids(index, place))) axis.knots.push_back(grids(index, place));
-    }
+  axes.reserve(grids.rows + responses);
+  for (Index index = 0; index < grids.rows; ++index) {
+    axes.push_back({centres.data()[index], scales.data()[index], powers.data()[index],
+                    numbers_in(grids, index)});
   }
-  return {std::move(axes), centres.size() - grids.rows, degree};
+  for (Index index = 0; index < responses; ++index) {
+    axes.push_back({response_centres.data()[index], response_scales.data()[index], 1, {}});
+  }
+  return {std::move(axes), responses, degree};
+}
+
+Rows rows_of(const Array& x, const Array& y, const Weights& weights) {
+  const View predictors = view_of(x);
+  return {predictors, view_of(y), weights_for(weights, predictors.rows)};
+}
+
+// The RSS and the ranks.
+py::tuple arrays_of(const std::vector<Fit>& fits) {
+  Contiguous<double> rss(std::ssize(fits));
+  Contiguous<Index> ranks(std::ssize(fits));
+  std::ranges::transform(fits, rss.mutable_data(), &Fit::rss);
+  std::ranges::transform(fits, ranks.mutable_data(), &Fit::rank);
+  return py::make_tuple(rss, ranks);
+}
+
+py::tuple score_any(const Array& x, const Array& y, const Weights& weights, double weight_unit,
+                    const Array& knots, Index degree, int threads) {
+  const Rows rows = rows_of(x, y, weights);
+  const View candidates = view_of(knots);
+  require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
+  return arrays_of(
+      run(threads, [&] { return score_candidates(rows, weight_unit, candidates, degree); }));
 }
 
 py::list list_of(const std::vector<Model>& models) {
@@ -43,10 +67,9 @@ class OwningSample {
   OwningSample(const Dictionary& dictionary, const Array& x, const Array& y, const Weights& weights,
                int threads)
       : arrays_(py::make_tuple(x, y, weights)),
-        sample_(dictionary, {view_of(x), view_of(y), weights ? weights->data() : nullptr}),
-        threads_(threads) {
-    require(!weights || weights->size() == sample_.rows(), "weights need one value for each row");
-  }
+        sample_(dictionary, rows_of(x, y, weights)),
+        threads_(threads) {}
+
   OwningSample(const Dictionary& dictionary, const Array& gram, const Array& tallies, Index rows,
                int threads)
       : sample_(dictionary, view_of(gram), view_of(tallies), rows), threads_(threads) {}
@@ -72,14 +95,7 @@ class OwningSample {
 
   py::tuple score(const Array& knots, Index per_predictor) {
     const View candidates = view_of(knots);
-    const std::vector<Fit> fits = call([&] { return scores_.of(candidates, per_predictor); });
-    Vector rss;
-    Indices ranks;
-    for (const Fit& fit : fits) {
-      rss.push_back(fit.rss);
-      ranks.push_back(fit.rank);
-    }
-    return py::make_tuple(array_of(rss), array_of(ranks));
+    return arrays_of(call([&] { return scores_.of(candidates, per_predictor); }));
   }
 
   py::tuple root(const Contiguous<Term>& records, double growth_limit) {
@@ -128,6 +144,8 @@ class OwningSample {
 }  // namespace
 
 void bind_search(py::module_& module) {
+  module.def("score_candidates", score_any);
+  module.def("gcv_of", py::vectorize(gcv_of));
   py::class_<Dictionary>(module, "Dictionary")
       .def(py::init(&make_dictionary))
       .def("terms", [](const Dictionary& self) {

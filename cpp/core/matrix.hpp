@@ -23,6 +23,8 @@ using Indices = std::vector<Index>;
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
 // Doubles in a cache line, and in the widest vector register.
 inline constexpr Index line_size = 8;
 

@@ -15,7 +15,7 @@ std::vector<Ranked> search_in_batches(Sample& sample, const Indices& axes, const
   const double size = contest.plan.size();
   const Index width = dictionary.predictors() * depth;
   const Matrix knots(static_cast<Index>(std::min(size, 64 + batch_values / width)), width);
-  fill(knots, std::numeric_limits<double>::quiet_NaN());
+  fill(knots, not_a_number);
 
   CandidateScores scores(sample);
   std::vector<Finalists> finalists{{contest.criterion, contest.keep, contest.confirm}};

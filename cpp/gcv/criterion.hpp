@@ -8,6 +8,10 @@ namespace splinefast {
 // Scores this close, relatively, are equal.
 inline constexpr double tie_tolerance = 1e-10;
 
+inline double gcv_of(double rss, double df, double rows) {
+  return df < rows ? rows * rss / square(rows - df) : infinity;
+}
+
 struct Fit {
   double rss;  // summed over the scaled responses
   Index rank;

@@ -5,20 +5,9 @@
 #pragma once
 
 #include "basis/basis.hpp"
+#include "gcv/axis.hpp"
 
 namespace splinefast {
-
-// A predictor or a response. Its columns are the powers 1, 2, ..., then one for each knot.
-struct Axis {
-  double centre = 0;
-  double scale = 1;
-  Index powers = 1;
-  Vector knots;  // increasing
-
-  Index width() const { return powers + std::ssize(knots); }
-  // See Design::rounding_scale.
-  double rounding_scale() const { return 1 + square(2 * centre * scale); }
-};
 
 // A term as a combination of dictionary columns.
 struct Combination {

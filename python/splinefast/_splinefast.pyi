@@ -3,7 +3,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from splinefast._inputs import Array, IntArray, Terms
+from splinefast._inputs import Array, BoolArray, IntArray, Terms
 
 compiler: str
 term_dtype: np.dtype[np.void]
@@ -64,7 +64,26 @@ class Solver:
     def lengths(self) -> Array: ...
     def root(self) -> Array: ...
 
-def describe_columns(x: Array, probabilities: Array, threads: int, /) -> tuple[Array, IntArray]: ...
+def profile_columns(x: Array, probabilities: Array, threads: int, /) -> Array: ...
+def place_grids(profiles: Array, shares: Array, is_uniform: bool, degree: int, /) -> Array: ...
+def without_slivers(profiles: Array, points: Array, degree: int, /) -> Array: ...
+def unpadded(matrix: Array, /) -> list[Array]: ...
+def place_axes(
+    profiles: Array, points: Array, degree: int, linear: BoolArray | None, /
+) -> tuple[Array, Array, IntArray]: ...
+def spreads(columns: Array, weights: Array | None, /) -> tuple[Array, Array]: ...
+def standard_scales(means: Array, deviations: Array, /) -> Array: ...
+def gcv_of(rss: Any, df: Any, rows: int, /) -> Any: ...
+def score_candidates(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    weight_unit: float,
+    knots: Array,
+    degree: int,
+    threads: int,
+    /,
+) -> tuple[Array, IntArray]: ...
 def textbook_terms(knots: list[Array], degree: int, /) -> Terms: ...
 def fill_basis(x: Array, terms: Terms, out: Array, threads: int, /) -> None: ...
 def evaluate_spline(
@@ -73,7 +92,15 @@ def evaluate_spline(
 
 class Dictionary:
     def __init__(
-        self, centres: Array, scales: Array, powers: IntArray, knots: Array, degree: int, /
+        self,
+        centres: Array,
+        scales: Array,
+        powers: IntArray,
+        knots: Array,
+        degree: int,
+        response_centres: Array,
+        response_scales: Array,
+        /,
     ) -> None: ...
     def terms(self) -> Terms: ...
 

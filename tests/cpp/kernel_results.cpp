@@ -4,7 +4,7 @@
 #include <random>
 
 #include "abs/solver.hpp"
-#include "basis/quantiles.hpp"
+#include "basis/profile.hpp"
 #include "components/model.hpp"
 #include "gcv/automatic_search.hpp"
 #include "gcv/candidate_scores.hpp"
@@ -49,10 +49,9 @@ void print_least_squares(View x, View y) {
 void print_searches(View x, View y, Index degree) {
   Vector shares;
   for (Index point = 1; point <= grid_size; ++point) shares.push_back(point / (grid_size + 1.0));
-  const Matrix descriptions(predictors, first_quantile_entry + grid_size);
-  const View grids = descriptions.column_range(first_quantile_entry, grid_size);
-  Indices distinct(predictors);
-  describe_columns(x, shares, descriptions, distinct.data());
+  const Matrix profiles(predictors, first_quantile_entry + grid_size);
+  const View grids = profiles.column_range(first_quantile_entry, grid_size);
+  profile_columns(x, shares, profiles);
   std::vector<Axis> axes;
   for (Index axis = 0; axis < predictors; ++axis) {
     axes.push_back({0.5, 1, degree, Vector(grids.row(axis), grids.row(axis) + grid_size)});

@@ -70,7 +70,7 @@ class Reference:
         shares = even_shares(2**finest - 1)
         profile = table.profile(shares)
         points = grid_points(profile, "quantile", shares, 1)
-        points[linear | (profile.distinct <= 2)] = np.nan
+        points[linear | profile.is_polynomial(1)] = np.nan
         axes = Axes.of(profile, points, 1)
         self._bounds = profile.bounds
         pilot = _pilot_terms(table, linear, degree)

@@ -195,7 +195,7 @@ class Chunks:
         survey = self._survey
         whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
         inner = profile_of(survey.sampled, probabilities, self._threads, spread_ties)
-        return replace(whole, median=inner.median, quantiles=inner.quantiles)
+        return inner.with_ranges_of(whole)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if self._moments is None or not self._moments.has_axes(axes):

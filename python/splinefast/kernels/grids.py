@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
+from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
     Data,
@@ -47,33 +50,25 @@ def knot_grid(
     size = as_integer(size, "size", 0, LARGEST_GRID)
     as_choice(spacing, "spacing", SPACINGS)
     degree = as_degree(degree)
-    values = values[used_rows(as_weights(weights, (len(values),)))]
+    if weights is not None:
+        values = values[used_rows(as_weights(weights, (len(values),)))]
     shares = even_shares(size)
     return unpadded(grid_points(profile_of(values, shares, threads), spacing, shares, degree))
 
 
+@lru_cache(maxsize=64)
 def even_shares(size: int) -> Array:
     """j / (size + 1) for j = 1..size."""
-    return np.arange(1.0, size + 1) / (size + 1)
+    shares = np.arange(1.0, size + 1) / (size + 1)
+    shares.flags.writeable = False
+    return shares
 
 
 def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> Array:
     """A row for each predictor, with NaN for dropped points. The profile has these quantiles."""
-    points = profile.quantiles
-    if spacing == "uniform":
-        points = profile.lower[:, None] + shares * (profile.upper - profile.lower)[:, None]
-    first, last = profile.inner_bounds()
-    kept = points > first
-    kept[:, 1:] &= points[:, 1:] > points[:, :-1]
-    if degree:
-        kept &= points < last
-    return np.where(kept, points, np.nan)
+    return _splinefast.place_grids(profile.table, shares, spacing == "uniform", degree)
 
 
 def without_slivers(profile: Profile, points: Array, degree: int) -> Array:
     """Given points, with NaN for those that are inside the range only by rounding."""
-    first, last = profile.inner_bounds()
-    is_sliver = (points > profile.lower[:, None]) & (points <= first)
-    if degree:
-        is_sliver |= (points < profile.upper[:, None]) & (points >= last)
-    return np.where(is_sliver, np.nan, points)
+    return _splinefast.without_slivers(profile.table, points, degree)

@@ -83,12 +83,7 @@ class Moments:
         pairs = zip(grids, profile.median, strict=True)
         centres = np.array([own[len(own) // 2] if len(own) else median for own, median in pairs])
         # Other chunks may have more distinct values, so every power is kept.
-        varied = replace(
-            profile,
-            median=centres,
-            distinct=profile.distinct + HIGHEST_DEGREE,
-            is_centre_fixed=True,
-        )
+        varied = Profile.about(centres, profile.bounds, HIGHEST_DEGREE + 1)
         axes = Axes.of(varied, padded(grids), as_degree(degree), is_linear)
         return replace(
             cls.measure(table, axes, table.responses, profile.bounds),
@@ -143,11 +138,8 @@ class Moments:
 
     def profile(self) -> Profile:
         """The ranges, with these moments' own centres."""
-        lower, upper = self.bounds.T
-        distinct = np.where(lower < upper, self.rows, 1)
-        rounding = 16 * np.spacing(np.abs(self.bounds).max(axis=1))
-        centres = self.axes.coordinates.centres
-        return Profile(lower, upper, rounding, centres, distinct, np.empty((len(lower), 0)), True)
+        distinct = np.where(self.bounds[:, 0] < self.bounds[:, 1], self.rows, 1.0)
+        return Profile.about(self.axes.coordinates.centres, self.bounds, distinct)
 
     def standardising(self) -> Coordinates:
         """The coordinates in which the responses have mean 0 and variance 1."""

@@ -138,4 +138,4 @@ def padded(vectors: Sequence[Array]) -> Array:
 
 def unpadded(matrix: Array) -> list[Array]:
     """The rows of a matrix, without their NaNs."""
-    return [row[present] for row, present in zip(matrix, ~np.isnan(matrix), strict=True)]
+    return _splinefast.unpadded(matrix)

@@ -7,32 +7,49 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, IntArray
+from splinefast._inputs import Array, BoolArray
 
-_MEDIAN = np.array([0.5])
+# The columns of a profile's table, after the two ends of the range: see cpp/basis/profile.hpp.
+_ROUNDING, _DISTINCT, _MEDIAN, _QUANTILES = range(2, 6)
 
 
 @dataclass(frozen=True)
 class Profile:
-    """One entry, or one row, for each predictor."""
+    """A row for each predictor."""
 
-    lower: Array
-    upper: Array
-    rounding: Array  # values this close are one value
-    median: Array
-    distinct: IntArray  # counted only as far as any degree needs
-    quantiles: Array
+    table: Array
     # Whether axes must be centred at `median`, as moments already are.
     is_centre_fixed: bool = False
+
+    @classmethod
+    def about(cls, centres: Array, bounds: Array, distinct: Array | int) -> Profile:
+        """From the ranges alone, for axes with these centres."""
+        table = np.empty((len(bounds), _QUANTILES))
+        table[:, :_ROUNDING], table[:, _DISTINCT], table[:, _MEDIAN] = bounds, distinct, centres
+        table[:, _ROUNDING] = 16 * np.spacing(np.abs(bounds).max(axis=1))
+        return cls(table, is_centre_fixed=True)
 
     @property
     def bounds(self) -> Array:
         """The (predictors, 2) ends of the ranges."""
-        return np.array([self.lower, self.upper]).T
+        return self.table[:, :_ROUNDING].copy()
 
-    def inner_bounds(self) -> tuple[Array, Array]:
-        """As columns. A truncated power that starts outside these is nothing but rounding error."""
-        return (self.lower + self.rounding)[:, None], (self.upper - self.rounding)[:, None]
+    @property
+    def distinct(self) -> Array:
+        """The number of values, counted only as far as any degree needs."""
+        return self.table[:, _DISTINCT]
+
+    @property
+    def median(self) -> Array:
+        return self.table[:, _MEDIAN]
+
+    def is_polynomial(self, degree: int) -> BoolArray:
+        """Which predictors have so few values that the powers alone fit any function of them."""
+        return self.distinct <= degree + 1
+
+    def with_ranges_of(self, other: Profile) -> Profile:
+        """These quantiles, and all else from the other."""
+        return Profile(np.hstack([other.table[:, :_MEDIAN], self.table[:, _MEDIAN:]]))
 
 
 def profile_of(
@@ -42,15 +59,12 @@ def profile_of(
 
     With `spread_ties`, those that repeat another or an end give way to other values of the column.
     """
-    wanted = np.concatenate([_MEDIAN, probabilities])
-    values, distinct = _splinefast.describe_columns(X, wanted, threads)
-    lower, upper, rounding, median = values.T[:4]
-    quantiles = values[:, 4:]
-    if spread_ties and len(probabilities):
-        is_tied = (quantiles[:, 1:] == quantiles[:, :-1]).any(axis=1)
-        for column in np.flatnonzero(is_tied & (distinct > 1)):
-            quantiles[column] = _spread(X[:, column], quantiles[column], rounding[column])
-    return Profile(lower, upper, rounding, median, distinct, quantiles)
+    table = _splinefast.profile_columns(X, probabilities, threads)
+    quantiles = table[:, _QUANTILES:]
+    if spread_ties and (is_tied := quantiles[:, 1:] == quantiles[:, :-1]).any():
+        for column in np.flatnonzero(is_tied.any(axis=1) & (table[:, _DISTINCT] > 1)):
+            quantiles[column] = _spread(X[:, column], quantiles[column], table[column, _ROUNDING])
+    return Profile(table)
 
 
 def _spread(x: Array, quantiles: Array, rounding: float) -> Array:

@@ -11,7 +11,6 @@ from splinefast._inputs import Array, BoolArray, IntArray, Terms
 from splinefast.kernels.least_squares import Factorization
 from splinefast.kernels.profile import Profile
 
-_EPSILON = np.finfo(float).eps
 # Cross-products stand in for the rows up to this growth, where they cost about 8 digits of the
 # coefficients and 4 of the fitted values. They are used only where the rows would be slow.
 _GROWTH_LIMIT = 1e4
@@ -27,10 +26,7 @@ class Coordinates:
     @classmethod
     def standard(cls, means: Array, spreads: Array) -> Coordinates:
         """Those with mean 0 and variance 1. A spread at rounding level is left there."""
-        sizes = np.abs(means)
-        return cls(
-            means, 1 / np.where(spreads > 4 * _EPSILON * sizes, spreads, sizes + (sizes == 0))
-        )
+        return cls(means, _splinefast.standard_scales(means, spreads))
 
     def mixed(self, mixing: Array) -> Coordinates:
         """For the values × scales @ mixing, left uncentred so that their rounding shows."""
@@ -39,22 +35,7 @@ class Coordinates:
 
 def mean_and_spread(Y: Array, weights: Array | None) -> tuple[Array, Array]:
     """Each column's weighted mean, and root mean square about it. Exact for a constant."""
-    shares = None if weights is None else weights / weights.max()
-    total = len(Y) if shares is None else shares.sum()
-
-    def average(values: Array) -> float:
-        return (values if shares is None else values * shares).sum() / total
-
-    means, spreads = np.empty((2, Y.shape[1]))
-    for index, column in enumerate(Y.T):
-        values = column - column[0]
-        size = float(max(values.max(), -values.min())) or 1.0
-        values /= size
-        mean = average(values)
-        values -= mean
-        means[index] = column[0] + mean * size
-        spreads[index] = size * average(np.square(values, out=values)) ** 0.5
-    return means, spreads
+    return _splinefast.spreads(Y, None if weights is None else weights / weights.max())
 
 
 @dataclass(frozen=True)
@@ -71,18 +52,10 @@ class Axes:
         cls, profile: Profile, points: Array, degree: int, linear: BoolArray | None = None
     ) -> Axes:
         """Centre and scale the predictors, and leave out powers that could only repeat others."""
-        width = profile.upper - profile.lower
-        is_wide = (profile.distinct > 1) & (width > 0)
-        scales = 1 / np.where(is_wide, width, np.abs(profile.upper) + (profile.upper == 0))
-        wanted = degree if linear is None else np.where(linear, 1, degree)
-        powers = np.minimum(wanted, profile.distinct - 1)
-        has_points = ~np.isnan(points).all(axis=1)
-        return cls(
-            Coordinates(_centres(profile, points, degree), scales),
-            np.where(has_points, degree, powers),
-            points,
-            degree,
-        )
+        centres, scales, powers = _splinefast.place_axes(profile.table, points, degree, linear)
+        if profile.is_centre_fixed:
+            centres = profile.median.copy()
+        return cls(Coordinates(centres, scales), powers, points, degree)
 
     @property
     def sizes(self) -> IntArray:
@@ -99,32 +72,12 @@ class Axes:
 
     def dictionary(self, responses: Coordinates) -> _splinefast.Dictionary:
         """The extension's form, in which the responses are the last axes."""
-        return _splinefast.Dictionary(
-            np.concatenate([self.coordinates.centres, responses.centres]),
-            np.concatenate([self.coordinates.scales, responses.scales]),
-            np.concatenate([self.powers, np.ones(len(responses.centres), dtype=np.intp)]),
-            self.points,
-            self.degree,
-        )
+        own = self.coordinates.centres, self.coordinates.scales, self.powers, self.points
+        return _splinefast.Dictionary(*own, self.degree, responses.centres, responses.scales)
 
     def terms(self) -> Terms:
         """The intercept and every column."""
         return self.dictionary(Coordinates(np.zeros(1), np.ones(1))).terms()
-
-
-def _centres(profile: Profile, points: Array, degree: int) -> Array:
-    """Where each predictor's truncated powers turn from facing left to facing right."""
-    if degree < 2 or profile.is_centre_fixed or not points.size:
-        return profile.median
-    # High powers that face a long tail are all but the same column, so face them away from it.
-    is_inside = (points >= profile.lower[:, None]) & (points <= profile.upper[:, None])
-    distances = np.where(
-        is_inside, np.abs(points - (profile.lower / 2 + profile.upper / 2)[:, None]), np.inf
-    )
-    nearest = points[np.arange(len(points)), distances.argmin(axis=1)]
-    # A knot faces right from the centre on, so step just past one that has the tail on its right.
-    nearest = np.where(nearest > profile.median, np.nextafter(nearest, np.inf), nearest)
-    return np.where(is_inside.any(axis=1), nearest, profile.median)
 
 
 @dataclass(frozen=True)

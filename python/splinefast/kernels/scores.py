@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from splinefast import _splinefast
 from splinefast._inputs import Array, Data, IntArray, as_floats, as_number
-from splinefast.kernels.grids import without_slivers
-from splinefast.kernels.options import LARGEST_GRID, as_degree, padded
-from splinefast.kernels.sample import Axes, Coordinates
+from splinefast.kernels.options import LARGEST_GRID, as_degree
 from splinefast.kernels.table import Rows
-
-# The most columns in one batch's dictionary, whose cross-products then take 130 MB.
-_LARGEST_DICTIONARY = 4000
 
 
 @dataclass(frozen=True)
@@ -24,12 +19,6 @@ class Scores:
     gcv: Array
     rss: Array
     rank: IntArray
-
-
-def gcv_of(rss: Array, df: Array | IntArray, rows: int) -> Array:
-    """n·RSS/(n − df)², or infinity where df ≥ n."""
-    room = rows - df
-    return np.divide(rows * rss, room * room, out=rss + np.inf, where=room > 0)
 
 
 def gcv_scores(
@@ -59,24 +48,14 @@ def gcv_scores(
         GCV is n·RSS/(n − df)², where df is the design's rank plus this for each knot.
     """
     table = Rows.read(X, y, weights, n_threads)
-    rows, predictors, responses = table.shape
-    knots = _read_candidates(candidates, predictors)
-    degree = as_degree(degree)
-    penalty = as_number(knot_penalty, "knot_penalty")
-    profile = table.profile(np.empty(0))
-    scale = table.responses.scales.min()
-    common = Coordinates(table.responses.centres, np.full(responses, scale))
-
-    rss, rank = np.empty(len(knots)), np.empty(len(knots), dtype=np.intp)
-    for batch, points in _batches(knots, rows):
-        sample = table.sample_in(
-            Axes.of(profile, without_slivers(profile, points, degree), degree), common
-        )
-        flat = knots[batch].reshape(len(rss[batch]), -1)
-        total, rank[batch] = sample.native.score(flat, knots.shape[2])
-        rss[batch] = total / scale * (sample.weight_unit / responses) / scale
-    df = rank + penalty * (knots == knots).sum(axis=(1, 2)) if penalty else rank
-    return Scores(gcv_of(rss, df, rows), rss, rank)
+    knots = _read_candidates(candidates, table.X.shape[1])
+    degree, penalty = as_degree(degree), as_number(knot_penalty, "knot_penalty")
+    flat = knots.reshape(len(knots), -1)
+    rss, rank = _splinefast.score_candidates(
+        table.X, table.Y, table.unit_weights, table.weight_unit, flat, degree, table.threads
+    )
+    df = rank + penalty * (flat == flat).sum(axis=1) if penalty else rank
+    return Scores(_splinefast.gcv_of(rss, df, len(table.X)), rss, rank)
 
 
 def _read_candidates(candidates: Data, predictors: int) -> Array:
@@ -91,31 +70,7 @@ def _read_candidates(candidates: Data, predictors: int) -> Array:
         raise ValueError(f"candidates is empty: its shape is {knots.shape}")
     if knots.shape[2] > LARGEST_GRID:
         raise ValueError(f"candidates may have at most {LARGEST_GRID} knots for each predictor")
-    if np.isinf(knots).any():
+    if np.count_nonzero(np.isinf(knots)):
         candidate, column, _ = np.argwhere(np.isinf(knots))[0]
         raise ValueError(f"candidates contains infinity in candidate {candidate}, column {column}")
     return knots
-
-
-def _batches(knots: Array, rows: int) -> list[tuple[slice, Array]]:
-    """Runs of candidates, each with the distinct values that it uses."""
-    count, predictors, places = knots.shape
-    points = _distinct(knots)
-    columns = np.count_nonzero(points == points)
-    # A batch costs about rows × predictors² to read, and columns² for the cross-products.
-    size = max(1, min(math.isqrt(rows + 1000), _LARGEST_DICTIONARY // predictors) // max(places, 1))
-    if (
-        columns <= _LARGEST_DICTIONARY
-        and columns**2 <= (count / size + 1) * (rows + 1000) * predictors**2
-    ):
-        return [(slice(None), points)]
-    runs = (slice(first, first + size) for first in range(0, count, size))
-    return [(run, _distinct(knots[run])) for run in runs]
-
-
-def _distinct(knots: Array) -> Array:
-    ordered = knots.transpose(1, 2, 0).copy().reshape(knots.shape[1], -1)
-    ordered.sort()
-    is_new = ordered == ordered
-    is_new[:, 1:] &= ordered[:, 1:] != ordered[:, :-1]
-    return padded([row[new] for row, new in zip(ordered, is_new, strict=True)])

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, Data, IntArray, Terms, as_integer, column_names
+from splinefast._splinefast import gcv_of
 from splinefast.kernels.options import Predictors, as_degree, unpadded
 from splinefast.kernels.sample import Sample
-from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Rows
 

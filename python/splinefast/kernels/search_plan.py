@@ -107,11 +107,8 @@ class SearchPlan:
             points = grid_points(profile, self.spacing, self.shares, degree)
         else:
             points = without_slivers(profile, self.points, degree)
-        # The powers alone already fit any function of a few distinct values.
-        takes_knots = ~self.linear & (profile.distinct > degree + 1)
-        if self.counts is not None:
-            takes_knots &= self.counts > 0
-        points = np.where(takes_knots[:, None], points, np.nan)
+        is_plain = self.linear | profile.is_polynomial(degree)
+        points[is_plain if self.counts is None else is_plain | (self.counts == 0)] = np.nan
         return Axes.of(profile, points, degree, self.linear)
 
     def segment(self) -> int:

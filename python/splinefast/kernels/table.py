@@ -62,8 +62,8 @@ class Rows:
         self.X, self.Y, self.weights, self.threads = X, Y, weights, threads
         self.shape = (*X.shape, Y.shape[1])
         # Scaled to a largest of 1, weights of any size leave room for the squares.
-        self._weight_unit = 1.0 if weights is None else float(weights.max())
-        self._unit_weights = None if weights is None else weights / self._weight_unit
+        self.weight_unit = 1.0 if weights is None else float(weights.max())
+        self.unit_weights = None if weights is None else weights / self.weight_unit
         self._searched: Sample | None = None
 
     @classmethod
@@ -96,8 +96,8 @@ class Rows:
     def sample_in(self, axes: Axes, responses: Coordinates) -> Sample:
         """With the responses in given coordinates."""
         dictionary = axes.dictionary(responses)
-        native = _splinefast.Sample(dictionary, self.X, self.Y, self._unit_weights, self.threads)
-        return Sample(native, axes, responses, len(self.X), self._weight_unit)
+        native = _splinefast.Sample(dictionary, self.X, self.Y, self.unit_weights, self.threads)
+        return Sample(native, axes, responses, len(self.X), self.weight_unit)
 
     def reduced(self, axes: Axes, terms: Terms) -> Reduced:
         # The last search may have left cross-products that save reading the rows.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast._splinefast import gcv_of
 from splinefast.kernels.sample import Coordinates, Reduced
-from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.spline import Spline, merge_terms
 from splinefast.kernels.table import Table
 from splinefast.models.joint_fit import fit_jointly

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_integer, column_names, defines
+from splinefast._splinefast import gcv_of
 from splinefast.kernels.basis import filled_basis
 from splinefast.kernels.least_squares import Factorization, solve_checked
 from splinefast.kernels.options import LARGEST_GRID, Predictors, as_degree, is_sequence, unpadded
 from splinefast.kernels.sample import Sample
-from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.search import Candidates, search_knots
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Rows

@@ -68,11 +68,11 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
                 part = values if len(columns) == len(counts) else values[:, columns]
                 profile = profile_of(part, even_shares(count), self._threads)
                 points = grid_points(profile, self.spacing, even_shares(count), degree)
-                points[profile.distinct <= degree + 1] = np.nan
+                points[profile.is_polynomial(degree)] = np.nan
                 if degree == 0 and count:
                     # Without a step, a predictor whose quantiles all tie would vanish.
                     is_lost = np.isnan(points).all(axis=1) & (profile.distinct > 1)
-                    points[is_lost, 0] = profile.upper[is_lost]
+                    points[is_lost, 0] = profile.bounds[is_lost, 1]
                 for column, knots in zip(columns, unpadded(points), strict=True):
                     self.knots_[column] = knots
         self._terms = _splinefast.textbook_terms(self.knots_, degree)[1:]

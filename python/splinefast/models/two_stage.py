@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
+from splinefast._splinefast import gcv_of
 from splinefast.kernels.grids import even_shares, grid_points
 from splinefast.kernels.options import padded
 from splinefast.kernels.sample import Axes
-from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.spline import Spline
 from splinefast.kernels.table import Table
 from splinefast.models.component_count import linear_gcv
@@ -79,7 +79,7 @@ def fit_component(
     layouts = np.full((len(predictors), most_knots + 1, most_knots), np.nan)
     for count in range(1, most_knots + 1):
         layouts[:, count, :count] = grid_points(profile, "uniform", even_shares(count), degree)
-    layouts[profile.distinct <= degree + 1] = np.nan
+    layouts[profile.is_polynomial(degree)] = np.nan
     sample = part.sample(
         Axes.of(profile, padded([np.unique(own[own == own]) for own in layouts]), degree)
     )

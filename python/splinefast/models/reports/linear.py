@@ -9,11 +9,11 @@ from scipy import sparse
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
+from splinefast._splinefast import gcv_of
 from splinefast.inference.design import LEAK, Design
 from splinefast.inference.estimate import Estimate
 from splinefast.kernels.least_squares import DEFAULT_RTOL, as_rtol
 from splinefast.kernels.sample import Reduced
-from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.spline import Spline
 from splinefast.models.reports.fit_plots import FitPlots
 
@@ -48,7 +48,7 @@ def linear_estimate(
     else:
         to_textbook = np.zeros(shape)
         to_textbook[entries] = values
-    gcv = gcv_of(np.array([rss]), np.array([rank]), rows)[0]
+    gcv = gcv_of(rss, rank, rows)
     return Estimate(spline, factor, None, to_textbook, rows, weight, rank, rss, tss, gcv)
 
 

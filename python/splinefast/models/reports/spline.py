@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, Terms
+from splinefast._splinefast import gcv_of
 from splinefast.inference.design import Design
 from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
 from splinefast.kernels.options import is_sequence
 from splinefast.kernels.sample import Axes
-from splinefast.kernels.scores import gcv_of
 from splinefast.kernels.search import run_search
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Rows

@@ -1,4 +1,4 @@
-#include "basis/quantiles.hpp"
+#include "basis/profile.hpp"
 
 #include <cmath>
 #include <span>
@@ -11,6 +11,7 @@ namespace splinefast {
 namespace {
 
 constexpr double rounding = 8 * epsilon;
+constexpr Index enough_distinct = highest_degree + 2;
 constexpr Index most_buckets = 8192;
 constexpr Index few_values = 24;
 // Values spread over hundreds of orders of magnitude would otherwise recurse as deep.
@@ -83,8 +84,11 @@ Index count_distinct(std::span<const double> values, double tolerance) {
 class Describer {
  public:
   Describer(Index rows, Vector probabilities) {
+    probabilities.insert(probabilities.begin(), 0.5);
     probabilities.insert(probabilities.end(), {0.1, 0.9});
-    ranks_ = {0, rows - 1};
+    positions_.reserve(probabilities.size());
+    ranks_.reserve(2 + 3 * probabilities.size());
+    ranks_.assign({0, rows - 1});
     for (const double probability : probabilities) {
       require(probability >= 0 && probability <= 1, "a probability is not between 0 and 1");
       // A position that is whole but for rounding must give the value there exactly.
@@ -101,8 +105,8 @@ class Describer {
     }
   }
 
-  // Reorders the values. Returns how many are distinct.
-  Index describe(std::span<double> values, MutableView description) const {
+  // Reorders the values.
+  void describe(std::span<double> values, double* profile) const {
     Vector found(ranks_.size());
     select(values, 0, ranks_, found.data(), 0);
     const Index count = std::ssize(positions_) - 2;
@@ -111,9 +115,9 @@ class Describer {
     const double last = found[positions_[count + 1].below];
     const double size = std::max(std::abs(first), std::abs(last));
     const double tolerance = 2 * rounding * size + (1e-11 * last - 1e-11 * first);
-    description(0, lower_entry) = found.front();
-    description(0, upper_entry) = found.back();
-    description(0, rounding_entry) = tolerance;
+    profile[lower_entry] = found.front();
+    profile[upper_entry] = found.back();
+    profile[rounding_entry] = tolerance;
 
     double tied = infinity;
     double least = 0;
@@ -121,7 +125,7 @@ class Describer {
       const auto [below, share] = positions_[place];
       const double value = found[below];
       const double rise = below + 1 < std::ssize(found) ? found[below + 1] - value : infinity;
-      double& quantile = description(0, first_quantile_entry + place);
+      double& quantile = profile[median_entry + place];
       if (share > 0 && rise > tolerance) {
         quantile = value + share * rise;
       } else if (below == 0 || value - found[below - 1] > tolerance) {
@@ -134,7 +138,7 @@ class Describer {
         quantile = least;
       }
     }
-    return count_distinct(values, tolerance);
+    profile[distinct_entry] = count_distinct(values, tolerance);
   }
 
  private:
@@ -150,8 +154,7 @@ class Describer {
 
 }  // namespace
 
-void describe_columns(View x, const Vector& probabilities, MutableView descriptions,
-                      Index* distinct) {
+void profile_columns(View x, const Vector& probabilities, MutableView profiles) {
   require(x.rows > 0, "there are no rows");
   const Describer describer(x.rows, probabilities);
   // Several columns share the cost of reading a row from memory, but need room.
@@ -168,8 +171,7 @@ void describe_columns(View x, const Vector& probabilities, MutableView descripti
     copy(x.column_range(left, columns.rows).transposed(), columns);
     if (!kernels<DenseKernels>().all_finite(columns)) throw NotFiniteError();
     for (Index index = 0; index < columns.rows; ++index) {
-      distinct[left + index] = describer.describe(std::span(columns.row(index), x.rows),
-                                                  descriptions.row_range(left + index, 1));
+      describer.describe(std::span(columns.row(index), x.rows), profiles.row(left + index));
     }
   });
 }

@@ -1,0 +1,24 @@
+// What grids and bases need to know of each column, with exact quantiles and without sorting it.
+#pragma once
+
+#include "basis/kernels.hpp"
+#include "core/matrix.hpp"
+
+namespace splinefast {
+
+// A column's profile is one row of a matrix, in which its quantiles follow these entries.
+enum : Index {
+  lower_entry,
+  upper_entry,
+  rounding_entry,  // values this close are one value
+  distinct_entry,  // counted only as far as any degree can tell apart
+  median_entry,
+  first_quantile_entry
+};
+
+// Fills a row of `profiles` for each column of the finite x. Quantiles interpolate linearly between
+// order statistics. Among values that differ by rounding a quantile is the least, so that no knot
+// divides them.
+void profile_columns(View x, const Vector& probabilities, MutableView profiles);
+
+}  // namespace splinefast

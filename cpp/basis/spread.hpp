@@ -1,0 +1,19 @@
+// Weighted means and standard deviations, free of overflow and exact for a constant.
+#pragma once
+
+#include "core/matrix.hpp"
+
+namespace splinefast {
+
+struct Spread {
+  double mean;
+  double deviation;  // the root mean square about the mean
+
+  // What brings the deviation to 1. One at rounding level is left there.
+  double scale() const;
+};
+
+// Of one column. Weights are positive and at most 1, or null for equal ones.
+Spread spread_of(View column, const double* weights);
+
+}  // namespace splinefast
