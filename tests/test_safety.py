@@ -93,6 +93,7 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
         lambda: _splinefast.without_slivers(profiles, a, degree),
         lambda: _splinefast.place_axes(profiles, a, degree, np.ones(draw(st.integers(0, 9)), bool)),
         lambda: _splinefast.unpadded(a),
+        lambda: _splinefast.as_grids([draw(strided((3,))), draw(strided((rows,)))]),
         lambda: _splinefast.spreads(a, weights),
         lambda: _splinefast.score_candidates(a, b, weights, 1, draw(strided((3, 4))), degree, 0),
     ):
@@ -104,6 +105,11 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
     with refusals_allowed():
         coefficients, bounds = draw(strided(chosen.shape)), draw(strided((columns, 2)))
         _splinefast.evaluate_spline(a, chosen, coefficients, bounds, draw(numbers), 0)
+    with refusals_allowed():
+        factor, scales = draw(strided((len(chosen), 3))), draw(st.none() | strided(chosen.shape))
+        _splinefast.evaluate_forms(a, chosen, coefficients, bounds, 0.5, factor, scales, 0)
+    with refusals_allowed():
+        _splinefast.knots_of([chosen, terms(draw)], draw(integers))
     np.testing.assert_array_equal(a, before)
 
 
@@ -134,7 +140,9 @@ def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
         else:
             size = len(dictionary.terms()) + 1
             gram = np.random.default_rng(rows).standard_normal((size, size)) * draw(finite)
-            sample = _splinefast.Sample.from_moments(dictionary, gram, gram[:2], draw(integers), 0)
+            sample = _splinefast.Sample.from_moments(
+                dictionary, gram, 1, gram[:2], draw(integers), 0
+            )
         counts = np.array(draw(st.lists(integers, min_size=columns, max_size=columns)))
         penalty, segment, keep, flag = draw(st.tuples(numbers, integers, integers, st.booleans()))
         for call in (
@@ -143,7 +151,7 @@ def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
             lambda: sample.score(draw(strided((5, columns))), draw(integers)),
             lambda: sample.root(terms(draw), penalty),
             lambda: sample.root(dictionary.terms(), penalty),
-            sample.moments,
+            lambda: sample.moments(1),
         ):
             with refusals_allowed():
                 call()

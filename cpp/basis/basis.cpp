@@ -45,22 +45,28 @@ struct Effect {
 std::vector<Effect> effects_of(std::span<const Term> terms, const double* coefficients, View bounds,
                                double reach) {
   std::vector<Effect> effects;
-  for (Index index = 0; index < std::ssize(terms); ++index) {
-    const Term& term = terms[index];
-    const double lower = bounds(term.predictor, 0);
-    const double upper = bounds(term.predictor, 1);
-    if (index == 0 || term.predictor != terms[index - 1].predictor) {
-      effects.push_back({index, 0, {lower, upper, 0, 0, reach > 0 ? reach * (upper - lower) : 0}});
-    }
-    ++effects.back().count;
-    if (reach == 0) continue;
-    effects.back().continuation.lower_slope += coefficients[index] * end_slope(term, lower, 1);
-    effects.back().continuation.upper_slope += coefficients[index] * end_slope(term, upper, -1);
+  for (Index first = 0, end = 0; first < std::ssize(terms); first = end) {
+    while (end < std::ssize(terms) && terms[end].predictor == terms[first].predictor) ++end;
+    const std::span own = terms.subspan(first, end - first);
+    effects.push_back(
+        {first, end - first, continuation_of(own, coefficients + first, bounds, reach)});
   }
   return effects;
 }
 
 }  // namespace
+
+Continuation continuation_of(std::span<const Term> terms, const double* coefficients, View bounds,
+                             double reach) {
+  Continuation result{bounds(terms[0].predictor, 0), bounds(terms[0].predictor, 1), 0, 0, 0};
+  if (!(reach > 0)) return result;
+  result.reach = reach * (result.upper - result.lower);
+  for (Index index = 0; index < std::ssize(terms); ++index) {
+    result.lower_slope += coefficients[index] * end_slope(terms[index], result.lower, 1);
+    result.upper_slope += coefficients[index] * end_slope(terms[index], result.upper, -1);
+  }
+  return result;
+}
 
 Terms textbook_terms(const std::vector<View>& knots, Index degree) {
   require(degree >= 0 && degree <= highest_degree, "the degree is out of range");

@@ -29,4 +29,8 @@ void fill_basis(View x, std::span<const Term> terms, MutableView target);
 void evaluate_spline(View x, std::span<const Term> terms, const double* coefficients, View bounds,
                      double reach, double* target);
 
+// The same rule, for some terms of one predictor.
+Continuation continuation_of(std::span<const Term> terms, const double* coefficients, View bounds,
+                             double reach);
+
 }  // namespace splinefast

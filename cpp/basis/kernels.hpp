@@ -46,6 +46,8 @@ struct BasisKernels {
   // sums += the combination of terms, all of one predictor.
   void (*add_effect)(const Term* terms, const double* coefficients, Index count,
                      const Continuation& continuation, const double* x, Index size, double* sums);
+  // sums += the squares of each column, for contiguous rows.
+  void (*add_squares)(View values, double* sums);
 };
 
 }  // namespace splinefast

@@ -114,8 +114,24 @@ void add_effect(const Term* terms, const double* coefficients, Index count,
   }
 }
 
+void add_squares(View values, double* sums) {
+  for (Index left = 0; left < values.columns; left += packs * lanes) {
+    Values totals;
+    load_values(sums + left, values.columns - left, totals);
+    for (Index row = 0; row < values.rows; ++row) {
+      Values own;
+      load_values(values.row(row) + left, values.columns - left, own);
+      SPLINEFAST_UNROLL
+      for (Index pack = 0; pack < packs; ++pack) {
+        totals[pack] = multiply_add(own[pack], own[pack], totals[pack]);
+      }
+    }
+    store_values(sums + left, values.columns - left, totals);
+  }
+}
+
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(BasisKernels, extremes, least_from, fill_term, add_effect)
+SPLINEFAST_EXPORT_KERNELS(BasisKernels, extremes, least_from, fill_term, add_effect, add_squares)
 
 }  // namespace splinefast

@@ -79,6 +79,18 @@ inline Array array_of(View values) {
   return result;
 }
 
+// The lists as rows, filled out with NaN.
+inline Array padded(const std::vector<Vector>& lists) {
+  Index width = 0;
+  for (const Vector& list : lists) width = larger(width, std::ssize(list));
+  Array result({std::ssize(lists), width});
+  double* row = result.mutable_data();
+  for (const Vector& list : lists) {
+    row = std::fill_n(std::ranges::copy(list, row).out, width - std::ssize(list), not_a_number);
+  }
+  return result;
+}
+
 // Runs the kernel without the GIL, answering Ctrl-C and passing the share done to `progress`.
 template <class Kernel>
 auto run(int threads, const Kernel& kernel, py::handle progress = {}) {

@@ -1,3 +1,4 @@
+#include "basis/forms.hpp"
 #include "bindings/terms.hpp"
 
 namespace splinefast::bindings {
@@ -12,20 +13,61 @@ void fill(const Array& x, const Contiguous<Term>& records, Array out, int thread
   run(threads, [&] { fill_basis(values, terms, target); });
 }
 
+// The arguments that describe a spline, checked against the rows that it is to take.
+struct SplineAt {
+  View x;
+  Terms terms;
+  const double* coefficients;
+  View bounds;
+
+  SplineAt(const Array& rows, const Contiguous<Term>& records, const Contiguous<double>& factors,
+           const Array& ends)
+      : x(view_of(rows)),
+        terms(terms_of(records, x.columns)),
+        coefficients(factors.data()),
+        bounds(view_of(ends)) {
+    require(factors.size() == std::ssize(terms) && bounds.rows == x.columns && bounds.columns == 2,
+            "there must be a coefficient for each term, and two bounds for each predictor");
+  }
+};
+
 Array evaluate(const Array& x, const Contiguous<Term>& records,
                const Contiguous<double>& coefficients, const Array& bounds, double reach,
                int threads) {
-  const View values = view_of(x);
-  const Terms terms = terms_of(records, values.columns);
-  const View ends = view_of(bounds);
-  require(
-      coefficients.size() == std::ssize(terms) && ends.rows == values.columns && ends.columns == 2,
-      "there must be a coefficient for each term, and two bounds for each predictor");
-  Array result(values.rows);
+  const SplineAt at(x, records, coefficients, bounds);
+  Array result(at.x.rows);
   double* target = result.mutable_data();
-  const double* factors = coefficients.data();
-  run(threads, [&] { evaluate_spline(values, terms, factors, ends, reach, target); });
+  run(threads, [&] { evaluate_spline(at.x, at.terms, at.coefficients, at.bounds, reach, target); });
   return result;
+}
+
+Array forms(const Array& x, const Contiguous<Term>& records, const Contiguous<double>& coefficients,
+            const Array& bounds, double reach, const Array& factor, const Weights& scales,
+            int threads) {
+  const SplineAt at(x, records, coefficients, bounds);
+  const View matrix = view_of(factor);
+  require(matrix.rows > 0 && matrix.rows == std::ssize(at.terms),
+          "the factor must have a row for each term");
+  const double* term_scales = weights_for(scales, matrix.rows);
+  Array result({Index{form_rows}, at.x.rows});
+  const MutableView target = mutable_view_of(result);
+  run(threads, [&] {
+    evaluate_forms(at.x, at.terms, at.bounds, reach, at.coefficients, matrix, term_scales, target);
+  });
+  return result;
+}
+
+// (models, predictors, knots), padded with NaN. Each model's terms are in order of knot.
+Array knots_of(const std::vector<Contiguous<Term>>& models, Index predictors) {
+  require(predictors > 0 && predictors < 1 << 30, "the number of predictors is out of range");
+  std::vector<Vector> lists(models.size() * predictors);
+  for (Index model = 0; model < std::ssize(models); ++model) {
+    for (const Term& term : terms_of(models[model], predictors)) {
+      if (term.side != 0) lists[model * predictors + term.predictor].push_back(term.origin);
+    }
+  }
+  Array rows = padded(lists);
+  return rows.reshape({std::ssize(models), predictors, rows.shape(1)});
 }
 
 }  // namespace
@@ -40,6 +82,8 @@ void bind_basis(py::module_& module) {
     return array_of(textbook_terms(views, degree));
   });
   module.def("evaluate_spline", evaluate);
+  module.def("evaluate_forms", forms);
+  module.def("knots_of", knots_of);
 }
 
 }  // namespace splinefast::bindings

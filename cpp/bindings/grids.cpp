@@ -42,6 +42,19 @@ Array without_slivers(const Contiguous<double>& table, const Array& given, Index
   return result;
 }
 
+// Each vector's sorted, distinct numbers.
+Array as_grids(const std::vector<Array>& vectors) {
+  std::vector<Vector> lists;
+  for (const Array& vector : vectors) {
+    const View column = view_of(vector);
+    require(column.columns == 1, "a grid must be a vector");
+    Vector& points = lists.emplace_back(numbers_in(column.transposed(), 0));
+    std::ranges::sort(points);
+    points.erase(std::ranges::unique(points).begin(), points.end());
+  }
+  return padded(lists);
+}
+
 py::list unpadded(const Array& matrix) {
   const View points = view_of(matrix);
   py::list result(points.rows);
@@ -93,6 +106,7 @@ void bind_grids(py::module_& module) {
   module.def("profile_columns", profile);
   module.def("place_grids", grids);
   module.def("without_slivers", without_slivers);
+  module.def("as_grids", as_grids);
   module.def("unpadded", unpadded);
   module.def("place_axes", place_axes);
   module.def("spreads", spreads);

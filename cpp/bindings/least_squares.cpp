@@ -178,6 +178,7 @@ void bind_least_squares(py::module_& module) {
       .def("covariance_factor", &OwningSolver::covariance_factor)
       .def("search_vectors", &OwningSolver::search_vectors)
       .def("leverages", &OwningSolver::leverages)
+      .def("rank", [](const OwningSolver& self) { return self.factorization().rank(); })
       .def("lengths", &OwningSolver::lengths)
       .def("root", [](const OwningSolver& self) { return array_of(self.factorization().root()); })
       .def("dependencies", &OwningSolver::dependencies);

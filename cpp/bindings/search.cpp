@@ -70,9 +70,9 @@ class OwningSample {
         sample_(dictionary, rows_of(x, y, weights)),
         threads_(threads) {}
 
-  OwningSample(const Dictionary& dictionary, const Array& gram, const Array& tallies, Index rows,
-               int threads)
-      : sample_(dictionary, view_of(gram), view_of(tallies), rows), threads_(threads) {}
+  OwningSample(const Dictionary& dictionary, const Array& gram, double scale, const Array& tallies,
+               Index rows, int threads)
+      : sample_(dictionary, {view_of(gram), scale, view_of(tallies)}, rows), threads_(threads) {}
 
   py::tuple search_fixed(const Contiguous<Index>& counts, bool is_aligned, double knot_penalty,
                          Index min_segment, bool may_relax, Index keep, py::handle progress) {
@@ -109,14 +109,16 @@ class OwningSample {
                           is_coarse ? products_tolerance : default_tolerance);
   }
 
-  py::tuple moments() {
+  py::tuple moments(double scale) {
     const Index size = sample_.dictionary().columns();
     Array gram({size, size});
     const MutableView target = mutable_view_of(gram);
     const View tallies = call([&] {
       sample_.products().prepare_all();
-      for (Index row = 0; row < size; ++row)
-        std::copy_n(sample_.products().row(row), size, target.row(row));
+      parallel_for(size, worker_count(size, 4.0 * size * size), [&](Index row, int /*worker*/) {
+        copy(as_row(sample_.products().row(row), size), target.row_range(row, 1),
+             {.row_scale = &scale});
+      });
       return sample_.products().tallies();
     });
     return py::make_tuple(gram, array_of(tallies));
@@ -154,9 +156,10 @@ void bind_search(py::module_& module) {
   py::class_<OwningSample>(module, "Sample")
       .def(py::init<const Dictionary&, const Array&, const Array&, const Weights&, int>())
       .def_static("from_moments",
-                  [](const Dictionary& dictionary, const Array& gram, const Array& tallies,
-                     Index rows, int threads) {
-                    return std::make_unique<OwningSample>(dictionary, gram, tallies, rows, threads);
+                  [](const Dictionary& dictionary, const Array& gram, double scale,
+                     const Array& tallies, Index rows, int threads) {
+                    return std::make_unique<OwningSample>(dictionary, gram, scale, tallies, rows,
+                                                          threads);
                   })
       .def("search_fixed", &OwningSample::search_fixed)
       .def("search_automatic", &OwningSample::search_automatic)

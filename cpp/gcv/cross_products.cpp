@@ -33,19 +33,28 @@ CrossProducts::CrossProducts(const Dictionary& dictionary, const Rows& rows)
   compute(axes, true);
 }
 
-CrossProducts::CrossProducts(const Dictionary& dictionary, View gram, View tallies)
-    : dictionary_(dictionary), tallies_(copy_of(tallies)), prepared_(dictionary.axes()) {
+CrossProducts::CrossProducts(const Dictionary& dictionary, const SummedProducts& sums)
+    : dictionary_(dictionary), tallies_(copy_of(sums.tallies)), prepared_(dictionary.axes()) {
   const Index columns = dictionary.columns();
-  require(gram.rows == columns && gram.columns == columns && tallies.rows == 2 &&
-              tallies.columns == columns,
+  require(sums.gram.rows == columns && sums.gram.columns == columns && tallies_.rows == 2 &&
+              tallies_.columns == columns,
           "the moments do not match the dictionary");
-  if (!all_finite(gram) || !all_finite(tallies)) throw NotFiniteError();
-  for (Index column = 0; column < columns; ++column) totals_.push_back(gram(0, column));
-  for (Index axis = 0; axis < dictionary.axes(); ++axis) {
+  const Vector scales(columns, sums.scale);
+  totals_.resize(columns);
+  const auto take_rows = [&](Index top, MutableView target) {
+    copy(sums.gram.row_range(top, target.rows), target, {.row_scale = scales.data()});
+    if (!all_finite(target)) throw NotFiniteError();
+  };
+  if (!all_finite(tallies_)) throw NotFiniteError();
+  take_rows(0, as_row(totals_.data(), columns));
+  const Index axes = dictionary.axes();
+  for (Index axis = 0; axis < axes; ++axis) {
     blocks_.push_back(new_rows(dictionary.axis(axis).width()));
-    copy(gram.row_range(dictionary.first_column(axis), blocks_.back().rows), blocks_.back());
     prepared_[axis] = true;
   }
+  parallel_for(axes, worker_count(axes, 4.0 * columns * columns), [&](Index axis, int /*worker*/) {
+    take_rows(dictionary.first_column(axis), blocks_[axis]);
+  });
 }
 
 // Large slabs can use huge pages. Otherwise page faults cost as much as the moments of a few rows.

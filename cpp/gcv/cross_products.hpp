@@ -12,6 +12,13 @@
 
 namespace splinefast {
 
+// What was summed elsewhere. The products are `gram` times `scale`.
+struct SummedProducts {
+  View gram;
+  double scale;
+  View tallies;
+};
+
 class CrossProducts {
  public:
   // A bound on each product's error, relative to the lengths of its two columns.
@@ -19,8 +26,7 @@ class CrossProducts {
 
   // Keeps references to the dictionary and the rows' data.
   CrossProducts(const Dictionary& dictionary, const Rows& rows);
-  // From products and tallies that were summed elsewhere.
-  CrossProducts(const Dictionary& dictionary, View gram, View tallies);
+  CrossProducts(const Dictionary& dictionary, const SummedProducts& sums);
 
   // Safe to call from several threads.
   void prepare(const Indices& axes);

@@ -18,10 +18,10 @@ Sample::Sample(Dictionary dictionary, const Rows& rows)
           "the rows do not match the dictionary");
 }
 
-Sample::Sample(Dictionary dictionary, View gram, View tallies, Index rows)
+Sample::Sample(Dictionary dictionary, const SummedProducts& sums, Index rows)
     : dictionary_(std::move(dictionary)), count_(rows) {
   require(rows > 0 && rows < Index{1} << 53, "the moments have an impossible number of rows");
-  products_.emplace(dictionary_, gram, tallies);
+  products_.emplace(dictionary_, sums);
 }
 
 CrossProducts& Sample::products() {

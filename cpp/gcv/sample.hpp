@@ -32,7 +32,7 @@ class Sample {
  public:
   // Keeps a reference to the rows' data.
   Sample(Dictionary dictionary, const Rows& rows);
-  Sample(Dictionary dictionary, View gram, View tallies, Index rows);
+  Sample(Dictionary dictionary, const SummedProducts& sums, Index rows);
 
   const Dictionary& dictionary() const { return dictionary_; }
   Index rows() const { return count_; }

@@ -97,7 +97,8 @@ def test_an_automatic_model_counts_only_its_own_terms(data):
     model = sf.SplineRegressor().fit(X, y)
     spline = model._splines[0]
     assert (spline.terms["side"] < 0).any()
-    summary, fit = model.summary("classical"), sm.OLS(y, spline.basis(X)).fit()
+    summary = model.summary("classical")
+    fit = sm.OLS(y, filled_basis(X, spline.terms, None, 0)).fit()
     assert_same_totals(summary, fit)
     assert_close(summary.coef, [model.intercept_, *model.coef_])
     to_textbook = spline.textbook_map()

@@ -1,5 +1,6 @@
 """What holds for the reports of every regressor."""
 
+import io
 import pickle
 
 import numpy as np
@@ -93,6 +94,28 @@ def test_rows_can_be_forgotten_and_restored(model, data):
     with pytest.raises(ValueError, match=r"\(90, 2\), not \(89, 2\)"):
         model.restore_rows(X[1:], Y[1:])
     assert_allclose(figures(model.restore_rows(X, Y, weights), X), expected)
+
+
+class ArrayCollector(pickle.Pickler):
+    def __init__(self):
+        super().__init__(io.BytesIO())
+        self.arrays = []
+
+    def persistent_id(self, value):
+        if isinstance(value, np.ndarray) and value.dtype == float:
+            self.arrays.append(value)
+
+
+@pytest.mark.parametrize("rows", [17, 90])
+def test_forgotten_rows_are_in_no_array_of_the_pickle(model, data, rows):
+    X, Y = data[0][:rows], data[1][:rows]
+    collector = ArrayCollector()
+    collector.dump(model.fit(X, Y).forget_rows())
+    assert collector.arrays
+    for array in collector.arrays:
+        if array.ndim and len(array) == rows and array.size:
+            fit = sf.Factorization(np.hstack([X, Y]), intercept=True).solve(array.reshape(rows, -1))
+            assert not (fit.compatible & (np.ptp(array, axis=0) > 0)).any()
 
 
 @pytest.mark.parametrize("estimator", [sf.ABSRegressor(), sf.SplineRegressor(1, grid=4)], ids=repr)
@@ -215,7 +238,7 @@ def test_intervals_reuse_the_reference_fit_until_the_rows_change(data, monkeypat
     assert len(pickle.dumps(model)) == size
     model.restore_rows(X, Y).confidence_interval(X)
     assert len(fits) == 4
-    assert "_from_rows" not in vars(model.forget_rows())
+    assert "_reference_fits" not in vars(model.forget_rows())
     model.restore_rows(X, Y).confidence_interval(X)
     expected = clone(model).fit(X, -Y).confidence_interval(X)
     assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)

@@ -14,6 +14,7 @@ from splinefast.functional.basis import DEGREE, CurveBasis, default_size
 from splinefast.functional.blas import product
 from splinefast.functional.inputs import CurveEstimator, as_times, number_unless
 from splinefast.functional.smoothing import SharedTimes, Smoother
+from splinefast.kernels.least_squares import DEFAULT_RTOL
 from splinefast.models.base import atomic
 from splinefast.models.pca import principal_components
 from splinefast.report import functional_plots
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_BASIS = 1000
-# Variation below this share of a variable's size is rounding.
-_RTOL = 1e-13
 
 
 class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEstimator):
@@ -139,7 +138,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         orthonormal = product((deviations - centre).reshape(-1, basis.size), basis.root)
         orthonormal = orthonormal.reshape(deviations.shape)
         variances = np.einsum("svb,svb->v", orthonormal, orthonormal) / (sites - 1)
-        rounding = basis.period * (_RTOL * np.abs(self.mean_).max(axis=1)) ** 2
+        rounding = basis.period * (DEFAULT_RTOL * np.abs(self.mean_).max(axis=1)) ** 2
         varying = variances > rounding
         self.variable_weights_ = varying / np.where(varying & bool(self.scale), variances, 1)
 

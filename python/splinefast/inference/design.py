@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray
-from splinefast.kernels.sample import Reduced
+from splinefast.kernels.reduced import Reduced, TermSolver
 
 # The share of a function that may lie outside the row space. Its square is well above rounding.
 LEAK = 1e-6
@@ -25,17 +25,25 @@ class RowSpace:
     lengths: Array
     leak: float = LEAK
 
+    @property
+    def scales(self) -> Array:
+        """What brings a function of the coefficients to the columns at unit length."""
+        return self.lengths.min() / self.lengths
+
     def contains(self, functions: Any) -> BoolArray:
         """For each row of a dense or sparse (functions, terms) matrix."""
-        scaled = functions * (self.lengths.min() / self.lengths)
-        inside = ((scaled @ self.basis) ** 2).sum(axis=1)
-        return inside >= (scaled * scaled).sum(axis=1) * (1 - self.leak**2)
+        scaled = functions * self.scales
+        return self.holds(((scaled @ self.basis) ** 2).sum(axis=1), (scaled * scaled).sum(axis=1))
+
+    def holds(self, inside: Array, whole: Array | float) -> BoolArray:
+        """Given the squared lengths of some functions: inside this space, and in all."""
+        return inside >= whole * (1 - self.leak**2)
 
     def within(self, columns: IntArray) -> Array:
         """The (functions, columns) basis of those that involve these coefficients alone."""
         own = self.basis[columns]
         shares, directions = np.linalg.eigh(own @ own.T)
-        return directions[:, shares >= 1 - self.leak**2].T * self.lengths[columns]
+        return directions[:, self.holds(shares, 1)].T * self.lengths[columns]
 
 
 @dataclass(frozen=True)
@@ -49,12 +57,12 @@ class Design:
     @classmethod
     def of(cls, reduced: Reduced, columns: IntArray | slice = slice(None)) -> Design:
         """Factor some terms of a root."""
-        factorization, lengths = reduced.factor(columns)
-        row_space = None
-        if factorization.rank < len(lengths):
-            row_space = RowSpace(np.linalg.qr(factorization.root().T).Q, lengths)
-        factor = factorization.covariance_factor() / lengths[:, None]
-        return cls(factor, factorization.search_vectors(), row_space)
+        solver = TermSolver(reduced, columns)
+        native, lengths, row_space = solver.native, solver.lengths, None
+        if solver.rank < len(lengths):
+            row_space = RowSpace(np.linalg.qr(native.root().T).Q, lengths)
+        factor = native.covariance_factor(0) / lengths[:, None]
+        return cls(factor, native.search_vectors(0), row_space)
 
     @property
     def rank(self) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,14 @@ class Selection:
             first.log_each + self.log_each,
             (first.spent_df or 0) + (self.spent_df or 0),
         )
+
+
+class Pointwise(NamedTuple):
+    """Some linear functions of a fit, with `Estimate.variances` of them."""
+
+    estimate: Estimate
+    values: Array
+    variances: Array
 
 
 @dataclass(frozen=True)
@@ -86,24 +94,23 @@ class Estimate:
         """Whether no count of degrees of freedom can stand in for a reference fit."""
         return self.selection is not None and self.selection.spent_df is None
 
-    def basis(self, inputs: Array, extrapolation: str) -> Array:
-        """The terms' values, of shape (rows, terms)."""
-        basis = filled_basis(inputs, self.spline.terms, None, 0)
-        lower, upper = self.spline.bounds.T
-        # The rule for extrapolation is applied a term at a time, so only where it is needed.
-        if extrapolation != "continue":
-            outside = ((inputs < lower) | (inputs > upper)).any(axis=1)
-            if outside.any():
-                basis[outside] = self.spline.basis(inputs[outside], extrapolation)
-        return basis
+    def at(self, inputs: Array, extrapolation: str, threads: int) -> Pointwise:
+        """The fit at some rows."""
+        spline, space = self.spline, self.row_space
+        values, variances, _ = spline.forms(inputs, extrapolation, self.factor, None, threads)
+        if space is not None:
+            basis = space.basis * space.scales[:, None]
+            _, inside, whole = spline.forms(inputs, extrapolation, basis, space.scales, threads)
+            variances[~space.holds(inside, whole)] = np.inf
+        return Pointwise(self, values, variances)
 
-    def effect_functions(self, predictor: int, x: Array) -> Array:
-        """The (values, terms) weights on the coefficients that give a partial effect."""
+    def effect_at(self, predictor: int, x: Array) -> Pointwise:
+        """A partial effect at some values."""
         own = 1 + np.flatnonzero(self.spline.terms["predictor"][1:] == predictor)
         values = filled_basis(x[:, None], self.spline.part(predictor).terms[1:], None, 0)
         functions = np.zeros((len(x), len(self.factor)))
         functions[:, own] = values - self.spline.means[own]
-        return functions
+        return Pointwise(self, functions @ self.spline.coefficients, self.variances(functions))
 
     def variances(self, functions: Any) -> Array:
         """At unit error variance, for rows of weights on the coefficients. Infinite if unknown."""
@@ -135,7 +142,7 @@ class Estimate:
         df[is_single] = variances > 0
         if self.row_space is not None:
             shares = (self.row_space.basis[columns] ** 2).sum(axis=1)
-            df[is_single] *= shares >= 1 - self.row_space.leak**2
+            df[is_single] *= self.row_space.holds(shares, 1)
         for index in np.flatnonzero(sizes > 1):
             squares[index], df[index] = self._wald(starts[index] + np.arange(sizes[index]))
         return ratio(np.where(df > 0, squares, np.nan), df * self.residual_variance), df

@@ -8,7 +8,7 @@ import numpy as np
 
 from splinefast._inputs import Array
 from splinefast.inference.distributions import t_multiplier
-from splinefast.inference.estimate import Estimate
+from splinefast.inference.estimate import Pointwise
 
 # Ratios of the effects' variance to the errors', in units of the largest squared singular value.
 _SIGNAL_RATIOS = np.logspace(-3, 14, 120)
@@ -23,14 +23,13 @@ class HeldOutError:
     total: float
     least_noise: float
 
-    def half_widths(
-        self, estimate: Estimate, functions: Array, level: float, noise: Array | float
-    ) -> Array:
-        """For the values `functions @ coefficients`, plus errors of variance `noise`, 1/weight."""
+    def half_widths(self, fit: Pointwise, level: float, noise: Array | float) -> Array:
+        """For these values, plus errors of variance `noise`, which is 1/weight."""
+        estimate = fit.estimate
         usual_noise = estimate.rows / estimate.total_weight
         # The error was measured at a held-out row's usual leverage. Beyond that, half of it grows.
         usual = usual_noise * estimate.rank / max(estimate.residual_df, 1)
-        growth = np.maximum((1 + estimate.variances(functions) / usual) / 2, 1)
+        growth = np.maximum((1 + fit.variances / usual) / 2, 1)
         # For a light row, it is safer to take the error in the mean for noise.
         shares = usual_noise * growth + np.maximum(noise - usual_noise, 0)
         squares = (self.total - self.least_noise) * shares + self.least_noise * noise

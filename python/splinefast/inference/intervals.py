@@ -9,7 +9,7 @@ import numpy as np
 
 from splinefast._inputs import Array
 from splinefast.inference.distributions import t_multiplier
-from splinefast.inference.estimate import Estimate
+from splinefast.inference.estimate import Pointwise
 
 
 @dataclass(frozen=True)
@@ -33,32 +33,25 @@ class Intervals:
 
 
 def half_widths(
-    estimate: Estimate,
-    functions: Array,
-    level: float,
-    noise: Array | float = 0,
-    reference: tuple[Estimate, Array] | None = None,
+    fit: Pointwise, level: float, noise: Array | float = 0, reference: Pointwise | None = None
 ) -> Array:
-    """For the values `functions @ coefficients`, plus errors of `noise` times the unit variance.
+    """For these values, plus errors of `noise` times the unit variance.
 
     A chosen model is biased by what it left out, and its residuals are too small. So the error
-    variance comes from a `reference` fit, given with its own functions, and the squared distance
-    from that fit is added. Without one, the degrees of freedom spent in choosing are charged.
+    variance comes from a `reference` fit of the same values, and the squared distance from that fit
+    is added. Without one, the degrees of freedom spent in choosing are charged.
     """
-    variances = estimate.variances(functions)
+    estimate, values, variances = fit
     if reference is not None:
-        other, own_functions = reference
-        own_variances = other.variances(own_functions)
-        is_known = np.isfinite(own_variances)
-        distances = functions @ estimate.spline.coefficients
-        distances -= own_functions @ other.spline.coefficients
+        other, is_known = reference.estimate, np.isfinite(reference.variances)
         # The two fits may agree by following the same noise, so the larger variance counts.
-        variances = np.maximum(variances, np.where(is_known, own_variances, 0))
-        squares = other.residual_variance * (variances + noise) + is_known * distances**2
+        variances = np.maximum(variances, np.where(is_known, reference.variances, 0))
+        squares = other.residual_variance * (variances + noise)
+        squares += is_known * (values - reference.values) ** 2
         return t_multiplier(1 - level, other.residual_df) * np.sqrt(squares)
     spent = (estimate.selection.spent_df or 0) if estimate.selection else 0
     df = max(estimate.residual_df - spent, min(estimate.residual_df, 1))
     if df <= 0:
-        return np.full(len(functions), np.inf)
-    variances *= 1 + spent / max(estimate.rank, 1)
-    return t_multiplier(1 - level, df) * np.sqrt(estimate.rss / df * (variances + noise))
+        return np.full(len(values), np.inf)
+    deviation = t_multiplier(1 - level, df) * (estimate.rss / df) ** 0.5
+    return deviation * np.sqrt(variances * (1 + spent / max(estimate.rank, 1)) + noise)

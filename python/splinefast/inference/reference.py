@@ -8,8 +8,10 @@ strict pilot search are also held, with a smooth curve in each predictor that it
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +20,10 @@ from splinefast.inference.design import Design
 from splinefast.inference.distributions import combined, f_tail, ratio
 from splinefast.inference.estimate import Estimate
 from splinefast.inference.held_out import HeldOutError
+from splinefast.kernels.axes import Axes
 from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
 from splinefast.kernels.options import Predictors
-from splinefast.kernels.sample import Axes
+from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.spline import Spline, merge_terms
 from splinefast.kernels.table import Rows
@@ -94,15 +97,15 @@ class Reference:
     def overall_p_value(self) -> float:
         """Combines tests of all the predictors together with tests of each one alone."""
         mean = Design.of(self._reduced, np.zeros(1, dtype=np.intp))
-        products = [self._products(index, mean) for index in range(self._count)]
-        alone = self._nested_tests(np.array(products), np.full(self._count, self._rows - 1))
-        total = products[0][-1, -1]
+        products = self._products(np.arange(self._count), mean)
+        total = products[0, -1, -1]
+        alone = self._nested_tests(products, np.full(self._count, self._rows - 1))
         together = np.full(len(self._widths), np.nan)
         for level, width in enumerate(self._widths.tolist()):
             if self._has_room(width, _TESTED_SHARE):
-                columns = self._fixed(slice(None), width)
-                fit = self._reduced.factor(columns)[0].solve(self._reduced.responses[:, 0])
-                together[level] = self._f_test(total, fit.rss, fit.rank - 1, self._rows - fit.rank)
+                solver = TermSolver(self._reduced, self._fixed(slice(None), width))
+                rss, rank = solver.solve(self._reduced.responses[:, 0])[1], solver.rank
+                together[level] = self._f_test(total, rss, rank - 1, self._rows - rank)
         # The two kinds of test have equal weight.
         weights = np.repeat([self._count, 1], [together.size, alone.size])
         return float(combined(np.append(together, alone), weights))
@@ -114,13 +117,15 @@ class Reference:
 
     def predictor_p_values(self) -> Array:
         """For the hypothesis that a predictor adds nothing to the others. NaN if they repeat it."""
+        everyone = np.arange(self._count)
         products, df = [], []
-        for index in range(self._count):
-            columns, design = self._shared if self.holds_every_line else self._local(index)
-            regained = design.own_directions(np.flatnonzero(self._owners[columns] == index))
-            products.append(self._products(index, design, regained))
-            df.append(self._rows - design.rank + regained.shape[1])
-        tests = self._nested_tests(np.array(products), np.array(df))
+        for group in [everyone] if self.holds_every_line else everyone[:, None]:
+            columns, design = self._shared if self.holds_every_line else self._local(group[0])
+            owners = self._owners[columns]
+            regained = [design.own_directions(np.flatnonzero(owners == index)) for index in group]
+            products.append(self._products(group, design, regained))
+            df += [self._rows - design.rank + own.shape[1] for own in regained]
+        tests = self._nested_tests(np.concatenate(products), np.array(df))
         return combined(tests, np.ones(len(self._widths)))
 
     def fit(self) -> ReferenceFit:
@@ -208,19 +213,23 @@ class Reference:
         # The pilot may have taken this predictor for a close neighbour, so those get knots.
         return self._held(self._fixed(nearest, 1), self._fixed(nearest[: len(nearest) // 6], 4))
 
-    def _products(self, index: int, design: Design, regained: Array | None = None) -> Array:
-        """The cross-products of a predictor's slots and the response, after the design.
+    def _products(self, group: IntArray, design: Design, regained: Sequence[Array] = ()) -> Array:
+        """For each of some predictors, the cross-products of its slots and the response.
 
-        Its directions in `regained` are left in. What is left only by rounding becomes 0.
+        They are taken after the design, but for the predictor's own directions in `regained`. What
+        is left only by rounding becomes 0.
         """
-        slots = self._slots[index]
-        values = np.hstack([self._reduced.design[:, slots] * (slots >= 0), self._reduced.responses])
-        rest = design.residuals(values)
-        if regained is not None:
-            rest += regained @ (regained.T @ values)
-        floors = np.append(np.maximum(self._reduced.tolerances[slots] ** 2, _VANISHED), _VANISHED)
-        rest *= (rest**2).sum(axis=0) > floors * (values**2).sum(axis=0)
-        return rest.T @ rest
+        slots, root = self._slots[group], self._reduced
+        values = np.empty((len(group), slots.shape[1] + 1, len(root.design)))
+        values[:, :-1] = root.design.T[slots] * (slots >= 0)[..., None]
+        values[:, -1] = root.responses[:, 0]
+        rest = design.residuals(values.reshape(-1, len(root.design)).T).T.reshape(values.shape)
+        for own_rest, own_values, directions in zip(rest, values, regained, strict=False):
+            own_rest += own_values @ directions @ directions.T
+        floors = np.full(values.shape[:2], _VANISHED)
+        floors[:, :-1] = np.maximum(root.tolerances[slots] ** 2, _VANISHED)
+        rest *= (np.vecdot(rest, rest) > floors * np.vecdot(values, values))[..., None]
+        return rest @ rest.mT
 
     def _nested_tests(self, products: Array, residual_df: IntArray) -> Array:
         """(predictors, levels) p-values, with NaN for a level that adds no column."""
@@ -237,7 +246,7 @@ class Reference:
         return np.where(np.diff(df, prepend=0) > 0, tests, np.nan)
 
     @staticmethod
-    def _f_test(before: Array, after: Array, df: Array, residual_df: Array) -> Array:
+    def _f_test(before: Array, after: Array, df: Any, residual_df: Any) -> Array:
         statistic = ratio(np.maximum(before - after, 0) * residual_df, np.maximum(after, 0) * df)
         return f_tail(np.where(before > 0, statistic, 0), df, residual_df)
 

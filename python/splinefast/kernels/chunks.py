@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, Terms, as_integer
+from splinefast._inputs import Array, Data, IntArray, Terms, as_integer
+from splinefast.kernels.axes import Axes, Coordinates, mean_and_spread
 from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
 from splinefast.kernels.moments import Moments
 from splinefast.kernels.profile import Profile, profile_of
-from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
+from splinefast.kernels.reduced import Reduced
+from splinefast.kernels.sample import Sample
 from splinefast.kernels.table import RowMap, Rows, is_blank
 
 Result = TypeVar("Result")
@@ -83,16 +85,9 @@ class _Survey:
         priorities = np.random.default_rng(index).random(rows)
         weight = rows if table.weights is None else table.weights.sum()
         extremes = np.array([table.X.min(axis=0), table.X.max(axis=0)])
-        return cls(
-            rows, weight, *mean_and_spread(table.Y, table.weights), extremes, table.X, priorities
-        ).trimmed()
-
-    def trimmed(self) -> _Survey:
-        size = min(
-            _SAMPLED_ROWS, max(_SAMPLED_VALUES // self.sampled.shape[1], 1000), len(self.sampled)
-        )
-        kept = np.argpartition(self.priorities, size - 1)[:size]
-        return replace(self, sampled=self.sampled[kept], priorities=self.priorities[kept])
+        kept = _lowest(priorities, table.X.shape[1])
+        spread = mean_and_spread(table.Y, table.weights)
+        return cls(rows, weight, *spread, extremes, table.X[kept], priorities[kept])
 
     def __add__(self, other: _Survey) -> _Survey:
         if (self.extremes.shape, self.means.shape) != (other.extremes.shape, other.means.shape):
@@ -105,15 +100,29 @@ class _Survey:
             gap * (share * (1 - share)) ** 0.5,
         )
         both = np.vstack([self.extremes, other.extremes])
+        priorities = np.concatenate([self.priorities, other.priorities])
+        sampled = np.vstack([self.sampled, other.sampled])
+        if len(kept := _lowest(priorities, sampled.shape[1])) < len(sampled):
+            sampled, priorities = sampled[kept], priorities[kept]
         return _Survey(
             self.rows + other.rows,
             weight,
             self.means + share * gap,
             np.hypot.reduce(parts),
             np.array([both.min(axis=0), both.max(axis=0)]),
-            np.vstack([self.sampled, other.sampled]),
-            np.concatenate([self.priorities, other.priorities]),
-        ).trimmed()
+            sampled,
+            priorities,
+        )
+
+
+def _lowest(priorities: Array, width: int) -> IntArray:
+    """The rows to keep in a sample of this many predictors."""
+    size = min(_SAMPLED_ROWS, max(_SAMPLED_VALUES // width, 1000))
+    return (
+        np.argpartition(priorities, size)[:size]
+        if size < len(priorities)
+        else np.arange(len(priorities))
+    )
 
 
 @dataclass(frozen=True)
@@ -162,6 +171,7 @@ class Chunks:
     def __init__(self, reduction: Reduction, threads: int, maps: tuple[RowMap, ...] = ()) -> None:
         self._reduction, self._threads, self._maps = reduction, threads, maps
         self._moments: Moments | None = None
+        self._searched: Sample | None = None
         self._rows: int | None = None
 
     def _total(
@@ -193,20 +203,27 @@ class Chunks:
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         survey = self._survey
-        whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
         inner = profile_of(survey.sampled, probabilities, self._threads, spread_ties)
+        if len(survey.sampled) == survey.rows:
+            return inner
+        whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
         return inner.with_ranges_of(whole)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if self._moments is None or not self._moments.has_axes(axes):
-            self._moments = None
+            self._moments = self._searched = None
             describe = partial(_moments_of, axes, self.responses, self._survey.extremes.T)
             self._moments = self._total(describe, operator.add)
-        return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+        sample = self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+        self._searched = sample if mixing is None else None
+        return sample
 
     def reduced(self, axes: Axes, terms: Terms) -> Reduced:
         if self._moments is not None and self._moments.has_terms(terms):
-            reduced = self._moments.sample(None, self._threads).reduced(terms)
+            sample = self._searched
+            if sample is None or sample.axes is not axes:
+                sample = self._moments.sample(None, self._threads)
+            reduced = sample.reduced(terms)
             if reduced.tolerances[0] == DEFAULT_RTOL:
                 return reduced
         return self._total(partial(_root_of, axes, self.responses, terms), _stack_roots)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -150,12 +151,30 @@ class Factorization:
             )
         except _splinefast.NotFiniteError:
             _explain(a=a)
-        facts = _result(self._solver.solve(matrix[:, :0], self._threads))
-        self.rank: int = facts.rank
-        self.condition: float = facts.condition
-        self.order = facts.order
-        self.pivots = facts.pivots
-        self.dependent = facts.dependent
+
+    @cached_property
+    def _facts(self) -> LeastSquares:
+        return _result(self._solver.solve(self._matrix[:, :0], self._threads))
+
+    @property
+    def rank(self) -> int:
+        return self._solver.rank()
+
+    @property
+    def condition(self) -> float:
+        return self._facts.condition
+
+    @property
+    def order(self) -> IntArray:
+        return self._facts.order
+
+    @property
+    def pivots(self) -> Array:
+        return self._facts.pivots
+
+    @property
+    def dependent(self) -> BoolArray:
+        return self._facts.dependent
 
     def __getstate__(self) -> dict[str, Any]:
         return {"a": self._matrix, **self._options}
@@ -225,7 +244,7 @@ def as_rtol(rtol: float | None) -> float:
 
 def _tolerances(rtol: Data, columns: int) -> tuple[float, Array | None]:
     """The least tolerance, and the squares of the columns' own over it."""
-    if np.ndim(rtol) == 0:
+    if rtol is None or np.ndim(rtol) == 0:
         return as_rtol(rtol), None
     values = as_floats(rtol, "rtol")
     if values.shape != (columns,) or not values.min() > 0:

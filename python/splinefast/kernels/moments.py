@@ -10,9 +10,11 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, Terms, column_names
-from splinefast.kernels.options import HIGHEST_DEGREE, Predictors, as_degree, padded, unpadded
+from splinefast.kernels.axes import Axes, Coordinates
+from splinefast.kernels.options import HIGHEST_DEGREE, Predictors, as_degree, unpadded
 from splinefast.kernels.profile import Profile
-from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample
+from splinefast.kernels.reduced import Reduced
+from splinefast.kernels.sample import Sample
 from splinefast.kernels.table import Rows, is_blank
 
 # Their cross-products then take 2 GB.
@@ -74,17 +76,15 @@ class Moments:
         table = Rows.read(X, y, weights, n_threads)
         predictors = Predictors(table.shape[1], column_names(X))
         is_linear = predictors.mask(linear, "linear")
-        grids = [np.unique(points) for points in predictors.points(grid, "grid")]
-        grids = [
-            points[:0] if plain else points for points, plain in zip(grids, is_linear, strict=True)
-        ]
+        points = predictors.grids(grid, "grid")
+        points[is_linear] = np.nan
         profile = table.profile(np.empty(0))
         # The way that each truncated power faces must not depend on the chunk.
-        pairs = zip(grids, profile.median, strict=True)
+        pairs = zip(unpadded(points), profile.median, strict=True)
         centres = np.array([own[len(own) // 2] if len(own) else median for own, median in pairs])
         # Other chunks may have more distinct values, so every power is kept.
         varied = Profile.about(centres, profile.bounds, HIGHEST_DEGREE + 1)
-        axes = Axes.of(varied, padded(grids), as_degree(degree), is_linear)
+        axes = Axes.of(varied, points, as_degree(degree), is_linear)
         return replace(
             cls.measure(table, axes, table.responses, profile.bounds),
             predictor_names=column_names(X),
@@ -101,8 +101,7 @@ class Moments:
                 "use a smaller grid"
             )
         sample = table.sample_in(axes, responses)
-        products, tallies = sample.native.moments()
-        products *= sample.weight_unit
+        products, tallies = sample.native.moments(sample.weight_unit)
         return cls(axes, responses, products, tallies, bounds, sample.rows)
 
     @property
@@ -208,7 +207,7 @@ class Moments:
         unit = products[0, 0] / self.rows
         dictionary = self.axes.dictionary(responses)
         native = _splinefast.Sample.from_moments(
-            dictionary, products / unit, tallies, self.rows, threads
+            dictionary, products, 1 / unit, tallies, self.rows, threads
         )
         return Sample(native, self.axes, responses, self.rows, unit)
 

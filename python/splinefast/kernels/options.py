@@ -70,6 +70,8 @@ class Predictors:
 
     def mask(self, keys: Any, option: str) -> BoolArray:
         """Which predictors are listed. One key, or a mask, will also do."""
+        if isinstance(keys, tuple) and not keys:
+            return np.zeros(self.count, dtype=bool)
         if is_labelled(keys):
             keys = [key for key, is_listed in keys.items() if is_listed]
         keys = list(keys) if is_sequence(keys) else [] if keys is None else [keys]
@@ -127,13 +129,9 @@ class Predictors:
                 require_finite(vector, f"{option} for {self.label(index)}")
         return vectors
 
-
-def padded(vectors: Sequence[Array]) -> Array:
-    """The vectors as the rows of a matrix, filled out with NaN."""
-    matrix = np.full((len(vectors), max(map(len, vectors))), np.nan)
-    for row, vector in zip(matrix, vectors, strict=True):
-        row[: len(vector)] = vector
-    return matrix
+    def grids(self, values: Data, option: str) -> Array:
+        """Those vectors' distinct values, as sorted rows that are filled out with NaN."""
+        return _splinefast.as_grids(self.points(values, option))
 
 
 def unpadded(matrix: Array) -> list[Array]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, Data, IntArray, Terms, as_integer, column_names
 from splinefast._splinefast import gcv_of
 from splinefast.kernels.options import Predictors, as_degree, unpadded
@@ -134,15 +135,14 @@ def search_knots(
     sample = table.sample(plan.axes(plan.profile(table), degree))
     models, exact = run_search(sample, plan, keep, progress)
 
-    rss = sample.mean_rss(np.array([model.rss for model in models]))
-    df = np.array([model.df for model in models])
-    ranks = np.array([model.rank for model in models])
-    best = Candidates(_knots_of(models, count), gcv_of(rss, df, rows), rss, ranks, df)
+    terms, totals, ranks, charges = zip(*models, strict=True)
+    rss, df = sample.mean_rss(np.array(totals)), np.array(charges)
+    knots = _splinefast.knots_of(list(terms), count)
+    best = Candidates(knots, gcv_of(rss, df, rows), rss, np.array(ranks), df)
     active = np.zeros(count, dtype=bool)
-    active[models[0].terms["predictor"][1:]] = True
-    first = (values[0].item() for values in (best.gcv, rss, ranks, df))
-    gcv, least_rss, rank, charged = first
-    return KnotSearch(unpadded(best.knots[0]), active, gcv, least_rss, rank, charged, exact, best)
+    active[terms[0]["predictor"][1:]] = True
+    first = best.gcv.item(0), rss.item(0), ranks[0], charges[0]
+    return KnotSearch(unpadded(knots[0]), active, *first, exact, best)
 
 
 def run_search(
@@ -187,26 +187,12 @@ def run_automatic(
     return list(map(Found._make, models))
 
 
-def _knots_of(models: list[Found], predictors: int) -> Array:
-    """(models, predictors, knots), padded with NaN. Terms come in order of predictor and knot."""
-    sizes = [len(model.terms) for model in models]
-    # Joined as bytes, as NumPy compares record types field by field for each array.
-    terms = np.frombuffer(
-        b"".join(model.terms.tobytes() for model in models), models[0].terms.dtype
-    )
-    is_knot = terms["side"] != 0
-    groups = (np.repeat(np.arange(len(models)), sizes) * predictors + terms["predictor"])[is_knot]
-    places = np.arange(len(groups)) - np.searchsorted(groups, groups)
-    knots = np.full((len(models) * predictors, places.max(initial=-1) + 1), np.nan)
-    knots[groups, places] = terms["origin"][is_knot]
-    return knots.reshape(len(models), predictors, knots.shape[1])
+def _progress_bar(is_shown: bool) -> AbstractContextManager[Callable[[float], object] | None]:
+    return _shown_bar() if is_shown else nullcontext()
 
 
 @contextmanager
-def _progress_bar(is_shown: bool) -> Iterator[Callable[[float], object] | None]:
-    if not is_shown:
-        yield None
-        return
+def _shown_bar() -> Iterator[Callable[[float], object]]:
     from tqdm.auto import tqdm
 
     with tqdm(

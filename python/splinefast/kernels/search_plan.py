@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer, as_number
+from splinefast.kernels.axes import Axes
 from splinefast.kernels.grids import (
     SPACINGS,
     even_shares,
     grid_points,
     without_slivers,
 )
-from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence, padded
+from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence
 from splinefast.kernels.profile import Profile
-from splinefast.kernels.sample import Axes
 from splinefast.kernels.table import Table
 
 
@@ -66,7 +66,7 @@ class SearchPlan:
 
         points = None
         if is_sequence(grid):
-            points = padded([np.unique(vector) for vector in predictors.points(grid, "grid")])
+            points = predictors.grids(grid, "grid")
             shares = np.empty(0)
         elif grid is not None:
             shares = even_shares(as_integer(grid, "grid", 1, LARGEST_GRID))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -54,19 +54,22 @@ class Spline:
 
     def __call__(self, X: Array, extrapolation: str = "bounded", threads: int = 0) -> Array:
         """The values at a finite (rows, predictors) array. "error" is the caller's to check."""
+        return _splinefast.evaluate_spline(X, *self._arguments(extrapolation), threads)
+
+    def forms(
+        self, X: Array, extrapolation: str, factor: Array, scales: Array | None, threads: int
+    ) -> Array:
+        """Three rows: the values, |f @ factor|² and |f * scales|², where f holds the terms."""
+        return _splinefast.evaluate_forms(
+            X, *self._arguments(extrapolation), factor, scales, threads
+        )
+
+    def _arguments(self, extrapolation: str) -> tuple[Terms, Array, Array, float]:
         bounds = self.bounds
         if extrapolation == "continue":
-            bounds = np.broadcast_to((-np.inf, np.inf), bounds.shape)
-        reach = BOUNDED_REACH if extrapolation == "bounded" else 0
-        return _splinefast.evaluate_spline(X, self.terms, self.coefficients, bounds, reach, threads)
-
-    def basis(self, X: Array, extrapolation: str = "bounded") -> Array:
-        """The (rows, terms) matrix that gives those values when multiplied by the coefficients."""
-        singles = (
-            replace(self, terms=self.terms[index : index + 1], coefficients=np.ones(1))
-            for index in range(len(self.terms))
-        )
-        return np.array([single(X, extrapolation) for single in singles]).T
+            bounds = np.empty(bounds.shape)
+            bounds[:] = -np.inf, np.inf
+        return self.terms, self.coefficients, bounds, BOUNDED_REACH * (extrapolation == "bounded")
 
     def active(self) -> BoolArray:
         """For each predictor, whether it has a term."""

@@ -19,8 +19,10 @@ from splinefast._inputs import (
     as_weights,
     used_rows,
 )
+from splinefast.kernels.axes import Axes, Coordinates, mean_and_spread
 from splinefast.kernels.profile import Profile, profile_of
-from splinefast.kernels.sample import Axes, Coordinates, Reduced, Sample, mean_and_spread
+from splinefast.kernels.reduced import Reduced
+from splinefast.kernels.sample import Sample
 
 # Gives new predictors and responses for some rows.
 RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]

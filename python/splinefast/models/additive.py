@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -33,27 +34,14 @@ class AdditiveRegressor(SplineReports, TableRegressor):
         as_choice(self.extrapolation, "extrapolation", EXTRAPOLATIONS)
         self._fit, self._splines = fit, fit.splines
         textbook = [spline.textbook_coefficients() for spline in fit.splines]
-        self.knots_: Any = [spline.knots() for spline in fit.splines]
-        self.degree_: Any = [spline.degree for spline in fit.splines]
-        self.coef_: Any = [values[1:] for values in textbook]
-        self.intercept_: Any = np.array([values[0] for values in textbook])
-        self.active_: Any = np.array([spline.active() for spline in fit.splines])
-        self.gcv_: Any = fit.gcv
-        self.rss_: Any = fit.rss
-        self.df_: Any = fit.df
+        like_y = self._like_y
+        self.knots_ = like_y([spline.knots() for spline in fit.splines])
+        self.degree_ = like_y([spline.degree for spline in fit.splines])
+        self.coef_ = like_y([values[1:] for values in textbook])
+        self.intercept_ = like_y(np.array([values[0] for values in textbook]))
+        self.active_ = like_y(np.array([spline.active() for spline in fit.splines]))
+        self.gcv_, self.rss_, self.df_ = like_y(fit.gcv), like_y(fit.rss), like_y(fit.df)
         self.n_samples_ = fit.rows
-        if self._flat_response:
-            for name in (
-                "knots_",
-                "degree_",
-                "coef_",
-                "intercept_",
-                "active_",
-                "gcv_",
-                "rss_",
-                "df_",
-            ):
-                setattr(self, name, getattr(self, name)[0])
 
     def _predict_rows(self, X: Array) -> Array:
         inputs, extrapolation = self._inputs(X), self._extrapolation
@@ -74,9 +62,16 @@ class AdditiveRegressor(SplineReports, TableRegressor):
                     f"range {lower:g} to {upper:g}, and extrapolation='error'"
                 )
 
+    @cached_property
+    def _effects(self) -> dict[tuple[int, int], Spline]:
+        """By response and predictor, once made."""
+        return {}
+
     def _part(self, predictor: Any, response: Any) -> Spline:
-        index = self._response_index(response)
-        return self._splines[index].part(self._input_columns.index(predictor, "predictor"))
+        key = self._response_index(response), self._input_columns.index(predictor, "predictor")
+        if key not in self._effects:
+            self._effects[key] = self._splines[key[0]].part(key[1])
+        return self._effects[key]
 
     def ppoly(self, predictor: int | str, *, response: int | str = 0) -> Any:
         """A predictor's partial effect as a `scipy.interpolate.PPoly`."""

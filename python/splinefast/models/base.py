@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Self, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -29,9 +29,6 @@ from splinefast._inputs import (
     used_rows,
 )
 from splinefast.kernels.options import Predictors
-
-# A regressor keeps its training rows if X has at most this many values.
-KEPT_VALUES = 1 << 22
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -195,18 +192,6 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         self._record_predictors(column_names(X), np.shape(X)[1])
         shape = np.shape(y)
         self._record_responses(column_names(y), shape[1] if len(shape) > 1 else 1, len(shape) == 1)
-
-    def _keep_rows(self, training: Training | None) -> None:
-        """Keep a copy of the training rows for the reports, unless there are too many."""
-        self._training = None
-        if training is not None and training.X.size <= KEPT_VALUES:
-            weights = None if training.weights is None else training.weights.copy()
-            self._training = Training(np.array(training.X), np.array(training.Y), weights)
-
-    def forget_rows(self) -> Self:
-        """Drop the model's copy of its training rows, as before sharing or storing it."""
-        self._training = None
-        return self
 
     def _like_y(self, values: Any, axis: int = 0) -> Any:
         """Drop the axis of the responses if y was one-dimensional."""

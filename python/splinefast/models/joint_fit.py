@@ -5,14 +5,15 @@ Everything happens on the root of the terms' union, so nothing here grows with t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.kernels.least_squares import solve_checked
-from splinefast.kernels.sample import Reduced
+from splinefast.kernels.reduced import Reduced, TermSolver
 
 # A response is fitted alone if the others explain more than this share of its residual variance.
 # Weighting then magnifies the small differences between the equations' misfits.
@@ -45,39 +46,53 @@ def fit_jointly(
 ) -> JointFit:
     """Fit response i on the terms `places[i]`: separately, or minimising eᵀ(Σ⁻¹ ⊗ W)e."""
     responses, count = reduced.responses, len(places)
-    is_shared = all(np.array_equal(own, places[0]) for own in places[1:])
+    is_shared = all(own.tobytes() == places[0].tobytes() for own in places[1:])
     if is_shared:
-        shared, _, rank = reduced.solve(places[0], responses)
-        coefficients, ranks = list(shared.T), [rank] * count
+        solvers = [TermSolver(reduced, places[0])] * count
+        coefficients = list(solvers[0].solve(responses)[0])
     else:
-        fits = [reduced.solve(own, responses[:, [index]]) for index, own in enumerate(places)]
-        coefficients, ranks = [x[:, 0] for x, _, _ in fits], [rank for _, _, rank in fits]
+        solvers = [TermSolver(reduced, own) for own in places]
+        coefficients = [own.solve(side)[0] for own, side in zip(solvers, responses.T, strict=True)]
     errors = _residuals(reduced, places, coefficients)
     sigma = errors @ errors.T / rows if covariance is None else covariance
     coupled = np.zeros(count, dtype=bool)
     # With one design for all, weighting changes nothing.
     if weighted and not is_shared:
-        floor = _NO_VARIANCE * (responses**2).sum(axis=0) / rows
+        floor = np.vecdot(responses.T, responses.T) * (_NO_VARIANCE / rows)
         coupled = _coupled(sigma, floor, _ESTIMATED_LIMIT if covariance is None else _GIVEN_LIMIT)
-        group = np.flatnonzero(coupled).tolist()
-        factors = [reduced.factor(places[index]) for index in group]
-        vectors = [factor.search_vectors() for factor, _ in factors]
-        for _ in range(_MOST_ITERATIONS if len(group) else 0):
-            fitted = _weighted_fit(vectors, responses[:, group], sigma[np.ix_(group, group)])
-            for index, values, (factor, lengths) in zip(group, fitted, factors, strict=True):
-                coefficients[index] = factor.solve(values).x / lengths
-            before, errors = errors, _residuals(reduced, places, coefficients)
-            if (
-                not iterate
-                or covariance is not None
-                or np.abs(errors - before).max() <= 1e-11 * np.abs(errors).max()
-            ):
-                break
-            updated = errors @ errors.T / rows
-            if not _coupled(updated * np.outer(coupled, coupled), floor, _GIVEN_LIMIT)[group].all():
-                break
-            sigma = updated
+        group = coupled.nonzero()[0]
+        if len(group):
+            system = _WeightedSystem([solvers[index] for index in group], responses[:, group])
+
+            def refit(sigma: Array) -> Array:
+                for index, own in zip(group, system.solve(sigma[group][:, group]), strict=True):
+                    coefficients[index] = own
+                return _residuals(reduced, places, coefficients)
+
+            errors = refit(sigma)
+            if iterate and covariance is None:
+                errors, sigma = _settle(refit, errors, sigma, rows, floor, coupled)
+    ranks = [solver.rank for solver in solvers]
     return JointFit(coefficients, ranks, np.vecdot(errors, errors), sigma, coupled)
+
+
+def _settle(
+    refit: Callable[[Array], Array],
+    errors: Array,
+    sigma: Array,
+    rows: int,
+    floor: Array,
+    coupled: BoolArray,
+) -> tuple[Array, Array]:
+    """Estimate Σ from the residuals and refit, until they settle or Σ would be singular."""
+    for _ in range(_MOST_ITERATIONS):
+        updated = errors @ errors.T / rows
+        if not _coupled(updated * np.outer(coupled, coupled), floor, _GIVEN_LIMIT)[coupled].all():
+            break
+        before, errors, sigma = errors, refit(updated), updated
+        if np.abs(errors - before).max() <= 1e-11 * np.abs(errors).max():
+            break
+    return errors, sigma
 
 
 def _residuals(reduced: Reduced, places: Sequence[IntArray], coefficients: list[Array]) -> Array:
@@ -104,13 +119,18 @@ def search_whitening(covariance: Array) -> Array:
     return mixing
 
 
+def _inverse_correlation(covariance: Array, ridge: float = 0) -> tuple[Array, Array]:
+    """Also returns the standard deviations."""
+    sizes, identity = np.sqrt(covariance.diagonal()), np.eye(len(covariance))
+    inverse: Any = np.linalg.inv(covariance / sizes / sizes[:, None] + ridge * identity)
+    return inverse, sizes
+
+
 def _coupled(covariance: Array, floor: Array | float, limit: float) -> BoolArray:
-    coupled = np.diag(covariance) > floor
-    while len(group := np.flatnonzero(coupled)) > 1:
-        sizes = np.sqrt(np.diag(covariance)[group])
-        correlation = covariance[np.ix_(group, group)] / sizes / sizes[:, None]
+    coupled = covariance.diagonal() > floor
+    while len(group := coupled.nonzero()[0]) > 1:
         # The diagonal of the inverse is 1 / (1 − R²). The ridge keeps a singular matrix invertible.
-        inflation = np.abs(np.diag(np.linalg.inv(correlation + 1e-13 * np.eye(len(group)))))
+        inflation = np.abs(_inverse_correlation(covariance[group][:, group], 1e-13)[0].diagonal())
         if inflation.max() * (1 - limit) < 1:
             return coupled
         # Near duplicates leave together, and the rest are judged again without them.
@@ -126,15 +146,26 @@ def stacked_design(blocks: Sequence[Array], covariance: Array) -> Array:
     )
 
 
-def _weighted_fit(vectors: list[Array], responses: Array, covariance: Array) -> list[Array]:
-    """Each response's fitted values. Orthonormal designs leave only Σ to condition the problem."""
-    mixing, joined = whitening(covariance), np.hstack(vectors)
-    owners = np.repeat(np.arange(len(vectors)), [own.shape[1] for own in vectors])
-    # In units of each response's error, so that the system's diagonal is near 1.
-    sizes = np.sqrt(np.diag(covariance))
-    precision = (mixing * sizes[:, None]) @ (mixing * sizes[:, None]).T
-    system = joined.T @ joined * precision[np.ix_(owners, owners)]
-    sides = np.vecdot(joined.T, (responses / sizes @ precision).T[owners])
-    solution = solve_checked(system, sides).x * sizes[owners]
-    parts = np.split(solution, np.cumsum([own.shape[1] for own in vectors])[:-1])
-    return [own @ part for own, part in zip(vectors, parts, strict=True)]
+class _WeightedSystem:
+    """On orthonormal designs, which leave only Σ to condition the problem."""
+
+    def __init__(self, solvers: list[TermSolver], responses: Array) -> None:
+        self._solvers = solvers
+        self._vectors = [solver.native.search_vectors(0) for solver in solvers]
+        self._owners = np.arange(len(solvers)).repeat([solver.rank for solver in solvers])
+        joined = np.concatenate(self._vectors, axis=1)
+        self._overlaps, self._sides = joined.T @ joined, joined.T @ responses
+
+    def solve(self, covariance: Array) -> list[Array]:
+        """Each response's coefficients."""
+        # In units of each response's error, so that the system's diagonal is near 1.
+        precision, sizes = _inverse_correlation(covariance)
+        rows = precision[self._owners]
+        system, sides = self._overlaps * rows[:, self._owners], np.vecdot(self._sides / sizes, rows)
+        solution = solve_checked(system, sides).x * sizes[self._owners]
+        return [
+            solver.solve(vectors @ solution[self._owners == index])[0]
+            for index, (solver, vectors) in enumerate(
+                zip(self._solvers, self._vectors, strict=True)
+            )
+        ]

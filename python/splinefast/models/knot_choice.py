@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, Terms, as_choice, as_integer, as_number
+from splinefast.kernels.axes import Axes
 from splinefast.kernels.grids import without_slivers
-from splinefast.kernels.options import Predictors, as_degree, padded
+from splinefast.kernels.options import Predictors, as_degree
 from splinefast.kernels.profile import Profile
-from splinefast.kernels.sample import Axes
+from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.search import run_automatic, run_search
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Table
@@ -96,27 +97,28 @@ class Chooser:
     def _given(
         self, options: dict[str, Any], degrees: tuple[int, ...], mixing: Array | None
     ) -> Choice:
-        knots = [np.unique(vector) for vector in self._predictors.points(options["knots"], "knots")]
+        knots = self._predictors.grids(options["knots"], "knots")
         linear = self._predictors.mask(options["linear"], "linear")
         as_choice(options["layout"], "layout", ("free", "aligned"))
-        for index in np.flatnonzero(linear).tolist():
-            if len(knots[index]):
-                raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
+        counts = (knots == knots).sum(axis=1)
+        for index in (linear * counts).nonzero()[0].tolist():
+            raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
         penalty = as_number(options["knot_penalty"] or 0, "knot_penalty")
-        extra_df = penalty * sum(map(len, knots))
+        extra_df = penalty * int(counts.sum())
         profile = self._profile(None)
         tried = [
-            Axes.of(profile, without_slivers(profile, padded(knots), degree), degree, linear)
+            Axes.of(profile, without_slivers(profile, knots, degree), degree, linear)
             for degree in degrees
         ]
 
         def score(axes: Axes) -> float:
             reduced = self._table.reduced(axes, axes.terms())
             responses = reduced.responses if mixing is None else reduced.responses @ mixing
-            _, rss, rank = reduced.solve(slice(None), responses)
+            solver = TermSolver(reduced)
+            rss = solver.solve(responses)[1]
             weight = reduced.design[:, 0] @ reduced.design[:, 0]
             rows = self._table.shape[0]
-            return _score(rss.sum() * rows / weight, rank + extra_df, rows)
+            return _score(rss.sum() * rows / weight, solver.rank + extra_df, rows)
 
         axes = min(tried, key=score) if len(tried) > 1 else tried[0]
         return Choice(axes, profile.bounds, [axes.terms()], [extra_df], None)

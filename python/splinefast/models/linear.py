@@ -8,8 +8,8 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array
+from splinefast.kernels.axes import Axes, mean_and_spread
 from splinefast.kernels.least_squares import Factorization, as_rtol
-from splinefast.kernels.sample import Axes, mean_and_spread
 from splinefast.kernels.table import Rows, Table
 from splinefast.models.reports.linear import LeastSquaresReports
 from splinefast.models.table_regressor import TableRegressor

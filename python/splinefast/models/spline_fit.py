@@ -9,7 +9,8 @@ import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast._splinefast import gcv_of
-from splinefast.kernels.sample import Coordinates, Reduced
+from splinefast.kernels.axes import Coordinates
+from splinefast.kernels.reduced import Reduced
 from splinefast.kernels.spline import Spline, merge_terms
 from splinefast.kernels.table import Table
 from splinefast.models.joint_fit import fit_jointly

@@ -12,6 +12,7 @@ from splinefast._splinefast import gcv_of
 from splinefast.kernels.basis import filled_basis
 from splinefast.kernels.least_squares import Factorization, solve_checked
 from splinefast.kernels.options import LARGEST_GRID, Predictors, as_degree, is_sequence, unpadded
+from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.sample import Sample
 from splinefast.kernels.search import Candidates, search_knots
 from splinefast.kernels.search_plan import SearchPlan
@@ -91,7 +92,7 @@ def classic_study(
     found, notes = _search_counts(table, counts, options)
     sample = table.sample(axes)
     mean = sample.reduced(axes.terms()[:1])
-    total = sample.mean_rss(mean.factor()[0].solve(mean.responses).rss).sum()
+    total = sample.mean_rss(TermSolver(mean).solve(mean.responses)[1]).sum()
     if combine and len(found) > 1 and knotted > 1:
         winners = [candidates.knots[0] for candidates in found.values()]
         found["combination"] = _best_mixtures(sample, winners, keep, total)

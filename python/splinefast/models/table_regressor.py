@@ -12,10 +12,11 @@ from splinefast._inputs import Array, Data, as_columns, column_names
 from splinefast.kernels.chunks import Chunks, each_chunk, in_turn
 from splinefast.kernels.dask_arrays import is_dask, tree_reduction, whole_rows
 from splinefast.kernels.table import Rows, Table
-from splinefast.models.base import Regressor, atomic
+from splinefast.models.base import atomic
+from splinefast.models.reports.base import ReportingRegressor
 
 
-class TableRegressor(Regressor):
+class TableRegressor(ReportingRegressor):
     """A subclass provides `_fit_table` and `_predict_rows`."""
 
     def _fit_table(self, table: Table) -> None:
@@ -81,8 +82,10 @@ class TableRegressor(Regressor):
             )
         count = len(self._response_names)
         # A copy, so that a later fit cannot change predictions that are yet to be computed.
+        model = copy(self)
+        model._keep_rows(None)
         blocks = X.map_blocks(
-            copy(self).forget_rows()._predict_block,
+            model._predict_block,
             chunks=(X.chunks[0], count),
             meta=np.empty((0, 0)),
         )

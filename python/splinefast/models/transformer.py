@@ -58,7 +58,7 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
         as_choice(self.spacing, "spacing", SPACINGS)
         weights = as_weights(sample_weight, (len(values),), name="sample_weight")
         if self.knots is not None:
-            self.knots_ = list(map(np.unique, self._predictors.points(self.knots, "knots")))
+            self.knots_ = unpadded(self._predictors.grids(self.knots, "knots"))
         else:
             values = values[used_rows(weights)]
             counts = self._predictors.counts(self.n_knots, "n_knots")

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
+from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
 from splinefast._splinefast import gcv_of
+from splinefast.kernels.axes import Axes
 from splinefast.kernels.grids import even_shares, grid_points
-from splinefast.kernels.options import padded
-from splinefast.kernels.sample import Axes
 from splinefast.kernels.spline import Spline
 from splinefast.kernels.table import Table
 from splinefast.models.component_count import linear_gcv
@@ -81,7 +81,7 @@ def fit_component(
         layouts[:, count, :count] = grid_points(profile, "uniform", even_shares(count), degree)
     layouts[profile.is_polynomial(degree)] = np.nan
     sample = part.sample(
-        Axes.of(profile, padded([np.unique(own[own == own]) for own in layouts]), degree)
+        Axes.of(profile, _splinefast.as_grids([own.ravel() for own in layouts]), degree)
     )
     positions = np.arange(len(predictors))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from splinefast._inputs import Array
 from splinefast.inference.distributions import f_tail, ratio
@@ -87,7 +88,7 @@ def check_residuals(
     if len(y) >= 3 and np.ptp(errors) > 0:
         scores = (errors - errors.mean()) / errors.std(ddof=1)
         shapiro = stats.shapiro(scores[:: -(-len(y) // _MOST_SHAPIRO)])
-        distance = stats.ks_1samp(scores, stats.norm.cdf, method="asymp").statistic
+        distance = _normal_distance(scores)
     return ResidualChecks(
         response,
         fitted,
@@ -100,6 +101,12 @@ def check_residuals(
         distance,
         ratio((np.diff(errors) ** 2).sum(), errors @ errors),
     )
+
+
+def _normal_distance(scores: Array) -> float:
+    """SciPy's test would spend most of its time on a p-value that is not valid here."""
+    gaps = special.ndtr(np.sort(scores)) - np.arange(len(scores)) / len(scores)
+    return max(gaps.max(), 1 / len(scores) - gaps.min())
 
 
 def _glejser(design: Array, sizes: Array) -> tuple[float, float]:

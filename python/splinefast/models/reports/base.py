@@ -24,6 +24,7 @@ from splinefast.inference.held_out import HeldOutError
 from splinefast.inference.intervals import Intervals, half_widths
 from splinefast.inference.reference import Reference, ReferenceFit
 from splinefast.inference.significance import Significance
+from splinefast.kernels.basis import filled_basis
 from splinefast.kernels.options import Predictors
 from splinefast.kernels.table import Rows
 from splinefast.models.base import Regressor, Training
@@ -32,14 +33,19 @@ from splinefast.report.residuals import ResidualChecks, check_residuals
 from splinefast.report.responses import ByResponse
 from splinefast.report.summary import summarise
 
+# A regressor keeps its training rows if X has at most this many values.
+KEPT_VALUES = 1 << 22
+# Made on first use, and dropped by a fit, with the rows, and from a pickle.
+_DERIVED = "_estimates", "_reference_fits", "_effects"
+
 
 class ReportingRegressor(Regressor):
-    """A subclass provides `_estimates`, and overrides the other hooks as it needs."""
+    """A subclass provides `_make_estimates`, and overrides the other hooks as it needs."""
 
     _training: Training | None
     _fitted_options: dict[str, Any]
 
-    def _estimates(self) -> list[Estimate]:
+    def _make_estimates(self) -> list[Estimate]:
         """For each response, as a function of the inputs."""
         raise NotImplementedError
 
@@ -60,7 +66,7 @@ class ReportingRegressor(Regressor):
 
     def _tabulated(self, is_classical: bool) -> tuple[list[Estimate], list[str], list[str]]:
         """The estimates that match `coef_`, the names of their predictors, and any notes."""
-        return self._estimates(), self._input_names, []
+        return self._estimates, self._input_names, []
 
     def _linear_inputs(self, response: int) -> BoolArray:
         """Which inputs the model can only give a straight line."""
@@ -106,7 +112,7 @@ class ReportingRegressor(Regressor):
                 f"the model was fitted to (rows, responses) = {expected}, not {training.Y.shape}"
             )
         rss = (self._weighted_residuals(training) ** 2).sum(axis=0)
-        for value, estimate in zip(rss, self._estimates(), strict=True):
+        for value, estimate in zip(rss, self._estimates, strict=True):
             if (
                 estimate.tss
                 and abs(value - estimate.rss) > 1e-4 * estimate.rss + 1e-9 * estimate.tss
@@ -115,7 +121,8 @@ class ReportingRegressor(Regressor):
                     f"these are not the training rows and weights: their residual sum of squares "
                     f"is {value:g}, and the model's is {estimate.rss:g}"
                 )
-        self.forget_rows()._training = training
+        self._keep_rows(None)
+        self._training = training
         return self
 
     def forget_rows(self) -> Self:
@@ -124,18 +131,26 @@ class ReportingRegressor(Regressor):
         return self
 
     def _keep_rows(self, training: Training | None) -> None:
-        self.__dict__.pop("_from_rows", None)
-        super()._keep_rows(training)
+        """Every fit calls this. It copies the rows for the reports, unless there are too many."""
+        for name in _DERIVED:
+            self.__dict__.pop(name, None)
+        self._training = None
+        if training is not None and training.X.size <= KEPT_VALUES:
+            weights = None if training.weights is None else training.weights.copy()
+            self._training = Training(np.array(training.X), np.array(training.Y), weights)
 
     @cached_property
-    def _from_rows(self) -> dict[int, ReferenceFit]:
-        """Each response's reference fit, once made. They go when the rows do."""
+    def _estimates(self) -> list[Estimate]:
+        return self._make_estimates()
+
+    @cached_property
+    def _reference_fits(self) -> dict[int, ReferenceFit]:
+        """By response, once made."""
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in super().__getstate__().items() if name != "_from_rows"
-        }
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in _DERIVED}
 
     def summary(self, tests: str = "auto", *, level: float = 0.95) -> Any:
         """Coefficients, tests and measures of fit: a `Summary`, or a `ByResponse` of them.
@@ -186,7 +201,7 @@ class ReportingRegressor(Regressor):
     def residual_checks(self) -> Any:
         """Tests of the errors' assumptions: a `ResidualChecks`, or a `ByResponse` of them."""
         self._require_fitted()
-        return self._by_response([self._checks(*pair) for pair in enumerate(self._estimates())])
+        return self._by_response([self._checks(*pair) for pair in enumerate(self._estimates)])
 
     def equation(self, form: str = "truncated", *, digits: int = 6) -> Equations:
         """The model in the data's units and names, which holds inside the training range.
@@ -197,7 +212,7 @@ class ReportingRegressor(Regressor):
         digits : int, the significant digits. More are printed where terms would cancel.
         """
         self._require_fitted()
-        return self._equations(self._formulas(self._estimates(), self._input_names, digits), form)
+        return self._equations(self._formulas(self._estimates, self._input_names, digits), form)
 
     def _response_index(self, response: int | str) -> int:
         self._require_fitted()
@@ -229,15 +244,15 @@ class ReportingRegressor(Regressor):
     def _reference_fit(self, estimate: Estimate, response: int) -> ReferenceFit | None:
         if estimate.selection is None or self._training is None:
             return None
-        if response not in self._from_rows:
+        if response not in self._reference_fits:
             fit = self._reference(estimate, response).fit()
             held_out = self._held_out_error(estimate, response, fit.estimate)
-            self._from_rows[response] = replace(fit, held_out=held_out)
-        return self._from_rows[response]
+            self._reference_fits[response] = replace(fit, held_out=held_out)
+        return self._reference_fits[response]
 
     def _weighted_residuals(self, training: Training) -> Array:
         inputs = self._inputs(training.X)
-        fitted = [estimate.spline(inputs, "continue") for estimate in self._estimates()]
+        fitted = [estimate.spline(inputs, "continue") for estimate in self._estimates]
         errors = training.Y - np.transpose(fitted)
         return errors if training.weights is None else errors * np.sqrt(training.weights)[:, None]
 
@@ -248,29 +263,39 @@ class ReportingRegressor(Regressor):
         """For new errors of variance `noise`, or for the mean if that is None."""
         level, inputs, extrapolation = as_level(level), self._inputs(X), self._extrapolation
         self._require_allowed(inputs)
-        fit, widths = np.empty((2, len(X), len(self._response_names)))
-        for at, estimate in enumerate(self._estimates()):
-            if estimate.intervals_need_rows:
-                self._rows("intervals that allow for the choice of the components")
-            functions = estimate.basis(inputs, extrapolation)
-            fit[:, at] = functions @ estimate.spline.coefficients
-            other, unseen = None, 0.0
-            if reference := self._reference_fit(estimate, at):
-                if held_out := reference.held_out:
-                    new = 0 if noise is None else noise
-                    widths[:, at] = held_out.half_widths(estimate, functions, level, new)
-                    continue
-                other = reference.estimate, reference.estimate.basis(inputs, extrapolation)
-                unseen = reference.unseen_variance
-            # Effects that no fit has seen are already part of the estimated error variance.
-            extra = unseen if noise is None else noise
-            widths[:, at] = half_widths(estimate, functions, level, extra, other)
-        fit, widths = self._like_y(fit, axis=1), self._like_y(widths, axis=1)
+        parts = [
+            self._band(at, inputs, extrapolation, level, noise)
+            for at in range(len(self._estimates))
+        ]
+        fit, widths = parts[0] if self._flat_response else np.transpose(parts, (1, 2, 0))
         return Intervals(fit, fit - widths, fit + widths, self._response_names)
+
+    def _band(
+        self,
+        response: int,
+        inputs: Array,
+        extrapolation: str,
+        level: float,
+        noise: Array | float | None,
+    ) -> tuple[Array, Array]:
+        """One response's fitted values and half-widths."""
+        estimate, new = self._estimates[response], 0 if noise is None else noise
+        if estimate.intervals_need_rows:
+            self._rows("intervals that allow for the choice of the components")
+        fit = estimate.at(inputs, extrapolation, self._threads)
+        reference = self._reference_fit(estimate, response)
+        if reference is None:
+            return fit.values, half_widths(fit, level, new)
+        if reference.held_out:
+            return fit.values, reference.held_out.half_widths(fit, level, new)
+        other = reference.estimate.at(inputs, extrapolation, self._threads)
+        # Effects that no fit has seen are already part of the estimated error variance.
+        extra = reference.unseen_variance if noise is None else noise
+        return fit.values, half_widths(fit, level, extra, other)
 
     def _checks(self, response: int, estimate: Estimate) -> ResidualChecks:
         training = self._rows("residual checks and plots")
-        basis = estimate.basis(self._inputs(training.X), "continue")
+        basis = filled_basis(self._inputs(training.X), estimate.spline.terms, None, self._threads)
         return check_residuals(
             self._response_names[response],
             training.Y[:, response],

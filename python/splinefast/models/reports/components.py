@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,6 +58,12 @@ class ComponentPlots(FitPlots):
 class ComponentReports(ComponentPlots):
     """For `PCRegressor` and `PLSRegressor`."""
 
+    def forget_rows(self) -> Self:
+        """Drop the model's copy of its training rows, and `scores_`, which would give them away."""
+        self._require_fitted()
+        self.scores_: Array | None = None
+        return super().forget_rows()
+
     def plot_rmsep(self, *, ax: Any = None) -> Any:
         """The held-out error against the number of components. Several responses share a scale."""
         self._require_fitted()
@@ -71,7 +77,7 @@ class ComponentReports(ComponentPlots):
             counts, curves, self._response_names, self.n_components_, names, ax
         )
 
-    def _estimates(self) -> list[Estimate]:
+    def _make_estimates(self) -> list[Estimate]:
         rows, count, width = self.n_samples_, self.n_components_, self.n_features_in_
         # The scores are uncorrelated, so each coefficient's variance is its own.
         lengths = np.sqrt(self.explained_variance_ * (self._total_weight * (rows - 1) / rows))
@@ -95,7 +101,7 @@ class ComponentReports(ComponentPlots):
         return estimates
 
     def _tabulated(self, is_classical: bool) -> tuple[list[Estimate], list[str], list[str]]:
-        estimates = self._estimates()
+        estimates = self._estimates
         notes = [
             "The coefficients are shrunk onto the components, so one can be far from 0 for a "
             "predictor that has no effect of its own."

@@ -48,7 +48,7 @@ class FitPlots(ReportingRegressor):
         `ax` holds the axes to draw on, and limits the default choice to their number.
         """
         at, level = self._response_index(response), as_level(level)
-        estimate = self._estimates()[at]
+        estimate = self._estimates[at]
         if predictors is None:
             chosen = self._largest_effects(
                 estimate, _PLOTTED_EFFECTS if ax is None else np.size(ax)
@@ -66,27 +66,25 @@ class FitPlots(ReportingRegressor):
         axes = plots.panels(len(chosen), ax)
         for index, panel in zip(chosen, axes, strict=True):
             x, points = self._effect_points(estimate, index, rows)
-            functions, other = estimate.effect_functions(index, x), None
-            if reference is not None:
-                other = reference.estimate, reference.estimate.effect_functions(index, x)
-            fit = functions @ estimate.spline.coefficients
+            fit = estimate.effect_at(index, x)
+            other = None if reference is None else reference.estimate.effect_at(index, x)
             widths, knots = None, estimate.spline.knots()[index]
             if other is not None or not estimate.intervals_need_rows:
-                widths = half_widths(estimate, functions, level, 0, other)
+                widths = half_widths(fit, level, 0, other)
             names = self._input_names[index], self._response_names[at]
-            plots.effect(x, fit, widths, knots, points if residuals else None, names, panel)
+            plots.effect(x, fit.values, widths, knots, points if residuals else None, names, panel)
         return axes
 
     def plot_residuals(self, *, response: int | str = 0, ax: Any = None) -> Any:
         """Standardised residuals against fitted values."""
         at = self._response_index(response)
-        checks = self._checks(at, self._estimates()[at])
+        checks = self._checks(at, self._estimates[at])
         return plots.residuals(checks.fitted, checks.standardized, checks.response, ax)
 
     def plot_qq(self, *, response: int | str = 0, ax: Any = None) -> Any:
         """Standardised residuals against normal quantiles."""
         at = self._response_index(response)
-        return plots.normal_quantiles(self._checks(at, self._estimates()[at]).standardized, ax)
+        return plots.normal_quantiles(self._checks(at, self._estimates[at]).standardized, ax)
 
     def _largest_effects(self, estimate: Estimate, count: int) -> list[int]:
         active = np.flatnonzero(estimate.spline.active()).tolist()

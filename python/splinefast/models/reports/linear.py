@@ -13,7 +13,7 @@ from splinefast._splinefast import gcv_of
 from splinefast.inference.design import LEAK, Design
 from splinefast.inference.estimate import Estimate
 from splinefast.kernels.least_squares import DEFAULT_RTOL, as_rtol
-from splinefast.kernels.sample import Reduced
+from splinefast.kernels.reduced import Reduced
 from splinefast.kernels.spline import Spline
 from splinefast.models.reports.fit_plots import FitPlots
 
@@ -55,7 +55,7 @@ def linear_estimate(
 class LeastSquaresReports(FitPlots):
     """For `ABSRegressor`."""
 
-    def _estimates(self) -> list[Estimate]:
+    def _make_estimates(self) -> list[Estimate]:
         first = self._root.shape[1] - self.n_features_in_
         centred, rtol = self._root[first:, first:], as_rtol(self._fitted_options["rtol"])
         lengths = np.hypot.reduce(centred, axis=0, initial=0)

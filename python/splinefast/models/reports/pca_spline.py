@@ -60,7 +60,7 @@ class PCASplineReports(ComponentPlots, SplineReports):
         return isinstance(self._fitted_options["n_components"], str)
 
     def _component_estimates(self) -> list[Estimate]:
-        estimates = super()._estimates()
+        estimates = super()._make_estimates()
         if not self._chose_count:
             return estimates
         count = chosen_count(self.n_components_, self._components.count)
@@ -69,7 +69,7 @@ class PCASplineReports(ComponentPlots, SplineReports):
             for own in estimates
         ]
 
-    def _estimates(self) -> list[Estimate]:
+    def _make_estimates(self) -> list[Estimate]:
         estimates = self._component_estimates()
         if not self._is_two_stage:
             return estimates

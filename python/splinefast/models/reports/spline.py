@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from splinefast._splinefast import gcv_of
 from splinefast.inference.design import Design
 from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
+from splinefast.kernels.axes import Axes
 from splinefast.kernels.options import is_sequence
-from splinefast.kernels.sample import Axes
 from splinefast.kernels.search import run_search
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.table import Rows
@@ -31,6 +31,12 @@ class SplineReports(FitPlots):
     """For a model that keeps a `SplineFit`."""
 
     _fit: SplineFit
+
+    def forget_rows(self) -> Self:
+        """Drop the model's copy of its training rows, as before sharing or storing it."""
+        self._require_fitted()
+        self._fit = replace(self._fit, reduced=self._fit.reduced.mixed())
+        return super().forget_rows()
 
     def plot_gcv(self, predictor: int | str, *, response: int | str = 0, ax: Any = None) -> Any:
         """GCV as each of a predictor's knots moves over the grid, and the other terms stay."""
@@ -87,13 +93,13 @@ class SplineReports(FitPlots):
             raise ValueError("this model's knots did not come from a search on the response")
         return at, choice, choice.plan
 
-    def _estimates(self) -> list[Estimate]:
+    def _make_estimates(self) -> list[Estimate]:
         given = self._fitted_options["degree"]
         degrees = given if is_sequence(given) else [given] * len(self._fit.splines)
         return spline_estimates(self._fit, [isinstance(degree, str) for degree in degrees])
 
     def _tabulated(self, is_classical: bool) -> tuple[list[Estimate], list[str], list[str]]:
-        return self._estimates(), self._input_names, self._fit_notes()
+        return self._estimates, self._input_names, self._fit_notes()
 
     def _fit_notes(self) -> list[str]:
         notes = []

@@ -1,0 +1,89 @@
+#include "basis/forms.hpp"
+
+#include "core/parallel.hpp"
+
+namespace splinefast {
+namespace {
+
+constexpr Index block_rows = 96;
+constexpr Index blocks_per_task = 4;
+constexpr Index band_height = 16;
+
+// The factor's transpose, with the terms ordered so that its zeros gather on the right.
+struct Staircase {
+  Indices order;
+  Indices starts;  // by position in that order: the term's first column that is not zero
+  Matrix steps;
+
+  explicit Staircase(View factor)
+      : order(first_indices(factor.rows)), starts(factor.rows), steps(factor.columns, factor.rows) {
+    for (Index term = 0; term < factor.rows; ++term) {
+      while (starts[term] < factor.columns && factor(term, starts[term]) == 0) ++starts[term];
+    }
+    std::ranges::stable_sort(order, {}, [&](Index term) { return starts[term]; });
+    std::ranges::sort(starts);
+    for (Index position = 0; position < factor.rows; ++position) {
+      for (Index row = 0; row < steps.rows; ++row)
+        steps(row, position) = factor(order[position], row);
+    }
+  }
+
+  View band(Index top) const {
+    const Index height = smaller(band_height, steps.rows - top);
+    return steps.block(top, 0, height,
+                       std::ranges::lower_bound(starts, top + height) - starts.begin());
+  }
+};
+
+}  // namespace
+
+void evaluate_forms(View x, std::span<const Term> terms, View bounds, double reach,
+                    const double* coefficients, View factor, const double* scales,
+                    MutableView target) {
+  const Index count = std::ssize(terms);
+  const Staircase staircase(factor);
+  std::vector<Continuation> continuations;
+  Vector ordered_coefficients;
+  Vector ordered_scales;
+  static constexpr double one = 1;
+  for (const Index term : staircase.order) {
+    continuations.push_back(continuation_of(terms.subspan(term, 1), &one, bounds, reach));
+    ordered_coefficients.push_back(coefficients[term]);
+    if (scales != nullptr) ordered_scales.push_back(scales[term]);
+  }
+  const BasisKernels& kernel = kernels<BasisKernels>();
+
+  const Index run = block_rows * blocks_per_task;
+  const Index tasks = divide_up(x.rows, run);
+  const double cycles = x.rows * (x.columns + count * (1 + factor.columns / 24.0));
+  parallel_for(tasks, worker_count(tasks, cycles), [&](Index task, int /*worker*/) {
+    const Matrix work(x.columns + count + band_height, smaller(block_rows, x.rows));
+    for (Index top = task * run; top < smaller((task + 1) * run, x.rows); top += block_rows) {
+      const Index size = smaller(block_rows, x.rows - top);
+      const MutableView inputs = work.block(0, 0, x.columns, size);
+      const MutableView values = work.block(x.columns, 0, count, size);
+      const MutableView results = target.column_range(top, size);
+      copy(x.row_range(top, size).transposed(), inputs);
+      fill(values, 0);
+      fill(results, 0);
+      for (Index position = 0; position < count; ++position) {
+        const Term& term = terms[staircase.order[position]];
+        kernel.add_effect(&term, &one, 1, continuations[position], inputs.row(term.predictor), size,
+                          values.row(position));
+      }
+      multiply(as_row(ordered_coefficients.data(), count), values, results.row_range(value_row, 1));
+      for (Index first = 0; first < factor.columns; first += band_height) {
+        const View band = staircase.band(first);
+        if (band.columns == 0) continue;
+        const MutableView products = work.block(x.columns + count, 0, band.rows, size);
+        multiply(band, values.row_range(0, band.columns), products);
+        kernel.add_squares(products, results.row(variance_row));
+      }
+      if (scales == nullptr) continue;
+      copy(values, values, {.row_scale = ordered_scales.data()});
+      kernel.add_squares(values, results.row(length_row));
+    }
+  });
+}
+
+}  // namespace splinefast
