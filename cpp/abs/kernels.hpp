@@ -18,18 +18,16 @@ struct PivotStep {
   const double* importance;
 };
 
-// One block of rows of the equations, transposed. Values in two parts are double-doubles.
+// One block of rows of the equations, transposed, with a and b padded by zeros to a cache line.
+// The last three views hold double-doubles: a high and then a low row for each side.
 struct ResidualBlock {
   View a;                 // (columns, rows)
   Index gradient_size;    // the leading columns for which that is wanted
-  const double* b;        // (rows)
+  View b;                 // (sides, rows)
   const double* weights;  // (rows), or null
-  const double* x_high;   // (columns), or null for x = 0 and plain double precision
-  const double* x_low;
-  double* gradient_high;  // (columns)
-  double* gradient_low;
-  double* scratch_high;  // (rows), padded to a cache line
-  double* scratch_low;
+  View x;                 // of the columns, or empty for x = 0 and plain double precision
+  MutableView sums;       // of the gradient, and then the RSS
+  MutableView scratch;    // of the rows, padded likewise
 };
 
 // A dependency larger than this, in the caller's units, is exchanged for its reciprocal.
@@ -54,8 +52,8 @@ struct SolverKernels {
   // Turns a row of cross-products into a row of the factor, and returns the largest
   // residual * importance that is left.
   double (*take_pivot)(const PivotStep& step);
-  // Adds aᵀW(b − ax) to the gradient, and returns the weighted sum of squares of b − ax.
-  double (*add_gradient)(const ResidualBlock& block);
+  // Adds aᵀW(b − ax), and the weighted sum of squares of b − ax, to the sums.
+  void (*add_gradients)(const ResidualBlock& block);
   // Clears negligible entries. Returns the index of the largest that is too large, or -1.
   Index (*clean_row)(const DependencyRow& row);
 };

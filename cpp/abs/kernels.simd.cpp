@@ -42,80 +42,146 @@ struct Wide {
   }
   SPLINEFAST_INLINE void add_product(Pack a, Pack b_high, Pack b_low) {
     const Pack product = a * b_high;
-    add(product, multiply_add(a, b_low, product_error(a, b_high, product)));
+    add(product, multiply_add(a, b_low, cancel_product(a, b_high, -product)));
   }
 };
 
-// Leaves the weighted residuals in the scratch rows.
-double weigh_residuals(const ResidualBlock& block) {
-  Pack squares{};
-  for (Index top = 0; top < block.a.columns; top += lanes) {
-    const Index count = block.a.columns - top;
-    Wide parts{-load(block.b + top, count), {}};
-    for (Index column = 0; block.x_high != nullptr && column < block.a.rows; ++column) {
-      parts.add_product(load(block.a.row(column) + top, count), broadcast(block.x_high[column]),
-                        broadcast(block.x_low[column]));
+// The same sum for under half the work, given a bound on the sizes of all its terms together. The
+// high part starts far above that, so each step is exact without comparing magnitudes.
+struct BoundedSum {
+  Pack offset;
+  Pack high;
+  Pack low;
+
+  SPLINEFAST_INLINE void start(Pack bound) {
+    offset = high = 4 * bound;
+    low = Pack{};
+  }
+  SPLINEFAST_INLINE void add_product(Pack a, Pack b_high, Pack b_low) {
+    const Pack total = multiply_add(a, b_high, high);
+    low += multiply_add(a, b_low, cancel_product(a, b_high, high - total));
+    high = total;
+  }
+  SPLINEFAST_INLINE Wide result() const { return {high - offset, low}; }
+};
+
+// Leaves the weighted residuals of some packs of rows in the scratch rows, and adds their squares.
+template <int packs>
+SPLINEFAST_INLINE void weigh_strip(const ResidualBlock& block, Index side, Index top) {
+  if constexpr (packs > 1) {
+    if (block.a.columns - top <= (packs - 1) * lanes)
+      return weigh_strip<packs - 1>(block, side, top);
+  }
+  const Index used = block.x.data != nullptr ? block.a.rows : 0;
+  Pack bounds[packs] = {};
+  for (Index column = 0; column < used; ++column) {
+    const Pack x = magnitude(broadcast(block.x(2 * side, column)));
+    SPLINEFAST_UNROLL
+    for (int pack = 0; pack < packs; ++pack) {
+      const Pack values = load(block.a.row(column) + top + pack * lanes);
+      bounds[pack] = multiply_add(magnitude(values), x, bounds[pack]);
     }
-    Wide residual{-parts.high, {}};
-    residual.add(-parts.low, Pack{});
+  }
+  BoundedSum fits[packs];
+  SPLINEFAST_UNROLL
+  for (int pack = 0; pack < packs; ++pack) fits[pack].start(bounds[pack]);
+  for (Index column = 0; column < used; ++column) {
+    const Pack x_high = broadcast(block.x(2 * side, column));
+    const Pack x_low = broadcast(block.x(2 * side + 1, column));
+    SPLINEFAST_UNROLL
+    for (int pack = 0; pack < packs; ++pack) {
+      fits[pack].add_product(load(block.a.row(column) + top + pack * lanes), x_high, x_low);
+    }
+  }
+  Pack squares{};
+  SPLINEFAST_UNROLL
+  for (int pack = 0; pack < packs; ++pack, top += lanes) {
+    Wide excess = fits[pack].result();
+    excess.add(-load(block.b.row(side) + top), Pack{});
+    Wide residual{-excess.high, {}};
+    residual.add(-excess.low, Pack{});
     Wide weighted = residual;
     if (block.weights != nullptr) {
       weighted = {};
-      weighted.add_product(load(block.weights + top, count), residual.high, residual.low);
+      weighted.add_product(load(block.weights + top, block.a.columns - top), residual.high,
+                           residual.low);
     }
     squares = multiply_add(weighted.high, residual.high, squares);
-    store(block.scratch_high + top, weighted.high);
-    store(block.scratch_low + top, weighted.low);
+    store(block.scratch.row(2 * side) + top, weighted.high);
+    store(block.scratch.row(2 * side + 1) + top, weighted.low);
   }
-  return sum(squares);
+  block.sums(2 * side, block.gradient_size) += sum(squares);
 }
 
 // Sums down a pack of columns at once, so that one transposition finishes all their sums.
 template <bool exact>
-void project_residuals(const ResidualBlock& block) {
-  for (Index left = 0; left < block.gradient_size; left += lanes) {
-    const Index width = block.gradient_size - left;
-    Wide sums[lanes];
-    for (Index top = 0; top < block.a.columns; top += lanes) {
-      const Pack high = load(block.scratch_high + top);
-      const Pack low = load(block.scratch_low + top);
-      SPLINEFAST_UNROLL
-      for (Index lane = 0; lane < lanes; ++lane) {
-        if (lane >= width) continue;
-        const Pack values = load(block.a.row(left + lane) + top, block.a.columns - top);
-        if constexpr (exact) {
-          sums[lane].add_product(values, high, low);
-        } else {
-          sums[lane].high = multiply_add(values, high, sums[lane].high);
-        }
-      }
-    }
-    Pack highs[lanes];
-    Pack lows[lanes];
+SPLINEFAST_INLINE void project_strip(const ResidualBlock& block, Index side, Index left,
+                                     Index width) {
+  // The plain sums, or for the exact ones their bounds.
+  Pack highs[lanes] = {};
+  Pack lows[lanes] = {};
+  for (Index top = 0; top < block.a.columns; top += lanes) {
+    const Pack high = load(block.scratch.row(2 * side) + top);
     SPLINEFAST_UNROLL
     for (Index lane = 0; lane < lanes; ++lane) {
-      highs[lane] = sums[lane].high;
+      if (lane >= width) continue;
+      const Pack values = load(block.a.row(left + lane) + top);
+      highs[lane] = exact ? multiply_add(magnitude(values), magnitude(high), highs[lane])
+                          : multiply_add(values, high, highs[lane]);
+    }
+  }
+  if constexpr (exact) {
+    BoundedSum sums[lanes];
+    SPLINEFAST_UNROLL
+    for (Index lane = 0; lane < lanes; ++lane) sums[lane].start(highs[lane]);
+    for (Index top = 0; top < block.a.columns; top += lanes) {
+      const Pack high = load(block.scratch.row(2 * side) + top);
+      const Pack low = load(block.scratch.row(2 * side + 1) + top);
+      SPLINEFAST_UNROLL
+      for (Index lane = 0; lane < lanes; ++lane) {
+        if (lane < width) sums[lane].add_product(load(block.a.row(left + lane) + top), high, low);
+      }
+    }
+    SPLINEFAST_UNROLL
+    for (Index lane = 0; lane < lanes; ++lane) {
+      highs[lane] = sums[lane].result().high;
       lows[lane] = sums[lane].low;
     }
-    transpose(highs);
-    if constexpr (exact) transpose(lows);
-    Wide total{load(block.gradient_high + left, width), load(block.gradient_low + left, width)};
-    SPLINEFAST_UNROLL
-    for (Index lane = 0; lane < lanes; ++lane) total.add(highs[lane], lows[lane]);
-    store(block.gradient_high + left, total.high, width);
-    store(block.gradient_low + left, total.low, width);
+    transpose(lows);
+  }
+  transpose(highs);
+  Wide total{load(block.sums.row(2 * side) + left, width),
+             load(block.sums.row(2 * side + 1) + left, width)};
+  SPLINEFAST_UNROLL
+  for (Index lane = 0; lane < lanes; ++lane) total.add(highs[lane], lows[lane]);
+  store(block.sums.row(2 * side) + left, total.high, width);
+  store(block.sums.row(2 * side + 1) + left, total.low, width);
+}
+
+template <bool exact>
+void project_residuals(const ResidualBlock& arguments) {
+  const ResidualBlock block = arguments;
+  for (Index left = 0; left < block.gradient_size; left += lanes) {
+    const Index width = block.gradient_size - left;
+    for (Index side = 0; side < block.b.rows; ++side) {
+      // A literal width lets the compiler drop its tests from whole strips.
+      if (width >= lanes) {
+        project_strip<exact>(block, side, left, lanes);
+      } else {
+        project_strip<exact>(block, side, left, width);
+      }
+    }
   }
 }
 
-double add_gradient(const ResidualBlock& arguments) {
+// Each strip of a serves every side while it is in the first-level cache.
+void add_gradients(const ResidualBlock& arguments) {
+  constexpr int packs = registers / 8;
   const ResidualBlock block = arguments;
-  const double squares = weigh_residuals(block);
-  if (block.x_high != nullptr) {
-    project_residuals<true>(block);
-  } else {
-    project_residuals<false>(block);
+  for (Index top = 0; top < block.a.columns; top += packs * lanes) {
+    for (Index side = 0; side < block.b.rows; ++side) weigh_strip<packs>(block, side, top);
   }
-  return squares;
+  (block.x.data != nullptr ? project_residuals<true> : project_residuals<false>)(arguments);
 }
 
 // Using an entry makes the columns' contributions min(entry * ratio², 1 / entry) times larger than
@@ -127,13 +193,13 @@ Index clean_row(const DependencyRow& arguments) {
   for (Index left = 0; left < row.count; left += lanes) {
     const Pack entry = load(row.entries + left, row.count - left);
     const Pack sizes = load(row.dependent_sizes + left, row.count - left);
-    const Pack magnitude = maximum(entry, -entry);
+    const Pack size = magnitude(entry);
     const Pack ratio = sizes * inverse_size;
-    const Pack limit = magnitude * ratio * ratio > row.negligible.cancellation
+    const Pack limit = size * ratio * ratio > row.negligible.cancellation
                            ? broadcast(1 / row.negligible.cancellation)
                            : broadcast(row.negligible.noise);
-    store(row.entries + left, magnitude > limit ? entry : Pack{}, row.count - left);
-    best = maximum(best, magnitude > limit ? magnitude * sizes : Pack{});
+    store(row.entries + left, size > limit ? entry : Pack{}, row.count - left);
+    best = maximum(best, size > limit ? size * sizes : Pack{});
   }
   const double target = largest(best);
   for (Index index = 0; target > largest_entry * row.size && index < row.count; ++index) {
@@ -144,6 +210,6 @@ Index clean_row(const DependencyRow& arguments) {
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(SolverKernels, take_pivot, add_gradient, clean_row)
+SPLINEFAST_EXPORT_KERNELS(SolverKernels, take_pivot, add_gradients, clean_row)
 
 }  // namespace splinefast

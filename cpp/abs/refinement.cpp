@@ -69,25 +69,25 @@ void Refinement::measure(bool has_x) {
 
 void Refinement::measure_share(Index share, bool has_x) {
   const Index columns = design_.columns;
-  const Matrix block(columns + sides_ + 3, blocks_.height());
-  const MutableView scratch = block.row_range(columns + sides_, 3);
+  const Matrix block(columns + 3 * sides_ + 1, blocks_.height());
+  const MutableView scratch = block.row_range(columns + sides_, 2 * sides_);
   blocks_.for_each_block(share, [&](Index top, Index height) {
     const double* weights = design_.weights != nullptr ? design_.weights + top : nullptr;
     // Rows of weight zero are blanked, as their values could overflow when scaled.
-    double* is_used = weights != nullptr ? scratch.row(2) : nullptr;
+    double* is_used = weights != nullptr ? block.row(block.rows - 1) : nullptr;
     for (Index row = 0; weights != nullptr && row < height; ++row) {
       is_used[row] = weights[row] > 0 ? 1 : 0;
     }
     const MutableView a = block.block(0, 0, columns, height);
     const MutableView b = block.block(columns, 0, sides_, height);
+    if (height % line_size != 0) {
+      fill(block.block(0, height, columns + sides_, line_size - height % line_size), 0);
+    }
     design_.read(top, a, {positions_.data(), factorization_.scales().data(), is_used});
     copy(b_.row_range(top, height).transposed(), b, {nullptr, by_side_.row(scale_row), is_used});
-    for (Index side = 0; side < sides_; ++side) {
-      double* sum = sums_.row(2 * (share * sides_ + side));
-      sum[rank_] += kernels<SolverKernels>().add_gradient(
-          {a.row_range(0, used_), rank_, b.row(side), weights, has_x ? high(side) : nullptr,
-           low(side), sum, sum + sums_.row_stride, scratch.row(0), scratch.row(1)});
-    }
+    kernels<SolverKernels>().add_gradients(
+        {a.row_range(0, used_), rank_, b, weights, has_x ? View(x_) : View{},
+         sums_.row_range(2 * share * sides_, 2 * sides_), scratch});
   });
 }
 

@@ -19,7 +19,7 @@ void survey(View x, const double* shares, double* means, double* peaks) {
         const Pack values = load_strided(&x(row, left), x.column_stride, width);
         __builtin_prefetch(&x(row, left) + block_height * x.row_stride);
         mean = multiply_add(broadcast(shares[row]), values, mean);
-        peak = maximum(peak, maximum(values, -values));
+        peak = maximum(peak, magnitude(values));
       }
       store(means + left, load(means + left, width) + mean, width);
       store(peaks + left, maximum(load(peaks + left, width), peak), width);

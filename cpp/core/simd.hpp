@@ -109,10 +109,10 @@ SPLINEFAST_INLINE Pack multiply_add(Pack a, Pack b, Pack c) {
 #endif
 }
 
-// The exact a * b - product, where product is the rounded a * b.
-SPLINEFAST_INLINE Pack product_error(Pack a, Pack b, Pack product) {
+// a * b + c with one rounding, for a c whose sum with the rounded a * b is exact.
+SPLINEFAST_INLINE Pack cancel_product(Pack a, Pack b, Pack c) {
 #if defined(__AVX2__) || defined(__aarch64__)
-  return multiply_add(a, b, -product);
+  return multiply_add(a, b, c);
 #else
   // Dekker's product: halves of 26 bits multiply exactly.
   constexpr double splitter = 0x1p27 + 1;
@@ -120,10 +120,15 @@ SPLINEFAST_INLINE Pack product_error(Pack a, Pack b, Pack product) {
   const Pack b_high = b * splitter - (b * splitter - b);
   const Pack a_low = a - a_high;
   const Pack b_low = b - b_high;
-  return ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low;
+  const Pack product = a * b;
+  return (product + c) +
+         (((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low);
 #endif
 }
 
+SPLINEFAST_INLINE Pack magnitude(Pack value) {
+  return reinterpret_cast<Pack>(reinterpret_cast<Mask>(value) & INT64_MAX);
+}
 SPLINEFAST_INLINE Pack maximum(Pack a, Pack b) { return a > b ? a : b; }
 SPLINEFAST_INLINE Pack minimum(Pack a, Pack b) { return a < b ? a : b; }
 
