@@ -115,10 +115,10 @@ class OwningSample {
     const MutableView target = mutable_view_of(gram);
     const View tallies = call([&] {
       sample_.products().prepare_all();
-      parallel_for(size, worker_count(size, 4.0 * size * size), [&](Index row, int /*worker*/) {
+      for (Index row = 0; row < size; ++row) {
         copy(as_row(sample_.products().row(row), size), target.row_range(row, 1),
              {.row_scale = &scale});
-      });
+      }
       return sample_.products().tallies();
     });
     return py::make_tuple(gram, array_of(tallies));

@@ -113,12 +113,14 @@ int worker_count(Index tasks, double cycles) {
 void run_workers(Index tasks, int workers, const std::function<void(Index, int)>& body) {
   Region region;
   const Context outer = context;
+  // Handing out a task moves a cache line between cores, which can take as long as a small task.
+  const Index step = std::clamp<Index>(tasks / (Index{32} * workers), 1, 16);
   const Team::Work work = [&](int worker) {
     context = {outer.job, &region, worker > 0};
     region.attempt([&] {
-      for (Index task = region.next_task++; task < tasks; task = region.next_task++) {
+      for (Index first = 0; (first = region.next_task.fetch_add(step)) < tasks;) {
         checkpoint();
-        body(task, worker);
+        for (Index task = first; task < smaller(first + step, tasks); ++task) body(task, worker);
       }
     });
   };
