@@ -4,11 +4,12 @@
 #include <random>
 
 #include "abs/solver.hpp"
+#include "basis/forms.hpp"
 #include "basis/profile.hpp"
 #include "components/model.hpp"
 #include "gcv/automatic_search.hpp"
-#include "gcv/candidate_scores.hpp"
 #include "gcv/fixed_search.hpp"
+#include "gcv/scores.hpp"
 
 namespace splinefast {
 namespace {
@@ -64,7 +65,7 @@ void print_searches(View x, View y, Index degree) {
   print("exact", search_fixed(sample, {{4, 0, 0, 0, 0}}).models[0]);
   const Model automatic = search_automatic(sample, {3, 1, 10, predictors}, 1)[0];
   print("automatic", automatic);
-  for (const Fit fit : CandidateScores(sample).of(grids.transposed(), 1)) {
+  for (const Fit fit : score_candidates({x, y}, 1, grids.transposed(), degree)) {
     std::printf("%.8g ", fit.rss);
   }
 
@@ -73,6 +74,10 @@ void print_searches(View x, View y, Index degree) {
   Vector values(rows);
   evaluate_spline(x, automatic.terms, coefficients.data(), bounds, 0.5, values.data());
   std::printf("\nvalues: %.8g\n", dot(values.data(), values.data(), rows));
+  const Matrix forms(form_rows, rows);
+  const View factor = x.row_range(0, std::ssize(automatic.terms));
+  evaluate_forms(x, automatic.terms, bounds, 0.5, coefficients.data(), factor, nullptr, forms);
+  std::printf("variances: %.8g\n", dot(forms.row(variance_row), values.data(), rows));
 }
 
 void print_components(View x, View y) {
