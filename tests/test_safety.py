@@ -82,8 +82,9 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
     with refusals_allowed():
         scales = draw(st.none() | strided((columns,)))
         solver = _splinefast.Solver(a, weights, draw(numbers), draw(st.booleans()), scales, -1)
-        for method in ("covariance_factor", "search_vectors", "leverages", "dependencies"):
+        for method in ("search_vectors", "leverages", "dependencies"):
             getattr(solver, method)(0)
+        solver.covariance_factor(draw(st.booleans()), 0)
         solver.solve(b, 0)
     with refusals_allowed():
         _splinefast.profile_columns(a, draw(strided((2,))), 0)
@@ -152,6 +153,7 @@ def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
             lambda: sample.root(terms(draw), penalty),
             lambda: sample.root(dictionary.terms(), penalty),
             lambda: sample.moments(1),
+            sample.hidden_bulks,
         ):
             with refusals_allowed():
                 call()

@@ -34,13 +34,13 @@ void Solver::solve(View b, Solution solution) const {
   }
 }
 
-void Solver::covariance_factor(MutableView target) const {
+void Solver::covariance_factor(MutableView target, bool is_basic) const {
   const Index rank = factorization_.rank();
   // Row i of R⁻ᵀ holds the coefficients that reproduce search vector i.
   Matrix coefficients = Matrix::zeros(rank, target.rows);
   for (Index row = 0; row < rank; ++row) coefficients(row, row) = 1;
   eliminate(factorization_.triangle().transposed(), coefficients.column_range(0, rank));
-  for (Index row = 0; minimum_norm_ && row < rank; ++row) {
+  for (Index row = 0; minimum_norm_ && !is_basic && row < rank; ++row) {
     minimum_norm_->apply(coefficients.row(row));
   }
   Vector scales;

@@ -17,8 +17,9 @@ class Solver {
 
   // The minimum-norm solution for each column of b.
   void solve(View b, Solution solution) const;
-  // Fills the (columns, rank) F for which σ²FFᵀ is the covariance of that solution.
-  void covariance_factor(MutableView target) const;
+  // Fills the (columns, rank) F for which σ²FFᵀ is the covariance of that solution, or of the
+  // basic one, which is 0 on the dependent columns.
+  void covariance_factor(MutableView target, bool is_basic = false) const;
 
  private:
   Factorization factorization_;

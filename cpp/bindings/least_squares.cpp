@@ -131,10 +131,10 @@ struct OwningSolver {
     return results.arrays;
   }
 
-  Array covariance_factor(int threads) const {
+  Array covariance_factor(bool is_basic, int threads) const {
     Array result({design->columns, factorization().rank()});
     const MutableView target = mutable_view_of(result);
-    run(threads, [&] { solver->covariance_factor(target); });
+    run(threads, [&] { solver->covariance_factor(target, is_basic); });
     return result;
   }
 

@@ -2,6 +2,7 @@
 #include "bindings/terms.hpp"
 #include "gcv/automatic_search.hpp"
 #include "gcv/candidate_scores.hpp"
+#include "gcv/far_values.hpp"
 #include "gcv/fixed_search.hpp"
 #include "gcv/scores.hpp"
 
@@ -93,6 +94,14 @@ class OwningSample {
     return list_of(call([&] { return search(sample_, options, count); }, progress));
   }
 
+  py::list hidden_bulks() {
+    py::list result;
+    for (const Bulk& bulk : call([&] { return splinefast::hidden_bulks(sample_); })) {
+      result.append(py::make_tuple(bulk.predictor, bulk.middle, bulk.spread));
+    }
+    return result;
+  }
+
   py::tuple score(const Array& knots, Index per_predictor) {
     const View candidates = view_of(knots);
     return arrays_of(call([&] { return scores_.of(candidates, per_predictor); }));
@@ -163,6 +172,7 @@ void bind_search(py::module_& module) {
                   })
       .def("search_fixed", &OwningSample::search_fixed)
       .def("search_automatic", &OwningSample::search_automatic)
+      .def("hidden_bulks", &OwningSample::hidden_bulks)
       .def("score", &OwningSample::score)
       .def("root", &OwningSample::root)
       .def("moments", &OwningSample::moments);

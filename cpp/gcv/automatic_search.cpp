@@ -3,7 +3,6 @@
 #include <random>
 
 #include "gcv/stepwise.hpp"
-#include "gcv/tamed_sample.hpp"
 
 namespace splinefast {
 namespace {
@@ -105,89 +104,46 @@ Outcome search(Sample& sample, const TermPool& pool, const AutomaticSearch& opti
                                                                       : std::move(sparse);
 }
 
-// A search of the sample, or of its tamed form if that finds the better model for the real rows.
-class BestSearch {
- public:
-  BestSearch(Sample& sample, const AutomaticSearch& options)
-      : sample_(sample),
-        pool_(sample, options.min_segment),
-        outcome_(search(sample, pool_, options)),
-        tamed_(tame(sample)) {
-    if (!tamed_) return;
-    Outcome other =
-        search(*tamed_->sample, tamed_pool_.emplace(*tamed_->sample, options.min_segment), options);
-    // Of equals the tamed one is the steadier, as less of it was decided by rounding.
-    if (score_of(other.visits[0]) <= score_of(outcome_.visits[0]) * (1 + tie_tolerance)) {
-      outcome_ = std::move(other);
-    } else {
-      tamed_pool_.reset();
-    }
-  }
+}  // namespace
 
-  std::vector<Model> best_models(Index keep) const {
-    std::vector<Model> models;
-    for (Index index = 0; index < smaller(keep, std::ssize(outcome_.visits)); ++index) {
-      models.push_back(confirmed(outcome_.visits[index]));
-    }
-    return models;
+std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& options, Index keep) {
+  const TermPool pool(sample, options.min_segment);
+  const std::vector<Visit> visits = search(sample, pool, options).visits;
+  std::vector<Model> models;
+  for (Index index = 0; index < smaller(keep, std::ssize(visits)); ++index) {
+    Model& model = models.emplace_back(model_of(pool, visits[index]));
+    model.df -= model.fit.rank;
+    model.fit = sample.fit(model.terms);
+    model.df += model.fit.rank;
   }
+  return models;
+}
 
-  Model randomised_model(Index seed) const {
-    const TermPool& pool = tamed_pool_ ? *tamed_pool_ : pool_;
-    const Start& start = outcome_.start;
+std::vector<Model> search_randomised(Sample& sample, const AutomaticSearch& options, Index count) {
+  const TermPool pool(sample, options.min_segment);
+  const Criterion criterion = sample.criterion(0);
+  // This also prepares most of the cross-products, which it can do in parallel.
+  const Start start = search(sample, pool, options).start;
+  std::vector<Model> models(count);
+  const auto search_member = [&](Index index) {
     // The standard fixes this engine's output, so the models are the same everywhere.
-    std::mt19937_64 random(seed);
+    std::mt19937_64 random(index);
     Vector costs = start.costs;
     for (Index term = 1; term < pool.size(); ++term) {
       if (pool.column(term) == term && random() % 2 == 0) costs[term] *= handicap;
     }
     for (const Index term : start.held) costs[term] = start.costs[term];
-    Sample& searched = tamed_pool_ ? *tamed_->sample : sample_;
-    ActiveSet active = start.model(pool, searched.criterion(0), std::move(costs));
+    ActiveSet active = start.model(pool, criterion, std::move(costs));
     Stepwise stepwise(pool, active);
     stepwise.run(1);
     Visit best = stepwise.best();
     best.df = 0;
     for (const Index term : best.members) best.df += start.costs[term];
-    return model_of(pool_, std::move(best));
-  }
-
- private:
-  Model confirmed(const Visit& visit) const {
-    Model model = model_of(pool_, visit);
-    model.df -= model.fit.rank;
-    model.fit = sample_.fit(model.terms);
-    model.df += model.fit.rank;
-    return model;
-  }
-
-  double score_of(const Visit& visit) const {
-    const Model model = confirmed(visit);
-    return sample_.criterion(model.df).score(model.fit.rss, 0);
-  }
-
-  Sample& sample_;
-  TermPool pool_;
-  Outcome outcome_;
-  std::unique_ptr<TamedSample> tamed_;
-  std::optional<TermPool> tamed_pool_;  // kept only if the outcome is its own
-};
-
-}  // namespace
-
-std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& options, Index keep) {
-  return BestSearch(sample, options).best_models(keep);
-}
-
-std::vector<Model> search_randomised(Sample& sample, const AutomaticSearch& options, Index count) {
-  // This also prepares most of the cross-products, which it can do in parallel.
-  const BestSearch first(sample, options);
-  std::vector<Model> models(count);
-  parallel_for(count, worker_count(count, 4e3 * count * sample.dictionary().columns()),
-               [&](Index index, int /*worker*/) {
-                 models[index] = first.randomised_model(index);
-                 checkpoint(1.0 / count);
-               });
+    models[index] = model_of(pool, std::move(best));
+    checkpoint(1.0 / count);
+  };
+  parallel_for(count, worker_count(count, 2e3 * count * pool.size()),
+               [&](Index index, int /*worker*/) { search_member(index); });
   return models;
 }
 

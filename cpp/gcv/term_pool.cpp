@@ -60,15 +60,19 @@ std::vector<std::array<Index, 2>> TermPool::swamping_ends() const {
   constexpr double swamping_share = 0.4;
   std::vector<std::array<Index, 2>> result;
   for (Index axis = 0; axis < dictionary_.predictors() && dictionary_.degree() > 0; ++axis) {
-    const auto [first, end] = plans_[axis].levels[0];
-    if (end - first < 4) continue;
-    const auto swamps = [&](Index knot, Index side) {
-      return squared_lengths_[facing(axis, knot, side)] >
-             swamping_share * squared_lengths_[facing(axis, (first + end) / 2, side)];
+    const Range knots = plans_[axis].levels[0];
+    if (knots.end - knots.begin < 6) continue;
+    const auto swamping = [&](Index outermost, Index side) -> Index {
+      const double whole = squared_lengths_[facing(axis, (knots.begin + knots.end) / 2, side)];
+      // The outermost knot may lie in the gap before the far values, and see little of them.
+      for (const Index knot : {outermost, outermost - side}) {
+        const Index term = facing(axis, knot, side);
+        if (squared_lengths_[term] > swamping_share * whole) return term;
+      }
+      return -1;
     };
-    if (swamps(first, -1) && swamps(end - 1, 1)) {
-      result.push_back({facing(axis, first, -1), facing(axis, end - 1, 1)});
-    }
+    const std::array ends{swamping(knots.begin, -1), swamping(knots.end - 1, 1)};
+    if (ends[0] >= 0 && ends[1] >= 0) result.push_back(ends);
   }
   return result;
 }

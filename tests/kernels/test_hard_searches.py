@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import brute_force
 import splinefast as sf
 from brute_force import assert_same_knots
+from splinefast.kernels.options import unpadded
 
 
 @pytest.mark.parametrize("n_average", [1, 5])
@@ -51,14 +53,29 @@ def test_far_values_do_not_hide_the_bulk(degree, codes, rows, n_average):
     fitted = model.predict(X)
     assert np.std((fitted - truth)[2:]) < 0.2
     assert model.rss_ == pytest.approx(((y - fitted) ** 2).sum(), rel=1e-3)
+    chunked = clone(model).fit_chunks(sf.row_chunks(X, y, rows=rows // 3))
+    assert np.std((chunked.predict(X) - truth)[2:]) < 0.2
 
 
 @pytest.mark.parametrize("degree", [1, 3])
 def test_very_heavy_rows_do_not_hide_the_others(degree):
     X, truth, y = wavy(1000)
-    fitted = sf.SplineRegressor(degree=degree).fit(X, y, np.repeat([1e14, 1], [3, 997])).predict(X)
-    assert np.std(fitted - truth) < 0.15
-    np.testing.assert_allclose(fitted[:3], y[:3], atol=1e-8)
+    model, weights = sf.SplineRegressor(degree=degree), np.repeat([1e16, 1], [3, 997])
+    chunks = sf.row_chunks(X, y, weights, rows=300)
+    for fitted in model.fit(X, y, weights).predict(X), model.fit_chunks(chunks).predict(X):
+        assert np.std(fitted - truth) < 0.15
+        np.testing.assert_allclose(fitted[:3], y[:3], atol=1e-8)
+
+
+@pytest.mark.parametrize(("rows", "share"), [(3000, 0.01), (3000, 0.05), (1000, 0.1)])
+def test_codes_in_every_predictor_hide_none(rows, share):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        X = random.standard_normal((rows, 5))
+        y = np.abs(X[:, 0]) + np.sin(2 * X[:, 1]) + X[:, 2] + 0.3 * random.standard_normal(rows)
+        is_coded = random.random(X.shape) < share
+        X[is_coded] = random.choice([-999, 999], is_coded.sum())
+        assert sf.SplineRegressor().fit(X, y).active_[:3].all()
 
 
 @pytest.mark.parametrize("degree", [3, 4, 5])
@@ -105,3 +122,23 @@ def test_options_keep_their_labels():
         assert_same_knots(sf.SplineRegressor(knots=knots).fit(frame, y).knots_, [[0.5], [], []])
     with pytest.raises(ValueError, match="linear lists column 'a' twice"):
         sf.search_knots(frame, y, linear=[0, 0, 1])
+
+
+@pytest.mark.parametrize("n_knots", ["auto", 2])
+@pytest.mark.parametrize("spacing", ["quantile", "uniform"])
+def test_a_grid_mapping_holds_sizes_or_points_and_leaves_the_rest_their_default(n_knots, spacing):
+    X, _, y = wavy(200)
+    model = sf.SplineRegressor(n_knots, spacing=spacing)
+    default = model.fit(X, y)._fit.choices[0].axes.points[2]
+    whole = [sf.knot_grid(X, 10, spacing=spacing)[0], [-1, 0, 1], default]
+    expected = model.set_params(grid=whole).fit(X, y).predict(X)
+    model.set_params(grid={0: 10, 1: [1, -1, 0]}).fit(X, y)
+    assert_same_knots(unpadded(model._fit.choices[0].axes.points), whole)
+    np.testing.assert_allclose(model.predict(X), expected)
+
+
+def test_candidates_may_be_lists_of_knots():
+    X, _, y = wavy(100)
+    ragged = [[[0, 1], [], [0.5]], [[0], [0], []]]
+    padded = [[[0, 1], [np.nan] * 2, [0.5, np.nan]], [[0, np.nan], [0, np.nan], [np.nan] * 2]]
+    np.testing.assert_array_equal(sf.gcv_scores(X, y, ragged).gcv, sf.gcv_scores(X, y, padded).gcv)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
 from linearmodels.system import SUR
@@ -131,3 +132,11 @@ def test_weighting_never_costs_more_than_two_percent_on_real_data():
         assert (
             held_out_errors(sf.BiresponseSplineRegressor(), X, Y) <= 1.02 * np.array(separate)
         ).all(), name
+
+
+def test_a_labelled_covariance_is_matched_by_name():
+    X = np.random.default_rng(0).standard_normal((100, 2))
+    Y = pd.DataFrame(np.abs(X) + np.sin(9 * X[:, :1]), columns=["u", "v"])
+    sigma = pd.DataFrame([[4, 1], [1, 0.5]], index=["v", "u"], columns=["v", "u"])
+    model = sf.BiresponseSplineRegressor(covariance=sigma).fit(X, Y)
+    np.testing.assert_allclose(model.covariance_, [[0.5, 1], [1, 4]])

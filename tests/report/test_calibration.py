@@ -1,6 +1,7 @@
 """Small seeded simulations. bench/studies/calibration.py has the full ones."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -128,3 +129,22 @@ def test_held_out_intervals_depend_on_the_weights_only_through_their_ratios():
         for own in (weights, 1e6 * weights)
     )
     np.testing.assert_allclose(first, second)
+
+
+@pytest.mark.parametrize("seed", range(10, 20))
+def test_intervals_on_skewed_predictors_are_about_as_wide_as_the_errors(seed):
+    random = np.random.default_rng(seed)
+    Z = random.standard_normal((600, 3))
+    X, y = np.exp(1.5 * Z)[:300], (Z.sum(axis=1) + 0.3 * random.standard_normal(600))[:300]
+    band = sf.SplineRegressor().fit(X, y).prediction_interval(X)
+    assert 0.5 < np.median(band.upper - band.fit) < 0.8
+
+
+def test_lines_that_are_all_taken_cost_the_intervals_one_degree_of_freedom_each():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((170, 100))
+    y = X.sum(axis=1) + random.standard_normal(170)
+    frame = pd.DataFrame(X, index=np.arange(170)[::-1])
+    band = sf.SplineRegressor().fit(frame, y).prediction_interval(frame).to_frame()
+    assert band.index.equals(frame.index)
+    assert 2 < (band.upper - band.fit).median() < 4

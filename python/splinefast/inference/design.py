@@ -48,7 +48,7 @@ class RowSpace:
 
 @dataclass(frozen=True)
 class Design:
-    """The least-squares coefficients of any y are `factor @ vectors.T @ y`."""
+    """Least-squares coefficients for any y are `factor @ vectors.T @ y`."""
 
     factor: Array  # (terms, rank)
     vectors: Array  # (rows of the root, rank), orthonormal
@@ -61,7 +61,9 @@ class Design:
         native, lengths, row_space = solver.native, solver.lengths, None
         if solver.rank < len(lengths):
             row_space = RowSpace(np.linalg.qr(native.root().T).Q, lengths)
-        factor = native.covariance_factor(0) / lengths[:, None]
+        # Every solution gives the same estimable functions. The least norm would spoil them where
+        # the design is also ill conditioned, as it cancels large entries by inexact dependencies.
+        factor = native.covariance_factor(True, 0) / lengths[:, None]
         return cls(factor, native.search_vectors(0), row_space)
 
     @property

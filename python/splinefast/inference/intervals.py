@@ -20,6 +20,7 @@ class Intervals:
     lower: Array
     upper: Array
     response_names: list[str]
+    index: Any = None  # of the pandas data frame that the rows came in
 
     def to_frame(self) -> Any:
         """A pandas data frame. With several responses, its columns are (field, response)."""
@@ -27,8 +28,8 @@ class Intervals:
 
         fields = {"fit": self.fit, "lower": self.lower, "upper": self.upper}
         if self.fit.ndim == 1:
-            return pandas.DataFrame(fields)
-        frames = [pandas.DataFrame(own, columns=self.response_names) for own in fields.values()]
+            return pandas.DataFrame(fields, self.index)
+        frames = [pandas.DataFrame(own, self.index, self.response_names) for own in fields.values()]
         return pandas.concat(frames, axis=1, keys=list(fields))
 
 

@@ -21,10 +21,10 @@ from splinefast.inference.distributions import combined, f_tail, ratio
 from splinefast.inference.estimate import Estimate
 from splinefast.inference.held_out import HeldOutError
 from splinefast.kernels.axes import Axes
-from splinefast.kernels.grids import SPACINGS, even_shares, grid_points
-from splinefast.kernels.options import Predictors
+from splinefast.kernels.grids import even_shares, grid_points
 from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.searcher import Searcher
 from splinefast.kernels.spline import Spline, merge_terms
 from splinefast.kernels.table import Rows
 
@@ -76,7 +76,7 @@ class Reference:
         points[linear | profile.is_polynomial(1)] = np.nan
         axes = Axes.of(profile, points, 1)
         self._bounds = profile.bounds
-        pilot = _pilot_terms(table, linear, degree)
+        pilot, self._chosen = _pilot_terms(table, linear, degree)
         curves = _curve_terms(table, pilot, linear)
         self._terms, (fixed, self._pilot, self._curves) = merge_terms([axes.terms(), pilot, curves])
         self._owners = self._terms["predictor"].copy()
@@ -140,7 +140,8 @@ class Reference:
         columns = np.union1d(columns, curves)
         design = Design.of(self._reduced, columns)
         response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
-        coefficients = design.factor @ (design.vectors.T @ response) / scale
+        # Not through the factor, whose large entries would leave their rounding in the fit.
+        coefficients = TermSolver(self._reduced, columns).solve(response)[0] / scale
         coefficients[0] += self._responses.centres[0]
         means = self._reduced.design[:, 0] @ self._reduced.design[:, columns]
         spline = Spline(
@@ -148,7 +149,7 @@ class Reference:
         )
         rss = (design.residuals(response) ** 2).sum() / scale / scale
         # A chosen term takes more from the residuals than its one degree of freedom.
-        rank = design.rank + len(self._pilot) - 1
+        rank = design.rank + min(self._chosen, (self._rows - design.rank) / 2)
         estimate = Estimate(
             spline,
             design.factor,
@@ -251,21 +252,20 @@ class Reference:
         return f_tail(np.where(before > 0, statistic, 0), df, residual_df)
 
 
-def _pilot_terms(table: Rows, linear: BoolArray, degree: int) -> Terms:
-    """An automatic search whose terms must each beat the best that noise would offer."""
-    rows, count, _ = table.shape
-    unset = dict.fromkeys(("grid", "spacing", "knot_penalty", "min_segment"))
-    plan = SearchPlan.read(
-        Predictors(count), rows, n_knots="auto", layout="free", linear=linear, **unset
-    )
-    sample = table.sample(plan.axes(table.profile(plan.shares), degree))
+def _pilot_terms(table: Rows, linear: BoolArray, degree: int) -> tuple[Terms, int]:
+    """An automatic search whose terms must each beat the best that noise would offer.
+
+    Also counts the terms that it chose, which lines are not if it took them all.
+    """
+    plan = SearchPlan.automatic(table, linear=linear)
+    searcher = Searcher(table, plan, plan.axes(table.profile(plan.shares), degree))
     # Under GCV a term enters once its F passes 2(1 + penalty), and the largest of m from noise is
     # about 2 log m. Neighbouring knots are so alike that a predictor's count as a handful.
-    penalty = np.log(count)
-    models = sample.native.search_automatic(
-        penalty + 2, penalty, plan.segment(), count, 1, False, None
-    )
-    return models[0][0]
+    penalty = np.log(table.shape[1])
+    found = searcher.automatic(penalties=(penalty + 2, penalty))[0]
+    knots = np.count_nonzero(found.terms["side"])
+    charged = found.df - found.rank - 2 * knots
+    return found.terms, round(charged / penalty) if penalty else len(found.terms) - 1
 
 
 def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
@@ -279,11 +279,15 @@ def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
         (room - degree * len(active)) // max(len(bent), 1), int(3 * rows**0.25), _MOST_KNOTS
     )
     shares = even_shares(knots)
-    profile = table.profile(shares)
-    # Halfway between quantiles and even steps, as misfit is worst in the sparse tails.
-    points = np.mean(
-        [grid_points(profile, spacing, shares, degree) for spacing in SPACINGS], axis=0
-    )
+    profile = table.profile(np.append(shares, [0.25, 0.75]))
+    # Halfway between quantiles and even steps, as misfit is worst in the sparse tails. The steps
+    # stop where a normal's values would, or a long tail would leave the bulk without knots.
+    first, third = profile.quantiles[:, -2:].T
+    reach = np.where(third > first, 2 * (third - first), np.inf)
+    lower, upper = profile.bounds.T
+    lower, upper = np.maximum(lower, first - reach), np.minimum(upper, third + reach)
+    steps = np.outer(lower, 1 - shares) + np.outer(upper, shares)
+    points = (grid_points(profile, "quantile", shares, degree) + steps) / 2
     terms = Axes.of(profile, points, degree).terms()
     owners = terms["predictor"]
     is_kept = np.where(terms["side"] != 0, np.isin(owners, bent), np.isin(owners, active))

@@ -14,22 +14,21 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, IntArray, Terms, as_integer
-from splinefast.kernels.axes import Axes, Coordinates, mean_and_spread
+from splinefast._inputs import Array, Data, Terms, as_integer
+from splinefast.kernels.axes import Axes, Coordinates
 from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
 from splinefast.kernels.moments import Moments
 from splinefast.kernels.profile import Profile, profile_of
 from splinefast.kernels.reduced import Reduced
 from splinefast.kernels.sample import Sample
+from splinefast.kernels.survey import Survey
 from splinefast.kernels.table import RowMap, Rows, is_blank
+from splinefast.kernels.taming import Compression, weight_cap
 
 Result = TypeVar("Result")
 # Takes describe(index, X, y, weights) and merge(first, second), and returns the total.
 Reduction: TypeAlias = Callable[[Callable[..., Any], Callable[[Any, Any], Any]], Any]
 
-# Quantiles come from a uniform sample of this many rows, or of as many values, if fewer.
-_SAMPLED_ROWS = 1 << 16
-_SAMPLED_VALUES = 1 << 21
 _CHUNK_VALUES = 1 << 23
 
 
@@ -70,67 +69,12 @@ def in_turn(chunks: Callable[[], Iterable[tuple[Any, Any, Any]]]) -> Reduction:
 
 
 @dataclass(frozen=True)
-class _Survey:
-    rows: int
-    weight: float
-    means: Array
-    spreads: Array
-    extremes: Array  # (2, predictors)
-    sampled: Array
-    priorities: Array  # of the sampled rows; the lowest of all are a uniform sample
-
-    @classmethod
-    def of(cls, table: Rows, index: int) -> _Survey:
-        rows = len(table.X)
-        priorities = np.random.default_rng(index).random(rows)
-        weight = rows if table.weights is None else table.weights.sum()
-        extremes = np.array([table.X.min(axis=0), table.X.max(axis=0)])
-        kept = _lowest(priorities, table.X.shape[1])
-        spread = mean_and_spread(table.Y, table.weights)
-        return cls(rows, weight, *spread, extremes, table.X[kept], priorities[kept])
-
-    def __add__(self, other: _Survey) -> _Survey:
-        if (self.extremes.shape, self.means.shape) != (other.extremes.shape, other.means.shape):
-            raise ValueError("every chunk must have the same columns in X and in y")
-        weight = self.weight + other.weight
-        share, gap = other.weight / weight, other.means - self.means
-        parts = (
-            self.spreads * (1 - share) ** 0.5,
-            other.spreads * share**0.5,
-            gap * (share * (1 - share)) ** 0.5,
-        )
-        both = np.vstack([self.extremes, other.extremes])
-        priorities = np.concatenate([self.priorities, other.priorities])
-        sampled = np.vstack([self.sampled, other.sampled])
-        if len(kept := _lowest(priorities, sampled.shape[1])) < len(sampled):
-            sampled, priorities = sampled[kept], priorities[kept]
-        return _Survey(
-            self.rows + other.rows,
-            weight,
-            self.means + share * gap,
-            np.hypot.reduce(parts),
-            np.array([both.min(axis=0), both.max(axis=0)]),
-            sampled,
-            priorities,
-        )
-
-
-def _lowest(priorities: Array, width: int) -> IntArray:
-    """The rows to keep in a sample of this many predictors."""
-    size = min(_SAMPLED_ROWS, max(_SAMPLED_VALUES // width, 1000))
-    return (
-        np.argpartition(priorities, size)[:size]
-        if size < len(priorities)
-        else np.arange(len(priorities))
-    )
-
-
-@dataclass(frozen=True)
 class _Task:
     """Checks a chunk and describes it. Picklable, to be sent to workers."""
 
     describe: Callable[[Rows, int], Any]
     maps: tuple[RowMap, ...]
+    cap: float | None
     n_threads: int | None
 
     def __call__(self, index: int, X: Data, y: Data, weights: Data) -> Any:
@@ -140,7 +84,9 @@ class _Task:
             table = Rows.read(X, y, weights, self.n_threads)
         except ValueError as error:
             raise ValueError(f"chunk {index}: {error}") from None
-        return len(table.X), self.describe(reduce(Rows.mapped, self.maps, table), index)
+        return len(table.X), self.describe(
+            reduce(Rows.mapped, self.maps, table).capped(self.cap), index
+        )
 
 
 def _merge_present(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
@@ -170,6 +116,7 @@ class Chunks:
 
     def __init__(self, reduction: Reduction, threads: int, maps: tuple[RowMap, ...] = ()) -> None:
         self._reduction, self._threads, self._maps = reduction, threads, maps
+        self._cap: float | None = None
         self._moments: Moments | None = None
         self._searched: Sample | None = None
         self._rows: int | None = None
@@ -177,7 +124,7 @@ class Chunks:
     def _total(
         self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        task = _Task(describe, self._maps, self._threads or None)
+        task = _Task(describe, self._maps, self._cap, self._threads or None)
         rows, total = self._reduction(task, partial(_merge_present, merge)) or (0, None)
         if self._rows not in (None, rows):
             raise ValueError(
@@ -190,8 +137,8 @@ class Chunks:
         return total
 
     @cached_property
-    def _survey(self) -> _Survey:
-        return self._total(_Survey.of, operator.add)
+    def _survey(self) -> Survey:
+        return self._total(Survey.of, operator.add)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -232,3 +179,12 @@ class Chunks:
         mapped = Chunks(self._reduction, self._threads, (*self._maps, function))
         mapped._rows = self._rows
         return mapped
+
+    def tamed(self, compression: Compression) -> Chunks | None:
+        survey = self._survey
+        cap = weight_cap(survey.sampled_weights, survey.heaviest, survey.rows)
+        if cap is None and not compression.parts:
+            return None
+        table = self.mapped(compression)
+        table._cap, table._survey = cap, survey
+        return table

@@ -221,7 +221,7 @@ class Factorization:
 
     def covariance_factor(self) -> Array:
         """The (columns, rank) matrix F for which `covariance()` is `F @ F.T`."""
-        return self._solver.covariance_factor(self._threads)
+        return self._solver.covariance_factor(False, self._threads)
 
     def covariance(self) -> Array:
         """The covariance of the solution at unit error variance: the pseudo-inverse of AᵀWA."""

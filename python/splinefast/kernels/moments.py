@@ -16,6 +16,7 @@ from splinefast.kernels.profile import Profile
 from splinefast.kernels.reduced import Reduced
 from splinefast.kernels.sample import Sample
 from splinefast.kernels.table import Rows, is_blank
+from splinefast.kernels.taming import Compression
 
 # Their cross-products then take 2 GB.
 _MOST_COLUMNS = 16_000
@@ -246,3 +247,6 @@ class MomentTable:
 
     def mapped(self, function: Any) -> MomentTable:
         raise TypeError("this model needs the rows, and not only their moments: use fit_chunks")
+
+    def tamed(self, compression: Compression) -> None:
+        return None

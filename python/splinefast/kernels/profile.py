@@ -43,9 +43,18 @@ class Profile:
     def median(self) -> Array:
         return self.table[:, _MEDIAN]
 
+    @property
+    def quantiles(self) -> Array:
+        return self.table[:, _QUANTILES:]
+
     def is_polynomial(self, degree: int) -> BoolArray:
         """Which predictors have so few values that the powers alone fit any function of them."""
         return self.distinct <= degree + 1
+
+    def part(self, predictor: int, quantiles: slice) -> Profile:
+        """Of one predictor, with some of the quantiles."""
+        row = self.table[predictor]
+        return Profile(np.concatenate([row[:_QUANTILES], row[_QUANTILES:][quantiles]])[None])
 
     def with_ranges_of(self, other: Profile) -> Profile:
         """These quantiles, and all else from the other."""
@@ -61,16 +70,25 @@ def profile_of(
     """
     table = _splinefast.profile_columns(X, probabilities, threads)
     quantiles = table[:, _QUANTILES:]
-    if spread_ties and (is_tied := quantiles[:, 1:] == quantiles[:, :-1]).any():
-        for column in np.flatnonzero(is_tied.any(axis=1) & (table[:, _DISTINCT] > 1)):
-            quantiles[column] = _spread(X[:, column], quantiles[column], table[column, _ROUNDING])
+    if spread_ties and len(probabilities):
+        steps = np.concatenate([table[:, :1], quantiles, table[:, 1:_ROUNDING]], axis=1)
+        for column in set((steps[:, 1:] == steps[:, :-1]).nonzero()[0].tolist()):
+            if table[column, _DISTINCT] > 1:
+                quantiles[column] = _spread(
+                    X[:, column], quantiles[column], table[column, _ROUNDING]
+                )
     return Profile(table)
 
 
 def _spread(x: Array, quantiles: Array, rounding: float) -> Array:
     levels = np.unique(x)
     levels = levels[np.concatenate([[True], np.diff(levels) > rounding])]
-    kept = np.unique(quantiles[quantiles > levels[0]])
+    # A pile at an end is often a code or a floor, which a knot at the next value sets apart.
+    edges = levels[[1, -2]][[quantiles[0] <= levels[0], quantiles[-1] >= levels[-1]]]
+    inner = np.append(quantiles[quantiles < levels[-1]], edges)
+    kept = np.unique(inner[inner > levels[0]])
+    if len(kept) < len(quantiles) and quantiles[-1] >= levels[-1]:
+        kept = np.union1d(kept, levels[-1:])
     others = np.setdiff1d(levels[1:], kept, assume_unique=True)
     count = min(len(quantiles) - len(kept), len(others))
     added = others[(2 * np.arange(count) + 1) * len(others) // max(2 * count, 1)]

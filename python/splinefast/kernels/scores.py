@@ -8,7 +8,7 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, IntArray, as_floats, as_number
-from splinefast.kernels.options import LARGEST_GRID, as_degree
+from splinefast.kernels.options import LARGEST_GRID, Predictors, as_degree
 from splinefast.kernels.table import Rows
 
 
@@ -39,7 +39,8 @@ def gcv_scores(
     y : (rows,) or (rows, responses)
         With several responses, the RSS is the mean of theirs.
     candidates : (candidates, predictors, knots), padded with NaN
-        With one predictor, (candidates, knots) will do. The values need not lie on a grid, but
+        With one predictor, (candidates, knots) will do. So will a list with a `knots` for each
+        candidate. The values need not lie on a grid, but
         candidates that share values share work.
     degree : int, 0 to 5
     weights : (rows,)
@@ -59,7 +60,12 @@ def gcv_scores(
 
 
 def _read_candidates(candidates: Data, predictors: int) -> Array:
-    knots = as_floats(candidates, "candidates")
+    try:
+        knots = as_floats(candidates, "candidates")
+    except ValueError:
+        if not isinstance(candidates, list | tuple):
+            raise
+        knots = _padded(candidates, predictors)
     if predictors == 1 and knots.ndim == 2:
         knots = knots[:, None]
     if knots.ndim != 3 or knots.shape[1] != predictors:
@@ -74,3 +80,11 @@ def _read_candidates(candidates: Data, predictors: int) -> Array:
         candidate, column, _ = np.argwhere(np.isinf(knots))[0]
         raise ValueError(f"candidates contains infinity in candidate {candidate}, column {column}")
     return knots
+
+
+def _padded(candidates: Data, predictors: int) -> Array:
+    each = [Predictors(predictors).grids(knots, "a candidate") for knots in candidates]
+    result = np.full((len(each), predictors, max(own.shape[1] for own in each)), np.nan)
+    for target, own in zip(result, each, strict=True):
+        target[:, : own.shape[1]] = own
+    return result

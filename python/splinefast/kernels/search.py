@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, BoolArray, Data, IntArray, Terms, as_integer, column_names
+from splinefast._inputs import Array, BoolArray, Data, IntArray, as_integer, column_names
 from splinefast._splinefast import gcv_of
 from splinefast.kernels.options import Predictors, as_degree, unpadded
-from splinefast.kernels.sample import Sample
 from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.searcher import Searcher
 from splinefast.kernels.table import Rows
 
 _LARGEST_TABLE = 1_000_000
@@ -67,15 +65,6 @@ class KnotSearch:
     table: Candidates
 
 
-class Found(NamedTuple):
-    """A model as the kernels return it."""
-
-    terms: Terms
-    rss: float
-    rank: int
-    df: float
-
-
 def search_knots(
     X: Data,
     y: Data,
@@ -105,6 +94,7 @@ def search_knots(
         its count gets fewer knots.
     degree : int, 0 to 5
     grid : a size, or a sequence of possible knots for each predictor
+        A mapping may give either, and leaves the other predictors their default grid.
     spacing : "quantile" or "uniform"; by default uniform when aligned
     layout : "free" or "aligned"
         Aligned predictors all use the same grid indices, and are always searched in full.
@@ -132,71 +122,14 @@ def search_knots(
         min_segment=min_segment,
     )
     degree, keep = as_degree(degree), as_integer(keep, "keep", 1, _LARGEST_TABLE)
-    sample = table.sample(plan.axes(plan.profile(table), degree))
-    models, exact = run_search(sample, plan, keep, progress)
+    searcher = Searcher(table, plan, plan.axes(plan.profile(table), degree), progress=progress)
+    models, exact = searcher.run(keep)
 
     terms, totals, ranks, charges = zip(*models, strict=True)
-    rss, df = sample.mean_rss(np.array(totals)), np.array(charges)
+    rss, df = searcher.sample.mean_rss(np.array(totals)), np.array(charges)
     knots = _splinefast.knots_of(list(terms), count)
     best = Candidates(knots, gcv_of(rss, df, rows), rss, np.array(ranks), df)
     active = np.zeros(count, dtype=bool)
     active[terms[0]["predictor"][1:]] = True
     first = best.gcv.item(0), rss.item(0), ranks[0], charges[0]
     return KnotSearch(unpadded(knots[0]), active, *first, exact, best)
-
-
-def run_search(
-    sample: Sample, plan: SearchPlan, keep: int = 1, progress: bool = False
-) -> tuple[list[Found], bool]:
-    """The best models, and whether the search was exhaustive."""
-    if plan.counts is None:
-        return run_automatic(sample, plan, keep, progress=progress), False
-    counts = np.minimum(plan.counts, sample.axes.sizes)
-    knots = int(counts.sum())
-    columns = 1 + int(sample.axes.powers.sum()) + knots
-    penalty = plan.fixed_penalty(columns, knots)
-    with _progress_bar(progress) as report:
-        models, exact = sample.native.search_fixed(
-            counts, plan.is_aligned, penalty, plan.segment(), plan.min_segment is None, keep, report
-        )
-    if not models:
-        raise ValueError(
-            f"n_knots is too large for {sample.rows} sample(s): with {columns} columns and a "
-            f"knot_penalty of {penalty:g}, every candidate has df ≥ rows and so infinite GCV. "
-            "Use fewer knots or predictors, or n_knots='auto'"
-        )
-    return list(map(Found._make, models)), exact
-
-
-def run_automatic(
-    sample: Sample,
-    plan: SearchPlan,
-    count: int,
-    *,
-    randomised: bool = False,
-    leading: int | None = None,
-    progress: bool = False,
-) -> list[Found]:
-    """The best `count` models, or that many randomised winners, on the `leading` predictors."""
-    predictors = leading or plan.predictors.count
-    penalties = plan.automatic_penalties(predictors)
-    with _progress_bar(progress) as report:
-        models = sample.native.search_automatic(
-            *penalties, plan.segment(), predictors, count, randomised, report
-        )
-    return list(map(Found._make, models))
-
-
-def _progress_bar(is_shown: bool) -> AbstractContextManager[Callable[[float], object] | None]:
-    return _shown_bar() if is_shown else nullcontext()
-
-
-@contextmanager
-def _shown_bar() -> Iterator[Callable[[float], object]]:
-    from tqdm.auto import tqdm
-
-    with tqdm(
-        total=100, desc="Knot search", bar_format="{l_bar}{bar}| {elapsed}<{remaining}"
-    ) as bar:
-        yield lambda done: bar.update(min(100 * done, 100) - bar.n)
-        bar.update(100 - bar.n)

@@ -16,7 +16,7 @@ from splinefast.kernels.grids import (
     grid_points,
     without_slivers,
 )
-from splinefast.kernels.options import LARGEST_GRID, Predictors, is_sequence
+from splinefast.kernels.options import LARGEST_GRID, Predictors, is_labelled, is_sequence
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.table import Table
 
@@ -33,6 +33,8 @@ class SearchPlan:
     spacing: str
     shares: Array  # of the range or of the rows, where the grid's points are
     points: Array | None  # the caller's own grid
+    # Where a mapping gives some predictors only a size, or nothing: which of `shares` each takes.
+    own_shares: dict[int, slice]
     is_default_grid: bool
     knot_penalty: float | None
     min_segment: int | None
@@ -65,17 +67,22 @@ class SearchPlan:
             counts = np.where(is_linear, 0, predictors.counts(n_knots, "n_knots"))
 
         points = None
-        if is_sequence(grid):
+        own_shares: dict[int, slice] = {}
+        if is_labelled(grid):
+            points, shares, own_shares = _mixed_grid(
+                predictors, grid, _default_shares(counts, rows, predictors.count)
+            )
+        elif is_sequence(grid):
             points = predictors.grids(grid, "grid")
             shares = np.empty(0)
         elif grid is not None:
             shares = even_shares(as_integer(grid, "grid", 1, LARGEST_GRID))
-        elif counts is None:
-            shares = _automatic_shares(rows, predictors.count)
         else:
-            shares = even_shares(_grid_size(counts, rows))
+            shares = _default_shares(counts, rows, predictors.count)
         if counts is not None:
-            sizes = len(shares) if points is None else (points == points).sum(axis=1)
+            sizes: Any = len(shares) if points is None else (points == points).sum(axis=1)
+            for index, own in own_shares.items():
+                sizes[index] = len(shares[own])
             for index in np.flatnonzero(counts > sizes)[:1]:
                 raise ValueError(
                     f"n_knots is {counts[index]} for {predictors.label(index)}, "
@@ -90,9 +97,33 @@ class SearchPlan:
             as_choice(spacing, "spacing", SPACINGS),
             shares,
             points,
+            own_shares,
             grid is None,
             None if knot_penalty is None else as_number(knot_penalty, "knot_penalty"),
             None if min_segment is None else as_integer(min_segment, "min_segment", 0, 2**62),
+        )
+
+    @classmethod
+    def automatic(
+        cls,
+        table: Table,
+        *,
+        linear: Any = (),
+        knot_penalty: float | None = None,
+        min_segment: int | None = None,
+    ) -> SearchPlan:
+        """The default search of a table's predictors."""
+        rows, count, _ = table.shape
+        return cls.read(
+            Predictors(count),
+            rows,
+            n_knots="auto",
+            grid=None,
+            spacing=None,
+            layout="free",
+            linear=linear,
+            knot_penalty=knot_penalty,
+            min_segment=min_segment,
         )
 
     def profile(self, table: Table) -> Profile:
@@ -107,6 +138,9 @@ class SearchPlan:
             points = grid_points(profile, self.spacing, self.shares, degree)
         else:
             points = without_slivers(profile, self.points, degree)
+            for index, own in self.own_shares.items():
+                row = grid_points(profile.part(index, own), self.spacing, self.shares[own], degree)
+                points[index, : row.size] = row
         is_plain = self.linear | profile.is_polynomial(degree)
         points[is_plain if self.counts is None else is_plain | (self.counts == 0)] = np.nan
         return Axes.of(profile, points, degree, self.linear)
@@ -137,6 +171,32 @@ class SearchPlan:
 def _safe_segment(rows: int, predictors: int) -> int:
     """Long enough that few runs of errors of one sign, at any predictor's end, fill a segment."""
     return max(2, min(rows // 10, 7 + int(math.log2(predictors))))
+
+
+def _mixed_grid(
+    predictors: Predictors, grid: Any, default: Array
+) -> tuple[Array, Array, dict[int, slice]]:
+    """The given points, with room for the others; every size's shares; and whose those are."""
+    given, own_shares, parts = {}, {}, [default]
+    slices: dict[int | None, slice] = {None: slice(len(default))}
+    for index, entry in enumerate(predictors.each(grid, "grid", None)):
+        if entry is not None and not isinstance(entry, int | np.integer):
+            given[index] = entry
+            continue
+        size = None if entry is None else as_integer(entry, "a size in grid", 0, LARGEST_GRID)
+        if size is not None and size not in slices:
+            first = sum(map(len, parts))
+            parts.append(even_shares(size))
+            slices[size] = slice(first, first + size)
+        own_shares[index] = slices[size]
+    room = np.full((predictors.count, max(map(len, parts))), np.nan)
+    return np.hstack([predictors.grids(given, "grid"), room]), np.concatenate(parts), own_shares
+
+
+def _default_shares(counts: IntArray | None, rows: int, predictors: int) -> Array:
+    if counts is None:
+        return _automatic_shares(rows, predictors)
+    return even_shares(_grid_size(counts, rows))
 
 
 def _automatic_shares(rows: int, predictors: int) -> Array:

@@ -23,6 +23,7 @@ from splinefast.kernels.axes import Axes, Coordinates, mean_and_spread
 from splinefast.kernels.profile import Profile, profile_of
 from splinefast.kernels.reduced import Reduced
 from splinefast.kernels.sample import Sample
+from splinefast.kernels.taming import Compression, weight_cap
 
 # Gives new predictors and responses for some rows.
 RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -50,6 +51,9 @@ class Table(Protocol):
 
     def mapped(self, function: RowMap) -> Table:
         """The same rows and weights, with other columns."""
+
+    def tamed(self, compression: Compression) -> Table | None:
+        """A stand-in without the extremes, or None if there are none, or no rows to read."""
 
 
 def is_blank(X: Data, weights: Data) -> bool:
@@ -109,3 +113,19 @@ class Rows:
 
     def mapped(self, function: RowMap) -> Rows:
         return Rows(*function(self.X, self.Y), self.weights, self.threads)
+
+    def tamed(self, compression: Compression) -> Rows | None:
+        cap = None
+        if self.weights is not None:
+            cap = weight_cap(self.weights, self.weight_unit, len(self.X))
+        if cap is None and not compression.parts:
+            return None
+        table = self.mapped(compression).capped(cap)
+        table.responses = self.responses
+        return table
+
+    def capped(self, cap: float | None) -> Rows:
+        """With no weight above the cap."""
+        if cap is None or self.weights is None:
+            return self
+        return Rows(self.X, self.Y, np.minimum(self.weights, cap), self.threads)

@@ -9,7 +9,7 @@ import numpy as np
 
 from splinefast._inputs import Array, Data, as_choice, as_floats, as_integer, require_finite
 from splinefast.kernels.moments import Moments, MomentTable
-from splinefast.kernels.options import is_sequence
+from splinefast.kernels.options import is_labelled, is_sequence
 from splinefast.kernels.spline import EXTRAPOLATIONS, Spline
 from splinefast.kernels.table import Table
 from splinefast.models.base import atomic
@@ -115,7 +115,10 @@ class KnotRegressor(AdditiveRegressor):
         self._record_predictors(moments.predictor_names, table.shape[1])
         self._record_responses(moments.response_names, table.shape[2], moments.flat_response)
         options = self._options()
-        if not is_sequence(self.grid):
+        if is_labelled(self.grid):
+            pairs = zip(self._predictors.each(self.grid, "grid", None), moments.grid, strict=True)
+            options["grid"] = [whole if own is None else own for own, whole in pairs]
+        elif not is_sequence(self.grid):
             options["grid"] = moments.grid
         linear = moments.axes.powers != moments.axes.degree
         options["linear"] = linear | self._predictors.mask(self.linear, "linear")

@@ -126,7 +126,8 @@ class Estimator(BaseEstimator):
         if array.ndim != 2:
             raise ValueError(
                 f"X must have 2 dimensions, but has shape {array.shape}. Reshape your data "
-                "with X.reshape(-1, 1) for one predictor, or X.reshape(1, -1) for one row"
+                "with X.reshape(-1, 1) for one predictor, or X.reshape(1, -1) for one row. "
+                "For a series, use X.to_frame()"
             )
         if array.size == 0:
             raise ValueError(

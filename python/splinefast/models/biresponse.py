@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, as_floats, require_finite
+from splinefast._inputs import Array, Data, as_floats, column_names, require_finite
 from splinefast.kernels.options import Predictors, is_labelled, is_sequence
 from splinefast.kernels.table import Table
 from splinefast.models.joint_fit import search_whitening
@@ -28,7 +28,7 @@ class BiresponseSplineRegressor(SplineRegressor):
         equals separate least squares.
     covariance : (responses, responses)
         Σ, the covariance of the errors at unit weight. By default it is EᵀWE / n, for the residuals
-        E of separate fits.
+        E of separate fits. A data frame is matched to the responses by name.
     iterate : bool
         Whether to estimate Σ again from the weighted fit, until it settles.
 
@@ -85,7 +85,7 @@ class BiresponseSplineRegressor(SplineRegressor):
         self.iterate = iterate
 
     def _fit_options(self, table: Table, options: dict[str, Any]) -> None:
-        covariance = _read_covariance(self.covariance, table.shape[2])
+        covariance = _read_covariance(self.covariance, self._response_names)
         fit = fit_biresponse(
             table, self._predictors, options, self.share_knots, covariance, self.iterate
         )
@@ -151,13 +151,18 @@ def _depth(value: Any) -> int:
     return 1 + max(map(_depth, value), default=0) if is_sequence(value) else 0
 
 
-def _read_covariance(covariance: Data, count: int) -> Array | None:
+def _read_covariance(covariance: Data, names: list[str]) -> Array | None:
     if covariance is None:
         return None
+    count = len(names)
     matrix = as_floats(covariance, "covariance")
     if matrix.shape != (count, count):
         raise ValueError(f"covariance must have shape {count, count}, not {matrix.shape}")
     require_finite(matrix, "covariance")
+    labels = list(map(str, column_names(covariance) or ()))
+    if len(set(labels) & set(names)) == count:
+        order = list(map(labels.index, names))
+        matrix = matrix[np.ix_(order, order)]
     sizes = np.sqrt(np.abs(np.diag(matrix)))
     sizes[sizes == 0] = 1
     correlation = matrix / sizes / sizes[:, None]

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization, solve_checked
-from splinefast.kernels.options import Predictors
-from splinefast.kernels.search import run_automatic
 from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.searcher import Searcher
 from splinefast.kernels.table import Rows, Table
 from splinefast.models.linear import centred_root
 from splinefast.models.pca import PrincipalComponents, principal_components
@@ -52,22 +51,15 @@ def count_by_spline_gcv(scores: Table, options: dict[str, Any]) -> int:
     degree = degree if isinstance(degree, int) and 0 <= degree <= 3 else 1
     if isinstance(knots, int):
         count = max(1, min(count, rows // (2 * max(degree + knots, 1))))
-    fixed: dict[str, Any] = {
-        "n_knots": "auto",
-        "grid": None,
-        "spacing": None,
-        "layout": "free",
-        "linear": (),
-    }
-    chosen = {name: options[name] for name in ("knot_penalty", "min_segment")}
-    plan = SearchPlan.read(Predictors(scores.shape[1]), rows, **fixed, **chosen)
-    sample = scores.sample(plan.axes(plan.profile(scores), degree))
-
+    plan = SearchPlan.automatic(
+        scores, knot_penalty=options["knot_penalty"], min_segment=options["min_segment"]
+    )
+    searcher = Searcher(scores, plan, plan.axes(plan.profile(scores), degree))
     best, least, leading = 1, np.inf, 0
     # Counts grow by a third, and stop well past the best.
     while leading < min(count, 4 * best + 16):
         leading = min(count, leading + 1 + leading // 3)
-        found = run_automatic(sample, plan, 1, leading=leading)[0]
+        found = searcher.automatic(leading=leading)[0]
         used = int(found.terms["predictor"].max()) + 1
         room = rows - found.df - used
         score = max(found.rss, 1e-12 * rows) / room**2 if room > 0 else np.inf

@@ -13,8 +13,8 @@ from splinefast.kernels.grids import without_slivers
 from splinefast.kernels.options import Predictors, as_degree
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.reduced import TermSolver
-from splinefast.kernels.search import run_automatic, run_search
 from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.searcher import Searcher
 from splinefast.kernels.table import Table
 
 AUTOMATIC_DEGREES = (1, 0, 2, 3)
@@ -62,28 +62,23 @@ class Chooser:
         profile = self._profile(plan)
         best, least = None, np.inf
         for degree in degrees:
-            sample = self._table.sample(plan.axes(profile, degree), mixing)
+            axes = plan.axes(profile, degree)
+            searcher = Searcher(self._table, plan, axes, mixing, options["progress"])
             try:
-                found = run_search(sample, plan, progress=options["progress"])[0][0]
+                found = searcher.run()[0][0]
             except ValueError:
                 if best is None:
                     raise
                 continue  # a higher degree has more columns than the rows allow
             score = _score(found.rss, found.df, rows)
             if best is None or score < least:
-                best, least = (sample, found), score
+                best, least = (searcher, found), score
         assert best is not None
-        sample, found = best
-        models = [found]
-        if count > 1:
-            models = run_automatic(
-                sample, plan, count, randomised=True, progress=options["progress"]
-            )
-        members, extras = (
-            [model.terms for model in models],
-            [model.df - model.rank for model in models],
-        )
-        return Choice(sample.axes, profile.bounds, members, extras, plan)
+        searcher, found = best
+        models = searcher.randomised(count) if count > 1 else [found]
+        members = [model.terms for model in models]
+        extras = [model.df - model.rank for model in models]
+        return Choice(searcher.sample.axes, profile.bounds, members, extras, plan)
 
     def _profile(self, plan: SearchPlan | None) -> Profile:
         """Computed once for each grid."""

@@ -16,6 +16,7 @@ from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.sample import Sample
 from splinefast.kernels.search import Candidates, search_knots
 from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.searcher import TIE
 from splinefast.kernels.table import Rows
 from splinefast.models.biresponse import BiresponseSplineRegressor
 from splinefast.models.spline import SplineRegressor
@@ -26,8 +27,7 @@ from splinefast.report.table import Table
 # Three counts for each of 12 predictors.
 MOST_COMBINATIONS = 3**12
 _BATCH = 20_000
-# GCVs this close are equal, as are fits that leave this share of the variance.
-_TIE = 1e-10
+# Fits that leave under this share of the variance tie.
 _PERFECT = 1e-24
 _TEXTBOOK: dict[str, Any] = {
     "layout": "aligned",
@@ -178,7 +178,7 @@ def _knot_counts(knots: Array) -> Any:
 
 def _ranking(gcv: Array, sizes: Any, variance: float) -> Any:
     """Best first. Of those that tie with the least GCV, the fewest knots win."""
-    tied = max(gcv.min() * (1 + _TIE), _PERFECT * variance)
+    tied = max(gcv.min() * (1 + TIE), _PERFECT * variance)
     return np.lexsort((sizes, np.maximum(gcv, tied)))
 
 

@@ -17,6 +17,7 @@ from splinefast._inputs import (
     as_integer,
     as_number,
     as_weights,
+    is_pandas,
 )
 from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
@@ -188,15 +189,13 @@ class ReportingRegressor(Regressor):
 
     def confidence_interval(self, X: Data, *, level: float = 0.95) -> Intervals:
         """Pointwise intervals for the mean response at the rows of X."""
-        return self._intervals(self._read_predictors(X), level, None)
+        return self._intervals(X, level, False)
 
     def prediction_interval(
         self, X: Data, *, level: float = 0.95, sample_weight: Data = None
     ) -> Intervals:
         """Intervals for new observations at the rows of X, whose weights are 1 unless given."""
-        predictors = self._read_predictors(X)
-        weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
-        return self._intervals(predictors, level, 1 if weights is None else ratio(1, weights))
+        return self._intervals(X, level, True, sample_weight)
 
     def residual_checks(self) -> Any:
         """Tests of the errors' assumptions: a `ResidualChecks`, or a `ByResponse` of them."""
@@ -248,7 +247,8 @@ class ReportingRegressor(Regressor):
             fit = self._reference(estimate, response).fit()
             held_out = self._held_out_error(estimate, response, fit.estimate)
             self._reference_fits[response] = replace(fit, held_out=held_out)
-        return self._reference_fits[response]
+        fit = self._reference_fits[response]
+        return fit if fit.estimate.residual_df > 0 else None
 
     def _weighted_residuals(self, training: Training) -> Array:
         inputs = self._inputs(training.X)
@@ -259,16 +259,26 @@ class ReportingRegressor(Regressor):
     def _require_allowed(self, inputs: Array) -> None:
         """Raise if the model refuses to predict these rows."""
 
-    def _intervals(self, X: Array, level: float, noise: Array | float | None) -> Intervals:
-        """For new errors of variance `noise`, or for the mean if that is None."""
-        level, inputs, extrapolation = as_level(level), self._inputs(X), self._extrapolation
+    def _intervals(
+        self, X: Data, level: float, is_new: bool, sample_weight: Data = None
+    ) -> Intervals:
+        """For new observations, or for the mean."""
+        predictors = self._read_predictors(X)
+        weights = as_weights(sample_weight, (len(predictors),), name="sample_weight")
+        noise = (1 if weights is None else ratio(1, weights)) if is_new else None
+        level, inputs, extrapolation = (
+            as_level(level),
+            self._inputs(predictors),
+            self._extrapolation,
+        )
         self._require_allowed(inputs)
         parts = [
             self._band(at, inputs, extrapolation, level, noise)
             for at in range(len(self._estimates))
         ]
         fit, widths = parts[0] if self._flat_response else np.transpose(parts, (1, 2, 0))
-        return Intervals(fit, fit - widths, fit + widths, self._response_names)
+        index = X.index if is_pandas(X) else None
+        return Intervals(fit, fit - widths, fit + widths, self._response_names, index)
 
     def _band(
         self,

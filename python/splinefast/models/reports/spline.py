@@ -14,8 +14,8 @@ from splinefast.inference.distributions import ratio
 from splinefast.inference.estimate import Estimate
 from splinefast.kernels.axes import Axes
 from splinefast.kernels.options import is_sequence
-from splinefast.kernels.search import run_search
 from splinefast.kernels.search_plan import SearchPlan
+from splinefast.kernels.searcher import Searcher
 from splinefast.kernels.table import Rows
 from splinefast.models.knot_choice import Choice
 from splinefast.models.reports.fit_plots import FitPlots
@@ -69,21 +69,21 @@ class SplineReports(FitPlots):
         repeated with the same count for every predictor, up to one more than the largest.
         """
         at, choice, plan = self._search_of(response)
-        sample = self._table(slice(at, at + 1)).sample(choice.axes)
+        searcher = Searcher(self._table(slice(at, at + 1)), plan, choice.axes)
         if plan.counts is None:
-            found = {model.rank - 1: model for model in run_search(sample, plan, _ALL_SIZES)[0]}
+            found = {model.rank - 1: model for model in searcher.automatic(_ALL_SIZES)}
             label, chosen = "terms", round(self._fit.ranks[at]) - 1
         else:
             label, chosen, found = "knots for each predictor", plan.counts.max(), {}
             for count in range(chosen + 2):
                 counts = np.where(plan.counts > 0, count, 0)
                 try:
-                    found[count] = run_search(sample, replace(plan, counts=counts))[0][0]
+                    found[count] = searcher.fixed(counts)[0][0]
                 except ValueError:
                     break  # more columns than the rows allow
         sizes = np.array(sorted(found))
         rss, df = np.transpose([(found[size].rss, found[size].df) for size in sizes])
-        curve = gcv_of(sample.mean_rss(rss), df, sample.rows)
+        curve = gcv_of(searcher.sample.mean_rss(rss), df, self.n_samples_)
         return plots.error_curves(sizes, curve[None], [""], chosen, (label, "GCV"), ax)
 
     def _search_of(self, response: int | str) -> tuple[int, Choice, SearchPlan]:
