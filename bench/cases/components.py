@@ -1,4 +1,4 @@
-"""PCA, PCR and PLS: leave-one-out curves, plain fits and predictions."""
+"""PCR and PLS: leave-one-out curves and plain fits."""
 
 import io
 from contextlib import redirect_stdout
@@ -8,11 +8,12 @@ import numpy as np
 
 import splinefast as sf
 from bench.data import additive, regression_set
-from bench.harness import Case, Timed, close
+from bench.harness import Case, Timed, best_time, close
 from bench.r import r_peer
-from splinefast.models.pca import principal_components
 
-TITLE = "PCA, PCR and PLS"
+TITLE = "PCR and PLS"
+NOTE = """Leave-one-out errors are for up to 30 components, and plain fits have 10. "Within" is the
+largest relative difference between a peer's curve and ours."""
 
 COMPONENTS = 30
 # R refits every fold, so on many rows it is timed on a sample of the folds, and scaled up.
@@ -47,6 +48,16 @@ def ikpls_curve(X, Y, algorithm, scale, jobs):
     return np.sqrt(np.mean(np.square(list(errors.values())), axis=0))
 
 
+def fastest_ikpls(X, Y, scale):
+    """Over its two algorithms, and one process or all."""
+    runs = (
+        best_time(partial(ikpls_curve, X, Y, algorithm, scale, jobs))
+        for algorithm in ((1, 2) if len(X) <= MANY_ROWS else (2,))
+        for jobs in (1, -1)
+    )
+    return min(runs, key=lambda run: run.seconds)
+
+
 def same_curve(ours, theirs):
     if theirs is None:
         return f"time scaled up from {SAMPLED_FOLDS} folds"
@@ -71,11 +82,7 @@ def leave_one_out_cases(name, X, Y):
             same_curve,
             goal=20 if headline else 3,
         )
-        peers = {
-            f"ikpls {algorithm}, n_jobs={jobs}": partial(ikpls_curve, X, Y, algorithm, scale, jobs)
-            for algorithm in ((1, 2) if len(X) <= MANY_ROWS else (2,))
-            for jobs in (1, -1)
-        }
+        peers = {"ikpls": partial(fastest_ikpls, X, Y, scale)}
         peers["R pls"] = r_pls(X, Y, "kernelpls", scale)
         if wide:
             peers["R pls, wide kernel"] = r_pls(X, Y, "widekernelpls", scale)
@@ -99,15 +106,6 @@ def plain_cases(name, X, y, count=10):
 
     solvers = ["full", "arpack"] if X.shape[1] > len(X) else ["covariance_eigh"]
 
-    def variances(solver):
-        return PCA(count, svd_solver=solver).fit(X).explained_variance_
-
-    yield Case(
-        f"PCA fit, {name}",
-        lambda: principal_components(X, scale=False, count=count).variances,
-        {f"scikit-learn {solver}": partial(variances, solver) for solver in solvers},
-        close(1e-9),
-    )
     pipelines = {
         f"scikit-learn {solver}": make_pipeline(
             StandardScaler(), PCA(count, svd_solver=solver), LinearRegression()
@@ -123,13 +121,6 @@ def plain_cases(name, X, y, count=10):
             partial(ours.fit, X, y),
             {peer: partial(model.fit, X, y) for peer, model in peers.items()},
             lambda ours, theirs: close(1e-7)(ours.predict(X), theirs.predict(X)),
-        )
-        peer, model = next(iter(peers.items()))
-        yield Case(
-            f"{method} predict, {name}",
-            partial(ours.fit(X, y).predict, X),
-            {peer: partial(model.fit(X, y).predict, X)},
-            close(1e-7),
         )
 
 

@@ -9,6 +9,8 @@ from bench.curves import simulated_sites
 from bench.harness import Case, close
 
 TITLE = "Functional PCA and the spatial logit"
+NOTE = """Both libraries smooth with 42 B-splines and keep four components. scikit-fda without
+smoothing is shown, but not counted. The logit has no peer, only time limits."""
 
 COMPONENTS = 4
 # (sites, times)

@@ -66,12 +66,12 @@ def cases():
     for rows, columns in SWEEP:
         for order in "CF":
             name = f"{rows:,} × {columns:,}, {order} order"
-            yield case(name, *matrix(rows, columns, order=order), goal=1)
+            yield case(name, *matrix(rows, columns, order=order), goal=2)
     a, b = matrix(80, 1000)
-    yield case("80 × 1,000, mixed units", a * np.geomspace(1e-2, 1e2, 1000), b, goal=1)
+    yield case("80 × 1,000, mixed units", a * np.geomspace(1e-2, 1e2, 1000), b, goal=2)
     a, b = matrix(100_000, 74)
     peers = {"`dsyrk`": lambda: scipy.linalg.blas.dsyrk(1.0, a.T)}
     name = "100,000 × 74, beside BLAS's product AᵀA alone"
     yield Case(name, lambda: sf.lstsq(a, b), peers, close(0), shown=("`dsyrk`",))
     a, b = matrix(2000, 100)
-    yield case("2,000 × 100, 100 right-hand sides", a, a**2, goal=1)
+    yield case("2,000 × 100, 100 right-hand sides", a, a**2, goal=2)

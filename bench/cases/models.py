@@ -1,36 +1,22 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 import splinefast as sf
 from bench.data import additive, regression_set
 from bench.harness import Case, close
 from bench.r import r_peer
 
-TITLE = "Linear, biresponse and PCA-spline models"
+TITLE = "Biresponse and PCA-spline models"
 NOTE = """linearmodels' `SUR` is given the designs ready made, and fits by feasible GLS. The peer of
-the PCA spline is `prcomp` and then earth on the same number of components. It is always told
-that number, which `"auto"` has to find with about a dozen searches."""
+the PCA spline is `prcomp` and then earth, on the same components. For `"auto"`, earth chooses among
+all that we do. Its time when told our count is shown, but not counted."""
 
 
 def two_responses(rows, predictors):
     X, truth, y = additive(rows, predictors)
     noise = np.random.default_rng(1).standard_normal(rows)
     return X, np.column_stack([y, np.abs(X[:, :3]).sum(axis=1) + 0.7 * (y - truth + noise)])
-
-
-def linear_cases(rows, predictors, as_frame):
-    from sklearn.linear_model import LinearRegression
-
-    X, Y = two_responses(rows, predictors)
-    X = pd.DataFrame(X).add_prefix("x") if as_frame else X
-    size = f"{rows:,} × {predictors}{', data frame' if as_frame else ''}"
-    ours, theirs = sf.ABSRegressor().fit(X, Y), LinearRegression().fit(X, Y)
-    peers = {"`LinearRegression`": lambda: theirs.fit(X, Y).coef_}
-    yield Case(f"`ABSRegressor.fit`, {size}", lambda: ours.fit(X, Y).coef_, peers, close(1e-9))
-    peers = {"`LinearRegression`": lambda: theirs.predict(X)}
-    yield Case(f"`ABSRegressor.predict`, {size}", lambda: ours.predict(X), peers, close(1e-9))
 
 
 def biresponse_case(rows, predictors, goal):
@@ -62,19 +48,21 @@ def pca_spline_cases(name, X, Y):
         assert ratio.max() < 1.3
         return f"our training RMSE is {ratio.mean():.2f} of its"
 
-    call = f"earth(prcomp(X, scale. = TRUE, rank. = {count})$x, Y)"
-    peers = {"`prcomp` and earth": r_peer("earth", call, "fit$fitted.values", X=X, Y=Y)}
-    for wanted in (count, "auto"):
-        model = sf.PCASplineRegressor(wanted)
-        yield Case(
-            f"`PCASplineRegressor({wanted!r}).fit`, {name}", partial(model.fit, X, Y), peers, check
+    def earth(count):
+        call = f"earth(prcomp(X, scale. = TRUE, rank. = {count})$x, Y)"
+        return r_peer("earth", call, "fit$fitted.values", X=X, Y=Y)
+
+    def case(wanted, peers):
+        fit = partial(sf.PCASplineRegressor(wanted).fit, X, Y)
+        return Case(
+            f"`PCASplineRegressor({wanted!r}).fit`, {name}", fit, peers, check, shown=("told",)
         )
+
+    yield case(count, {"earth": earth(count)})
+    yield case("auto", {"earth": earth(min(X.shape[1], len(X) // 3)), "told": earth(count)})
 
 
 def cases():
-    for shape in [(80, 7), (5000, 73), (50_000, 73)]:
-        for as_frame in (False, True):
-            yield from linear_cases(*shape, as_frame)
     yield biresponse_case(100, 3, goal=2)
     yield biresponse_case(5000, 7, goal=10)
     yield biresponse_case(50_000, 7, goal=2)

@@ -1,10 +1,3 @@
-"""Held-out log-loss and accuracy of the spatial-functional logit and of common classifiers.
-
-The peers take the scores of the same functional PCA. Each is run with and without the coordinates
-as covariates, with its number of components chosen by inner cross-validation. So are kNN's
-neighbours and the SVM's temperature.
-"""
-
 import warnings
 
 import numpy as np
@@ -20,6 +13,10 @@ import splinefast as sf
 from bench.curves import simulated_sites, station_set
 
 TITLE = "Classifying sites from curves: log-loss (accuracy)"
+NOTE = """Held out, for the spatial-functional logit and common classifiers. The peers take the
+scores of the same functional PCA. Each is run with and without the coordinates as covariates, with
+its number of components chosen by inner cross-validation. So are kNN's neighbours and the SVM's
+temperature."""
 
 SIMULATIONS = 30
 REPEATS = 3

@@ -134,6 +134,14 @@ def used_rows(weights: Array | None) -> slice | BoolArray:
     return slice(None) if weights is None or weights.all() else weights > 0
 
 
+def weighted_rows(X: Array, Y: Array, weights: Array | None) -> tuple[Array, Array, Array | None]:
+    """All three without the rows of weight zero."""
+    if weights is None:
+        return X, Y, None
+    used = used_rows(weights)
+    return X[used], Y[used], weights[used]
+
+
 def as_integer(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
     """An integer from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -199,6 +200,7 @@ def _default_shares(counts: IntArray | None, rows: int, predictors: int) -> Arra
     return even_shares(_grid_size(counts, rows))
 
 
+@lru_cache(maxsize=64)
 def _automatic_shares(rows: int, predictors: int) -> Array:
     """An even grid that grows with the rows, and halves its way into the tails."""
     # Cross-products grow with the square of all the grids together.
@@ -209,7 +211,9 @@ def _automatic_shares(rows: int, predictors: int) -> Array:
     if not halvings:
         return even
     tail = even[0] / 2.0 ** np.arange(1, halvings + 1)
-    return np.concatenate([tail[::-1], even, 1 - tail])
+    shares = np.concatenate([tail[::-1], even, 1 - tail])
+    shares.flags.writeable = False
+    return shares
 
 
 def _grid_size(counts: IntArray, rows: int) -> int:

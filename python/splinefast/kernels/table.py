@@ -17,7 +17,7 @@ from splinefast._inputs import (
     as_floats,
     as_threads,
     as_weights,
-    used_rows,
+    weighted_rows,
 )
 from splinefast.kernels.axes import Axes, Coordinates, mean_and_spread
 from splinefast.kernels.profile import Profile, profile_of
@@ -79,9 +79,7 @@ class Rows:
         predictors = as_columns(X, "X", threads=threads)
         responses = as_columns(y, "y", len(predictors), threads)
         weights = as_weights(weights, (len(predictors),))
-        used = used_rows(weights)
-        weights = None if weights is None else weights[used]
-        return cls(predictors[used], responses[used], weights, threads)
+        return cls(*weighted_rows(predictors, responses, weights), threads)
 
     @cached_property
     def responses(self) -> Coordinates:

@@ -26,7 +26,7 @@ from splinefast._inputs import (
     as_weights,
     column_names,
     require_finite,
-    used_rows,
+    weighted_rows,
 )
 from splinefast.kernels.options import Predictors
 
@@ -68,8 +68,7 @@ class Training:
     @classmethod
     def of(cls, X: Array, Y: Array, weights: Array | None) -> Training:
         """Drop the rows of weight zero."""
-        used = used_rows(weights)
-        return cls(X[used], Y[used], None if weights is None else weights[used])
+        return cls(*weighted_rows(X, Y, weights))
 
 
 def _mismatch(names: list[str], known: list[str]) -> str:

@@ -29,7 +29,7 @@ class JointFit:
     """In the coordinates of the root."""
 
     coefficients: list[Array]  # for each response, on its own terms
-    ranks: list[int]
+    ranks: Array
     rss: Array
     covariance: Array  # of the errors, at unit weight
     coupled: BoolArray  # which responses were weighted together
@@ -72,8 +72,30 @@ def fit_jointly(
             errors = refit(sigma)
             if iterate and covariance is None:
                 errors, sigma = _settle(refit, errors, sigma, rows, floor, coupled)
-    ranks = [solver.rank for solver in solvers]
+    ranks = np.array([solver.rank for solver in solvers], dtype=float)
     return JointFit(coefficients, ranks, np.vecdot(errors, errors), sigma, coupled)
+
+
+def averaged(
+    reduced: Reduced, places: Sequence[IntArray], fits: Sequence[JointFit]
+) -> tuple[JointFit, list[IntArray]]:
+    """The mean of some fits, and its terms. `places` runs over the responses, and then the fits."""
+    count, used, coefficients = len(fits), [], []
+    for index in range(len(places) // count):
+        together = np.concatenate(places[index * count : (index + 1) * count])
+        own, slots = np.unique(together, return_inverse=True)
+        values = np.concatenate([fit.coefficients[index] for fit in fits])
+        used.append(own)
+        coefficients.append(np.bincount(slots, values) / count)
+    errors = _residuals(reduced, used, coefficients)
+    mean = JointFit(
+        coefficients,
+        np.mean([fit.ranks for fit in fits], axis=0),
+        np.vecdot(errors, errors),
+        np.mean([fit.covariance for fit in fits], axis=0),
+        np.any([fit.coupled for fit in fits], axis=0),
+    )
+    return mean, used
 
 
 def _settle(

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast._splinefast import gcv_of
 from splinefast.kernels.axes import Coordinates
 from splinefast.kernels.reduced import Reduced
 from splinefast.kernels.spline import Spline, merge_terms
 from splinefast.kernels.table import Table
-from splinefast.models.joint_fit import fit_jointly
+from splinefast.models.joint_fit import averaged, fit_jointly
 from splinefast.models.knot_choice import Choice
 
 
@@ -68,35 +66,26 @@ def fit_splines(
         for member in range(members)
     ]
 
+    fit, used = (fits[0], places) if members == 1 else averaged(reduced, places, fits)
     means = reduced.design[:, 0] @ reduced.design
     means /= means[0]
-    splines, used, rss = [], [], fits[0].rss
-    for index, choice in enumerate(choices):
-        own, coefficients = places[index], fits[0].coefficients[index]
-        if members > 1:
-            own_places = places[index * members : (index + 1) * members]
-            values = np.concatenate([fit.coefficients[index] for fit in fits])
-            own, slots = np.unique(np.concatenate(own_places), return_inverse=True)
-            coefficients = np.bincount(slots, values) / members
-            rss[index] = (
-                (reduced.responses[:, index] - reduced.design[:, own] @ coefficients) ** 2
-            ).sum()
-        coefficients = coefficients / scales[index]
+
+    splines = []
+    for index, (choice, own) in enumerate(zip(choices, used, strict=True)):
+        coefficients = fit.coefficients[index] / scales[index]
         coefficients[0] += centres[index]
         splines.append(
             Spline(terms[own], coefficients, choice.bounds, choice.axes.degree, means[own])
         )
-        used.append(own)
-    ranks = np.add.reduce([fit.ranks for fit in fits]) / members
     return SplineFit(
         splines,
         list(choices),
         rows,
-        rss / scales / scales,
-        ranks,
-        ranks + [sum(choice.extra_df) / members for choice in choices],
-        sum(fit.covariance for fit in fits) / members / scales / scales[:, None],
-        np.logical_or.reduce([fit.coupled for fit in fits]),
+        fit.rss / scales / scales,
+        fit.ranks,
+        fit.ranks + [sum(choice.extra_df) / members for choice in choices],
+        fit.covariance / scales / scales[:, None],
+        fit.coupled,
         reduced,
         used,
         table.responses,

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
-from splinefast.report.plots import new_axes
+from splinefast.report.plots import legend, new_axes
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _MARKERS = "os^Dv<>"  # seven, so that pairs with the ten colours repeat late
@@ -27,17 +26,6 @@ def _panels(ax: Any, count: int, height: float) -> list[Axes]:
         return panels
     size = 7.5, 0.8 + height * count
     return list(new_axes(count, figsize=size, sharex=True, squeeze=False).flat)
-
-
-def _legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[Any], title: str) -> None:
-    """A legend beside the axes, whose labels are shown as they are, `$` and `_` included."""
-    blanks = [""] * len(handles)
-    legend = ax.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    legend.set_title(title)
-    for text, label in zip(
-        [legend.get_title(), *legend.get_texts()], [title, *labels], strict=True
-    ):
-        text.set(text=str(label), parse_math=False, usetex=False)
 
 
 def _plot_curves(
@@ -60,7 +48,7 @@ def _plot_curves(
         panel.set_ylabel(str(name), parse_math=False, usetex=False)
         panel.margins(x=0)
         if index == 0 and lines:
-            _legend(panel, lines, labels, title)
+            legend(panel, lines, labels, title)
     panels[-1].set_xlabel("time")
     return panels
 
@@ -148,6 +136,6 @@ def plot_class_map(
         x, y = coords[labels == index].T
         marker = _MARKERS[index % len(_MARKERS)]
         handles.append(panel.scatter(x, y, color=colour, marker=marker, edgecolors="white"))
-    _legend(panel, handles, classes, "class")
+    legend(panel, handles, classes, "class")
     panel.set(xlabel="longitude" if lonlat else "x", ylabel="latitude" if lonlat else "y")
     return panel

@@ -47,12 +47,14 @@ def panels(count: int, axes: Any) -> list[Axes]:
     return grid[:count]
 
 
+def _shortened(name: str) -> str:
+    name, half = printable(name), _LONGEST_LABEL // 2
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+
+
 def literal(name: str) -> str:
     """A user's name as a label: short enough to fit, and never read as mathematics."""
-    name, half = printable(name), _LONGEST_LABEL // 2
-    if len(name) > _LONGEST_LABEL:
-        name = f"{name[: half - 1]}…{name[-half:]}"
-    return name.replace("$", r"\$")
+    return _shortened(name).replace("$", r"\$")
 
 
 def _labelled(ax: Axes, x: str, y: str, *, counts: bool = False) -> Axes:
@@ -74,14 +76,19 @@ def _mark(ax: Axes, x: Any, y: Any, color: Any = "C3") -> None:
     ax.plot(x, y, "o", color=color, markerfacecolor="white", markeredgewidth=1.5, zorder=4)
 
 
-def _legend(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
-    if not 1 < len(lines) <= _MOST_NAMES:
-        return
-    # Beside the axes, where it hides neither data nor a title.
+def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], title: str = "") -> None:
+    """Beside the axes, where it hides neither data nor a title. Labels are shown as they are."""
     place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    # The space keeps a name that starts with an underscore from being hidden.
-    texts = [f" {literal(label)}" for label in labels]
-    ax.legend(lines, texts, frameon=False, fontsize="small", handlelength=1.5, **place)
+    # Set afterwards, as matplotlib would hide a label that starts with an underscore.
+    box = ax.legend(handles, [""] * len(handles), frameon=False, fontsize="small", **place)
+    box.set_title(title)
+    for text, label in zip([box.get_title(), *box.get_texts()], [title, *labels], strict=True):
+        text.set(text=_shortened(str(label)), parse_math=False, usetex=False)
+
+
+def _legend_if_few(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
+    if 1 < len(lines) <= _MOST_NAMES:
+        legend(ax, lines, labels)
 
 
 def _band(ax: Axes, x: Array, fit: Array, half_widths: Array) -> None:
@@ -135,7 +142,7 @@ def error_curves(
         line.set_linestyle(":")
     if np.fmax.reduce(curves, axis=None) > 20 * np.fmin.reduce(curves, axis=None) > 0:
         ax.set_yscale("log")
-    _legend(ax, lines, labels)
+    _legend_if_few(ax, lines, labels)
     return ax
 
 
@@ -146,7 +153,7 @@ def scree(shares: Array, ax: Axes = None) -> Axes:
     bars = ax.bar(numbers, shares, color="C0")
     (line,) = ax.plot(numbers, np.cumsum(shares), color="C1", marker=".")
     ax.set(xlim=(0.4, len(shares) + 0.6), ylim=(0, 1.03))
-    _legend(ax, [bars, line], ["each", "cumulative"])
+    _legend_if_few(ax, [bars, line], ["each", "cumulative"])
     return ax
 
 
@@ -171,7 +178,7 @@ def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Axe
         ax.set(ylabel="", yticks=range(len(labels)), yticklabels=labels)
         return ax
     ax.axhline(0, color=_GREY, linewidth=0.8)
-    _legend(ax, marks, labels)
+    _legend_if_few(ax, marks, labels)
     return ax
 
 

@@ -152,7 +152,9 @@ def summarise(
     std_error = np.sqrt(np.where(estimable, variances, np.nan) * estimate.residual_variance)
     factors = _coefficient_factors(significance.factors, columns)
     t_values = ratio(coef, np.where(np.isnan(factors), np.nan, std_error))
-    margins = t_multiplier((1 - level) / factors, estimate.residual_df) * std_error
+    # The quantile is slow, and the factors are often all the same.
+    misses = (1 - level) / (factors[0] if (factors == factors[0]).all() else factors)
+    margins = t_multiplier(misses, estimate.residual_df) * std_error
     unexplained = estimate.rss / estimate.tss if estimate.tss > 0 else np.nan
     total_df = estimate.rows - estimate.has_intercept
     # Without a valid count of degrees of freedom, nothing that needs one is given.
