@@ -242,3 +242,13 @@ def test_intervals_reuse_the_reference_fit_until_the_rows_change(data, monkeypat
     model.restore_rows(X, Y).confidence_interval(X)
     expected = clone(model).fit(X, -Y).confidence_interval(X)
     assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)
+
+
+@pytest.mark.parametrize("estimator", [sf.BiresponseSplineRegressor, sf.PCASplineRegressor])
+@pytest.mark.parametrize("seed", range(8))
+def test_leverages_sum_to_about_the_rank_whichever_way_the_knots_face(estimator, seed):
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((500, 1))
+    Y = np.hstack([np.abs(x), np.sin(2 * x)]) + 0.3 * random.standard_normal((500, 2))
+    model = estimator().fit(x, Y)
+    assert_allclose(model.residual_checks().leverage.sum(axis=1), model.summary().rank, rtol=0.02)

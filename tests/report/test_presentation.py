@@ -70,6 +70,15 @@ def test_printed_equations_reproduce_the_predictions(data, model, offset):
     assert_allclose(result, expected, atol=1e-3)
 
 
+def test_far_values_do_not_round_a_knot_away():
+    random = np.random.default_rng(0)
+    x = random.standard_normal(200)
+    y = x + 0.3 * random.standard_normal(200)
+    x[:10] = -99999
+    model = sf.SplineRegressor(knots=[[-2.4321]]).fit(x[:, None], y)
+    assert "(x0 + 2.4321)+" in model.equation().text
+
+
 @pytest.mark.parametrize("method", ["scores", "two-stage"])
 def test_the_stages_compose_to_the_predictions(data, method):
     X, y = data

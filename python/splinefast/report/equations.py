@@ -61,9 +61,16 @@ class Effect:
             pieces.append(Piece(start, end, polynomial))
         return pieces
 
-    def knot(self, value: float, digits: int) -> float:
-        """A knot as it is printed. A step must stay on its side of the data, so it is exact."""
-        return rounded(value, self.bounds[1] - self.bounds[0], digits) if self.degree else value
+    def knot(self, value: float, digits: int, spread: float) -> float:
+        """A knot as it is printed, for a quantity of this standard deviation."""
+        # A step must stay on its side of the data, so it is exact.
+        if not self.degree or value not in self.knots:
+            return value
+        lower, upper = self.bounds
+        slope = abs(self.knots[value]) * self.degree * abs(upper - value) ** (self.degree - 1)
+        # Far values can make the range a poor measure of how much a knot's place matters.
+        is_steep = slope * (upper - lower) > _FREE_SIZE * spread > 0
+        return rounded(value, _FREE_SIZE * spread / slope if is_steep else upper - lower, digits)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class Formula:
     intercept: float
     effects: list[Effect]
     digits: int
+    spread: float
 
     @classmethod
     def of(
@@ -104,7 +112,7 @@ class Formula:
                 )
         size: float = abs(intercept) + sum(effect.size() for effect in effects)
         lost = int(math.log10(max(size / spread / _FREE_SIZE, 1))) if spread else 0
-        return cls(name, intercept, effects, min(digits + lost, 17))
+        return cls(name, intercept, effects, min(digits + lost, 17), spread)
 
     def truncated(self, notation: Notation) -> list[str]:
         """The lines of the truncated form."""
@@ -117,7 +125,9 @@ class Formula:
             terms += [
                 (
                     value,
-                    notation.truncated(effect.name, effect.knot(knot, self.digits), effect.degree),
+                    notation.truncated(
+                        effect.name, effect.knot(knot, self.digits, self.spread), effect.degree
+                    ),
                 )
                 for knot, value in effect.knots.items()
             ]
@@ -141,7 +151,9 @@ class Formula:
             # What is left where a hinge cancels a slope is rounding.
             if abs(value) > 1e-13 * abs(effect.powers.get(power, 0))
         ]
-        start, end = (effect.knot(knot, self.digits) for knot in (piece.start, piece.end))
+        start, end = (
+            effect.knot(knot, self.digits, self.spread) for knot in (piece.start, piece.end)
+        )
         polynomial = " ".join(notation.signed(terms or [(0, "")], self.digits))
         return polynomial, notation.interval(effect.name, start, end)
 

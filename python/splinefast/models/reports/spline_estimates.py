@@ -30,9 +30,13 @@ def spline_estimates(fit: SplineFit, chose_degree: Sequence[bool]) -> list[Estim
         columns = places[member::count]
         designs = _designs(fit, columns)
         for index, part in enumerate(_error_maps(fit, designs, count > 1)):
+            own = fit.places[index]
             if not member:
-                factors[index] = np.zeros((len(fit.places[index]), part.shape[1]))
-            factors[index][np.searchsorted(fit.places[index], columns[index])] += part / count
+                factors[index] = np.zeros((len(own), part.shape[1]))
+            order = np.argsort(own)
+            factors[index][order[np.searchsorted(own, columns[index], sorter=order)]] += (
+                part / count
+            )
 
     ones = reduced.design[:, 0]
     centred = reduced.responses - np.outer(ones, ones @ reduced.responses / (ones @ ones))
