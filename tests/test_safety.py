@@ -153,7 +153,7 @@ def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
             lambda: sample.root(terms(draw), penalty),
             lambda: sample.root(dictionary.terms(), penalty),
             lambda: sample.moments(1),
-            sample.hidden_bulks,
+            lambda: sample.hidden_bulks(penalty),
         ):
             with refusals_allowed():
                 call()

@@ -94,9 +94,9 @@ class OwningSample {
     return list_of(call([&] { return search(sample_, options, count); }, progress));
   }
 
-  py::list hidden_bulks() {
+  py::list hidden_bulks(double excess) {
     py::list result;
-    for (const Bulk& bulk : call([&] { return splinefast::hidden_bulks(sample_); })) {
+    for (const Bulk& bulk : call([&] { return splinefast::hidden_bulks(sample_, excess); })) {
       result.append(py::make_tuple(bulk.predictor, bulk.middle, bulk.spread));
     }
     return result;
@@ -104,7 +104,11 @@ class OwningSample {
 
   py::tuple score(const Array& knots, Index per_predictor) {
     const View candidates = view_of(knots);
-    return arrays_of(call([&] { return scores_.of(candidates, per_predictor); }));
+    const std::vector<Estimate> estimates =
+        call([&] { return scores_.of(candidates, per_predictor); });
+    std::vector<Fit> fits(estimates.size());
+    std::ranges::transform(estimates, fits.begin(), &Estimate::fit);
+    return arrays_of(fits);
   }
 
   py::tuple root(const Contiguous<Term>& records, double growth_limit) {

@@ -17,16 +17,17 @@ std::vector<Ranked> search_in_batches(Sample& sample, const Indices& axes, const
   const Matrix knots(static_cast<Index>(std::min(size, 64 + batch_values / width)), width);
   fill(knots, not_a_number);
 
-  CandidateScores scores(sample);
+  // The finalists are confirmed, so the screen need only tell most candidates from the best.
+  CandidateScores scores(sample, 1e-5);
   std::vector<Finalists> finalists{{contest.criterion, contest.keep, contest.confirm}};
   Indices listed;
   const auto score_listed = [&] {
     const Index count = std::ssize(listed) / depth;
-    const std::vector<Fit> fits = scores.of(knots.row_range(0, count), depth);
+    const std::vector<Estimate> fits = scores.of(knots.row_range(0, count), depth);
     Indices items(depth);
     for (Index index = 0; index < count; ++index) {
       std::copy_n(listed.begin() + index * depth, depth, items.begin());
-      finalists[0].offer(items, {fits[index], CandidateScores::error * fits[index].rss, false});
+      finalists[0].offer(items, fits[index]);
     }
     listed.clear();
     checkpoint(contest.share * count / size);

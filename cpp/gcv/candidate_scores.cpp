@@ -15,8 +15,10 @@ constexpr Index groups_per_task = 16;
 // the columns of the dictionary's root, and with the solver.
 class Scorer {
  public:
-  Scorer(Sample& sample, View knots, Index per_predictor, std::optional<BaseProjection>& root)
+  Scorer(Sample& sample, View knots, Index per_predictor, double tolerance,
+         std::optional<BaseProjection>& root)
       : sample_(sample),
+        tolerance_(tolerance),
         root_(root),
         dictionary_(sample.dictionary()),
         fits_(knots.rows),
@@ -31,7 +33,7 @@ class Scorer {
     find_items(knots, per_predictor, first_items);
   }
 
-  std::vector<Fit> run() {
+  std::vector<Estimate> run() {
     const double size = std::ssize(dictionary_.base_columns()) + width_;
     const double columns = dictionary_.columns();
     const double rows = sample_.rows();
@@ -48,7 +50,7 @@ class Scorer {
                      if (item >= 0) chosen.push_back(columns_[item]);
                    }
                    std::ranges::sort(chosen);
-                   fits_[pending_[index]] = sample_.fit(dictionary_.terms(chosen));
+                   fits_[pending_[index]].fit = sample_.fit(dictionary_.terms(chosen));
                  });
     return std::move(fits_);
   }
@@ -97,24 +99,23 @@ class Scorer {
     const Index count = std::ssize(pending_);
     const Index step = group_size * (cycles_per_group > 1e5 ? 1 : groups_per_task);
     const Index tasks = divide_up(count, step);
-    parallel_for(tasks, worker_count(tasks, cycles_per_group * count / group_size),
-                 [&](Index task, int /*worker*/) {
-                   auto score = make_scorer();
-                   const Index end = smaller((task + 1) * step, count);
-                   for (Index first = task * step; first < end; first += group_size) {
-                     const std::span<Index> group(pending_.data() + first,
-                                                  smaller(group_size, end - first));
-                     Estimate estimates[group_size];
-                     score(group, estimates);
-                     for (Index lane = 0; lane < std::ssize(group); ++lane) {
-                       const Estimate& estimate = estimates[lane];
-                       if (estimate.is_doubtful ||
-                           !(estimate.error <= CandidateScores::error * estimate.fit.rss))
-                         continue;
-                       fits_[std::exchange(group[lane], -1)] = estimate.fit;
-                     }
-                   }
-                 });
+    parallel_for(
+        tasks, worker_count(tasks, cycles_per_group * count / group_size),
+        [&](Index task, int /*worker*/) {
+          auto score = make_scorer();
+          const Index end = smaller((task + 1) * step, count);
+          for (Index first = task * step; first < end; first += group_size) {
+            const std::span<Index> group(pending_.data() + first, smaller(group_size, end - first));
+            Estimate estimates[group_size];
+            score(group, estimates);
+            for (Index lane = 0; lane < std::ssize(group); ++lane) {
+              const Estimate& estimate = estimates[lane];
+              if (estimate.is_doubtful || !(estimate.error <= tolerance_ * estimate.fit.rss))
+                continue;
+              fits_[std::exchange(group[lane], -1)] = estimate;
+            }
+          }
+        });
     std::erase(pending_, -1);
   }
 
@@ -218,23 +219,24 @@ class Scorer {
   }
 
   Sample& sample_;
+  double tolerance_;
   std::optional<BaseProjection>& root_;
   const Dictionary& dictionary_;
   Indices columns_;  // by item
   Indices items_;
   Index stride_ = 0;
   Index width_ = 0;  // the most items in a candidate
-  std::vector<Fit> fits_;
+  std::vector<Estimate> fits_;
   Indices pending_;
 };
 
 }  // namespace
 
-std::vector<Fit> CandidateScores::of(View knots, Index per_predictor) {
+std::vector<Estimate> CandidateScores::of(View knots, Index per_predictor) {
   require(per_predictor >= 0 && per_predictor <= knots.columns &&
               knots.columns == per_predictor * sample_.dictionary().predictors(),
           "candidates need the same number of places for each predictor");
-  return Scorer(sample_, knots, per_predictor, root_).run();
+  return Scorer(sample_, knots, per_predictor, tolerance_, root_).run();
 }
 
 }  // namespace splinefast

@@ -4,9 +4,7 @@
 
 namespace splinefast {
 
-std::vector<Bulk> hidden_bulks(Sample& sample) {
-  // How much the squares of the far values must outweigh those of all the others.
-  constexpr double harmful_excess = 1e5;
+std::vector<Bulk> hidden_bulks(Sample& sample, double excess) {
   const Dictionary& dictionary = sample.dictionary();
   const CrossProducts& products = sample.products();
   std::vector<Bulk> hidden;
@@ -17,8 +15,7 @@ std::vector<Bulk> hidden_bulks(Sample& sample) {
     const double spread = axis.knots[3 * knots / 4] - axis.knots[knots / 4];
     const double usual = std::pow(spread * axis.scale, 2 * dictionary.degree());
     const Index highest = dictionary.first_knot_column(index) - 1;
-    if (products.within_axis(highest, highest) >
-        harmful_excess * usual * products.within_axis(0, 0)) {
+    if (products.within_axis(highest, highest) > excess * usual * products.within_axis(0, 0)) {
       hidden.push_back({index, axis.knots[knots / 2], spread});
     }
   }

@@ -12,6 +12,7 @@ struct Bulk {
   double spread;
 };
 
-std::vector<Bulk> hidden_bulks(Sample& sample);
+// Those whose far values have squares that outweigh all the others' by more than `excess`.
+std::vector<Bulk> hidden_bulks(Sample& sample, double excess);
 
 }  // namespace splinefast

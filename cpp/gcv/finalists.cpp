@@ -7,6 +7,10 @@ namespace {
 
 // A score this accurate can be said to tie with another without being confirmed.
 constexpr double settled_error = tie_tolerance / 10;
+// Few-valued predictors can make a million candidates the same model. Once a crowd of this many
+// cannot be told apart, later ones with errors this small must beat it as they stand.
+constexpr std::size_t crowd = 128;
+constexpr double crowded_error = 1e-6;
 
 }  // namespace
 
@@ -35,6 +39,7 @@ void Finalists::offer(const Indices& items, const Estimate& estimate) {
     error = 0;
   }
   const double lower = criterion_.score(fit.rss - error, fit.rank);
+  if (is_crowded_ && error <= crowded_error * fit.rss) error = 0;
   const double upper = criterion_.score(fit.rss + error, fit.rank);
   const bool is_settled = error <= settled_error * fit.rss;
   if (!((is_settled ? upper * (1 + 2 * settled_error) : lower) < threshold_)) return;
@@ -56,6 +61,7 @@ void Finalists::offer(const Indices& items, const Estimate& estimate) {
 void Finalists::prune() {
   std::erase_if(entries_,
                 [&](const Entry& entry) { return entry.lower > threshold_ * (1 + tie_tolerance); });
+  is_crowded_ |= entries_.size() > crowd + keep_;
   prune_at_ = std::max(prune_at_, 2 * entries_.size());
 }
 

@@ -51,6 +51,7 @@ class Finalists {
   Vector uppers_;  // a heap of the least `keep` upper bounds
   double threshold_ = infinity;
   std::size_t prune_at_ = 256;
+  bool is_crowded_ = false;
 };
 
 }  // namespace splinefast

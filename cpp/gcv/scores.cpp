@@ -80,7 +80,8 @@ std::vector<Fit> score_candidates(const Rows& rows, double weight_unit, View kno
     axes.insert(axes.end(), responses.begin(), responses.end());
     Sample sample(Dictionary(std::move(axes), rows.y.columns, degree), rows);
     const double scale = responses[0].scale;
-    for (const Fit& fit : CandidateScores(sample).of(batch, places)) {
+    for (const Estimate& estimate : CandidateScores(sample).of(batch, places)) {
+      const Fit& fit = estimate.fit;
       fits.push_back({fit.rss / scale * (weight_unit / rows.y.columns) / scale, fit.rank});
     }
   };

@@ -142,3 +142,45 @@ def test_candidates_may_be_lists_of_knots():
     ragged = [[[0, 1], [], [0.5]], [[0], [0], []]]
     padded = [[[0, 1], [np.nan] * 2, [0.5, np.nan]], [[0, np.nan], [0, np.nan], [np.nan] * 2]]
     np.testing.assert_array_equal(sf.gcv_scores(X, y, ragged).gcv, sf.gcv_scores(X, y, padded).gcv)
+
+
+@pytest.mark.parametrize("code", [99999, -999999999])
+def test_fixed_counts_from_chunks_see_past_a_code_and_moments_refuse_it(code):
+    X, _, y = wavy(2000)
+    X[:100, 0] = code
+    grid = sf.knot_grid(X, 15)
+    model = sf.SplineRegressor(2, grid=grid)
+    expected = model.fit(X, y).rss_
+    assert model.fit_chunks(sf.row_chunks(X, y, rows=700)).rss_ == pytest.approx(expected, rel=1e-3)
+    with pytest.raises(ValueError, match="column 0 has values so far out"):
+        model.fit_moments(sf.Moments.of(X, y, grid))
+
+
+def test_the_first_of_a_crowd_of_equal_candidates_wins():
+    random = np.random.default_rng(0)
+    X = random.integers(4, size=(300, 2)).astype(float)
+    y = np.sin(3 * X).sum(axis=1) + 0.1 * random.standard_normal(300)
+    grids = [np.linspace(0.1, 2.9, 15)] * 2
+    candidates = brute_force.free_candidates(grids, [2, 2])
+    scores = sf.gcv_scores(X, y, candidates).gcv
+    ties = np.flatnonzero(scores <= scores.min() * (1 + 1e-9))
+    assert len(ties) > 1000
+    found = sf.search_knots(X, y, 2, grid=grids, knot_penalty=0, min_segment=0)
+    assert_same_knots(found.knots, candidates[ties[0]])
+
+
+def test_a_total_in_single_precision_leaves_the_aligned_search_exact():
+    X, _, y = wavy(3000)
+    X = np.column_stack([X, X[:, 0] + X[:, 1]]).astype(np.float32)
+    grids = np.array(sf.knot_grid(X, 12))
+    pairs = np.transpose(np.triu_indices(12, 1))
+    least = sf.gcv_scores(X, y, grids[:, pairs].swapaxes(0, 1)).gcv.min()
+    found = sf.search_knots(X, y, 2, grid=grids, layout="aligned", knot_penalty=0, min_segment=0)
+    assert found.gcv == pytest.approx(least, rel=1e-9)
+
+
+def test_a_binary_column_may_have_an_empty_grid():
+    X, _, y = wavy(200)
+    X[:, 2] = X[:, 2] > 0
+    found = sf.search_knots(X, y, 2, grid=sf.knot_grid(X, 15))
+    assert list(map(len, found.knots)) == [2, 2, 0]

@@ -20,6 +20,8 @@ from splinefast.kernels.taming import Compression
 
 # Their cross-products then take 2 GB.
 _MOST_COLUMNS = 16_000
+# Past this, far values can make a poor candidate look perfect. See `taming`.
+_MOST_EXCESS = 1e7
 _LACKING = "the options ask for a knot or a power that is not in the moments' grid"
 
 
@@ -237,7 +239,14 @@ class MomentTable:
         return self._moments.profile()
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
-        return self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+        sample = self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+        for index, _, _ in sample.native.hidden_bulks(_MOST_EXCESS)[:1]:
+            label = Predictors(self.shape[1], self._moments.predictor_names).label(index)
+            raise ValueError(
+                f"{label} has values so far out that its moments have lost the others: remove or "
+                "transform them, or use fit_chunks"
+            )
+        return sample
 
     def reduced(self, axes: Axes, terms: Terms) -> Reduced:
         if not self._moments.holds(terms):

@@ -84,7 +84,9 @@ class SearchPlan:
             sizes: Any = len(shares) if points is None else (points == points).sum(axis=1)
             for index, own in own_shares.items():
                 sizes[index] = len(shares[own])
-            for index in np.flatnonzero(counts > sizes)[:1]:
+            # One count for all is an upper limit where ties have shortened some of the grids.
+            room = sizes if is_sequence(n_knots) else np.max(sizes)
+            for index in np.flatnonzero(counts > room)[:1]:
                 raise ValueError(
                     f"n_knots is {counts[index]} for {predictors.label(index)}, "
                     f"but its grid has only {np.broadcast_to(sizes, len(counts))[index]} points"

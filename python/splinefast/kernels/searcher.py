@@ -15,8 +15,8 @@ from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.sample import Sample
 from splinefast.kernels.search_plan import SearchPlan
 from splinefast.kernels.spline import merge_terms
-from splinefast.kernels.table import Table
-from splinefast.kernels.taming import Compression, renamed
+from splinefast.kernels.table import Rows, Table
+from splinefast.kernels.taming import HARMFUL_EXCESS, Compression, renamed
 
 # GCVs this close, relatively, are equal.
 TIE = 1e-10
@@ -44,7 +44,9 @@ class Searcher:
     ) -> None:
         self.sample = table.sample(axes, mixing)
         self._table, self._plan, self._mixing, self._progress = table, plan, mixing, progress
-        self._tamed = self._stand_in() if plan.counts is None else None
+        # A search for fixed counts confirms its finalists on the rows, where it has them.
+        needs_none = plan.counts is not None and isinstance(table, Rows)
+        self._tamed = None if needs_none else self._stand_in()
         self._steadiest = self.sample
 
     def run(self, keep: int = 1) -> tuple[list[Found], bool]:
@@ -55,28 +57,28 @@ class Searcher:
 
     def fixed(self, counts: IntArray, keep: int = 1) -> tuple[list[Found], bool]:
         """The same, for these counts of knots."""
-        sample, plan = self.sample, self._plan
-        counts = np.minimum(counts, sample.axes.sizes)
+        axes, plan = self.sample.axes, self._plan
+        counts = np.minimum(counts, axes.sizes)
         knots = int(counts.sum())
-        columns = 1 + int(sample.axes.powers.sum()) + knots
+        columns = 1 + int(axes.powers.sum()) + knots
         penalty = plan.fixed_penalty(columns, knots)
-        with _progress_bar(self._progress) as report:
-            models, exact = sample.native.search_fixed(
-                counts,
-                plan.is_aligned,
-                penalty,
-                plan.segment(),
-                plan.min_segment is None,
-                keep,
-                report,
-            )
-        if not models:
-            raise ValueError(
-                f"n_knots is too large for {sample.rows} sample(s): with {columns} columns and a "
-                f"knot_penalty of {penalty:g}, every candidate has df ≥ rows and so infinite GCV. "
-                "Use fewer knots or predictors, or n_knots='auto'"
-            )
-        return list(map(Found._make, models)), exact
+        options = counts, plan.is_aligned, penalty, plan.segment(), plan.min_segment is None, keep
+
+        def search(sample: Sample) -> tuple[list[Found], bool]:
+            with _progress_bar(self._progress) as report:
+                models, exact = sample.native.search_fixed(*options, report)
+            if not models:
+                raise ValueError(
+                    f"n_knots is too large for {sample.rows} sample(s): with {columns} columns and "
+                    f"a knot_penalty of {penalty:g}, every candidate has df ≥ rows and so infinite "
+                    "GCV. Use fewer knots or predictors, or n_knots='auto'"
+                )
+            return self._named(models, sample), exact
+
+        models, exact = search(self.sample)
+        if self._tamed is None:
+            return models, exact
+        return self._better(models, search(self._tamed)[0], self._tamed), False
 
     def automatic(
         self,
@@ -90,13 +92,7 @@ class Searcher:
         if self._tamed is None:
             return models
         others = self._stepwise(self._tamed, keep, False, leading, penalties)
-        plain, *others = self._refitted([models[0], *others])
-        scores = [gcv_of(model.rss, model.df, self.sample.rows) for model in (plain, *others)]
-        # Of equals the stand-in's is the steadier, as less of it was decided by rounding.
-        if scores[0] * (1 + TIE) < scores[1]:
-            return models
-        self._steadiest = self._tamed
-        return [others[index] for index in np.argsort(scores[1:], kind="stable")]
+        return self._better(models, others, self._tamed)
 
     def randomised(self, count: int) -> list[Found]:
         """After `automatic`: the winners of that many randomised searches, with rough fits."""
@@ -116,14 +112,27 @@ class Searcher:
             models = sample.native.search_automatic(
                 *penalties, self._plan.segment(), predictors, count, is_randomised, report
             )
-        found = list(map(Found._make, models))
+        return self._named(models, sample)
+
+    def _named(self, models: list[tuple[Terms, float, int, float]], sample: Sample) -> list[Found]:
+        """With the real terms."""
         if sample is self.sample:
-            return found
+            return list(map(Found._make, models))
         axes = sample.axes, self.sample.axes
-        return [model._replace(terms=renamed(model.terms, *axes)) for model in found]
+        return [Found(renamed(terms, *axes), rss, rank, df) for terms, rss, rank, df in models]
+
+    def _better(self, models: list[Found], others: list[Found], tamed: Sample) -> list[Found]:
+        """The plain search's models or the stand-in's, by their GCV on the real rows."""
+        plain, *others = self._refitted([models[0], *others])
+        scores = [gcv_of(model.rss, model.df, self.sample.rows) for model in (plain, *others)]
+        # Of equals the stand-in's is the steadier, as less of it was decided by rounding.
+        if scores[0] * (1 + TIE) < scores[1]:
+            return [plain, *models[1:]]
+        self._steadiest = tamed
+        return [others[index] for index in np.argsort(scores[1:], kind="stable")]
 
     def _stand_in(self) -> Sample | None:
-        axes, bulks = self.sample.axes, self.sample.native.hidden_bulks()
+        axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(HARMFUL_EXCESS)
         compression = Compression.of(bulks, self.sample.rows, axes.degree)
         table = self._table.tamed(compression)
         return None if table is None else table.sample(compression.axes(axes), self._mixing)

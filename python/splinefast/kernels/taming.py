@@ -14,17 +14,18 @@ import numpy as np
 from splinefast._inputs import Array, Terms
 from splinefast.kernels.axes import Axes, Coordinates
 
-# The squares of one tamed row still outweigh those of all the others this much.
+# How much the squares of extreme rows outweigh those of all the others: when they start to do harm,
+# and for each one once tamed.
+HARMFUL_EXCESS = 1e5
 _EXCESS = 1e3
 
 
 def weight_cap(weights: Array, heaviest: float, rows: int) -> float | None:
     """From a sample of the weights. None unless the heaviest is far too heavy."""
-    excess = _EXCESS * rows
-    least = heaviest / (100 * excess)
+    least = heaviest / (HARMFUL_EXCESS * rows)
     if least <= weights.min() or least <= (usual := float(np.median(weights))):
         return None
-    return excess * usual
+    return _EXCESS * rows * usual
 
 
 @dataclass(frozen=True)
