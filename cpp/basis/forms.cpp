@@ -51,7 +51,7 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, double rea
     ordered_coefficients.push_back(coefficients[term]);
     if (scales != nullptr) ordered_scales.push_back(scales[term]);
   }
-  const BasisKernels& kernel = kernels<BasisKernels>();
+  const auto& kernel = kernels<BasisKernels>();
 
   const Index run = block_rows * blocks_per_task;
   const Index tasks = divide_up(x.rows, run);

@@ -25,7 +25,7 @@ double centre_of(const double* profile, const Vector& knots, Index degree) {
 Axis axis_for(const double* profile, Vector knots, Index degree, bool is_linear) {
   const double distinct = profile[distinct_entry];
   double width = profile[upper_entry] - profile[lower_entry];
-  if (!(distinct > 1 && width > 0)) width = std::abs(profile[upper_entry]);
+  if (distinct <= 1 || width <= 0) width = std::abs(profile[upper_entry]);
   Index powers = is_linear ? 1 : degree;
   while (powers > 0 && powers >= distinct) --powers;
   return {centre_of(profile, knots, degree), width > 0 ? 1 / width : 1,
