@@ -39,15 +39,13 @@ void Finalists::offer(const Indices& items, const Estimate& estimate) {
     error = 0;
   }
   const double lower = criterion_.score(fit.rss - error, fit.rank);
-  if (is_crowded_ && error <= crowded_error * fit.rss) error = 0;
+  const double score = criterion_.score(fit.rss, fit.rank);
+  if (error <= crowded_error * fit.rss && score * (1 + 2 * settled_error) >= crowd_score_) return;
   const double upper = criterion_.score(fit.rss + error, fit.rank);
   const bool is_settled = error <= settled_error * fit.rss;
   if (!((is_settled ? upper * (1 + 2 * settled_error) : lower) < threshold_)) return;
 
-  entries_.push_back({{items, fit, criterion_.score(fit.rss, fit.rank)},
-                      lower,
-                      upper,
-                      needs_confirming || !confirm_});
+  entries_.push_back({{items, fit, score}, lower, upper, needs_confirming || !confirm_});
   uppers_.push_back(upper);
   std::ranges::push_heap(uppers_);
   if (std::ssize(uppers_) > keep_) {
@@ -61,7 +59,12 @@ void Finalists::offer(const Indices& items, const Estimate& estimate) {
 void Finalists::prune() {
   std::erase_if(entries_,
                 [&](const Entry& entry) { return entry.lower > threshold_ * (1 + tie_tolerance); });
-  is_crowded_ |= entries_.size() > crowd + keep_;
+  if (entries_.size() > crowd + keep_) {
+    Vector scores;
+    for (const Entry& entry : entries_) scores.push_back(entry.candidate.score);
+    std::ranges::nth_element(scores, scores.begin() + keep_ - 1);
+    crowd_score_ = scores[keep_ - 1];
+  }
   prune_at_ = std::max(prune_at_, 2 * entries_.size());
 }
 

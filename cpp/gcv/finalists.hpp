@@ -51,7 +51,7 @@ class Finalists {
   Vector uppers_;  // a heap of the least `keep` upper bounds
   double threshold_ = infinity;
   std::size_t prune_at_ = 256;
-  bool is_crowded_ = false;
+  double crowd_score_ = infinity;  // the worst of the best `keep` estimates, once there is a crowd
 };
 
 }  // namespace splinefast

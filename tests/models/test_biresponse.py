@@ -140,3 +140,11 @@ def test_a_labelled_covariance_is_matched_by_name():
     sigma = pd.DataFrame([[4, 1], [1, 0.5]], index=["v", "u"], columns=["v", "u"])
     model = sf.BiresponseSplineRegressor(covariance=sigma).fit(X, Y)
     np.testing.assert_allclose(model.covariance_, [[0.5, 1], [1, 4]])
+
+
+def test_iterating_towards_a_singular_covariance_keeps_the_first_fit():
+    random = np.random.default_rng(4)
+    X, Y = random.random((30, 5)), random.standard_normal((30, 3))
+    once, iterated = (sf.BiresponseSplineRegressor(2, iterate=flag).fit(X, Y) for flag in (0, 1))
+    assert once.coupled_.all()
+    np.testing.assert_allclose(iterated.predict(X), once.predict(X))

@@ -165,3 +165,17 @@ def test_a_lazy_prediction_outlives_a_later_fit_and_y_may_be_a_frame():
     expected = model.predict(X)
     model.fit(X, -Y)
     np.testing.assert_allclose(first.compute(), expected)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+def test_moments_give_no_knots_to_few_values(degree):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.random(100), np.arange(100) // 50, np.arange(100) // 10 / 9])
+    y = np.sin(5 * X).sum(axis=1) + 0.1 * random.standard_normal(100)
+    grid = [np.linspace(0.1, 0.9, 9)] * 3
+    model = sf.SplineRegressor(2, degree=degree, grid=grid)
+    expected = model.fit(X, y).gcv_
+    parts = sf.row_chunks(X, y, rows=20)
+    model.fit_moments(sum(sf.Moments.of(*part, grid, degree=degree) for part in parts))
+    assert list(map(len, model.knots_)) == [2, 0, 2]
+    assert model.gcv_ == pytest.approx(expected, rel=1e-8)

@@ -161,3 +161,19 @@ def test_defaults_predict_better_than_earth(n_average, goal):
             ratios.append(errors / entry["cv_rmse"]["earth"])
     assert np.exp(np.log(ratios).mean()) <= goal
     assert max(ratios) <= 1.1
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_plane_has_degree_one_in_any_row_order(seed):
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((100, 2))
+    y = X @ [1, 2] + random.standard_normal(100)
+    first, second = (sf.SplineRegressor(degree="auto").fit(X[::s], y[::s]) for s in (1, -1))
+    assert first.degree_ == second.degree_
+    assert first.degree_ == 1 or first.df_ > sf.SplineRegressor(knots={}).fit(X, y).df_ + 1
+
+
+def test_a_step_at_the_maximum_is_in_the_ppoly():
+    x = np.repeat([0.0, 1], [13, 7])
+    model = sf.SplineRegressor(degree=0, knots=[[1]], extrapolation="error").fit(x[:, None], 5 * x)
+    np.testing.assert_allclose(model.ppoly(0)([0, 1]), [-1.75, 3.25])

@@ -253,3 +253,14 @@ def test_legends_leave_room_for_a_title(data, plot):
     title = ax.set_title("A title of ordinary length")
     ax.figure.canvas.draw()
     assert not title.get_window_extent().overlaps(ax.get_legend().get_window_extent())
+
+
+def test_segments_keep_the_digits_that_multiplying_out_cancels():
+    random = np.random.default_rng(151)
+    X = random.random((60, 1)) + 2
+    y = np.sin(6 * X[:, 0]) + 0.3 * random.standard_normal(60)
+    model = sf.SplineRegressor(3, degree=3, grid=20).fit(X, y)
+    equation = model.equation("segments")
+    last = eval(equation.segments["term"][-1].replace("^", "**"), {"x0": X.max()})
+    expected = model.predict([[X.max()]])[0]
+    assert equation.formulas[0].intercept + last == pytest.approx(expected, abs=1e-3)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ class Moments:
     predictor_names: list[Any] | None = None
     response_names: list[Any] | None = None
     flat_response: bool = False
+    # The values of the predictors that have too few to take knots at some degree.
+    levels: dict[int, Array] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -93,6 +95,12 @@ class Moments:
             predictor_names=column_names(X),
             response_names=column_names(y),
             flat_response=np.ndim(y) == 1,
+            levels=_few(
+                {
+                    index: table.X[:, index]
+                    for index in profile.is_polynomial(HIGHEST_DEGREE).nonzero()[0].tolist()
+                }
+            ),
         )
 
     @classmethod
@@ -133,6 +141,13 @@ class Moments:
             tallies=self.tallies + other.tallies,
             bounds=np.column_stack([lower, upper]),
             rows=self.rows + other.rows,
+            levels=_few(
+                {
+                    index: np.append(own, other.levels[index])
+                    for index, own in self.levels.items()
+                    if index in other.levels
+                }
+            ),
         )
 
     def __radd__(self, other: int) -> Moments:
@@ -141,6 +156,8 @@ class Moments:
     def profile(self) -> Profile:
         """The ranges, with these moments' own centres."""
         distinct = np.where(self.bounds[:, 0] < self.bounds[:, 1], self.rows, 1.0)
+        for index, values in self.levels.items():
+            distinct[index] = len(values)
         return Profile.about(self.axes.coordinates.centres, self.bounds, distinct)
 
     def standardising(self) -> Coordinates:
@@ -213,6 +230,14 @@ class Moments:
             dictionary, products, 1 / unit, tallies, self.rows, threads
         )
         return Sample(native, self.axes, responses, self.rows, unit)
+
+
+def _few(columns: dict[int, Array]) -> dict[int, Array]:
+    """The distinct values of those that have few."""
+    distinct = {index: np.unique(values) for index, values in columns.items()}
+    return {
+        index: values for index, values in distinct.items() if len(values) <= HIGHEST_DEGREE + 1
+    }
 
 
 def _identity(term: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -164,7 +164,9 @@ class Spline:
             return PPoly(self._pieces(starts), [*starts, max(upper, starts[-1]) + width])
         pieces = self._pieces(starts)
         if extrapolation == "error" and upper > lower:
-            return PPoly(pieces, [*starts, upper], extrapolate=False)
+            if self.degree == 0 and upper in self.knots()[0]:
+                starts, upper = np.append(starts, upper), np.nextafter(upper, np.inf)
+            return PPoly(self._pieces(starts), [*starts, upper], extrapolate=False)
 
         # Outside the range: a level piece, and between that and the range a straight one.
         reach = BOUNDED_REACH * width

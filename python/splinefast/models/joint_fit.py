@@ -20,6 +20,8 @@ from splinefast.kernels.reduced import Reduced, TermSolver
 _ESTIMATED_LIMIT = 0.75
 # A covariance that the caller gives is followed unless it is singular.
 _GIVEN_LIMIT = 1 - 1e-10
+# With few rows, iterating can make the residuals ever more alike, as the likelihood is unbounded.
+_ITERATED_LIMIT = 0.95
 _NO_VARIANCE = 1e-24
 _MOST_ITERATIONS = 200
 
@@ -106,11 +108,17 @@ def _settle(
     floor: Array,
     coupled: BoolArray,
 ) -> tuple[Array, Array]:
-    """Estimate Σ from the residuals and refit, until they settle or Σ would be singular."""
+    """Estimate Σ from the residuals and refit, until they settle.
+
+    If Σ heads for a singular matrix instead, the first fit stands.
+    """
+    first = sigma
     for _ in range(_MOST_ITERATIONS):
         updated = errors @ errors.T / rows
-        if not _coupled(updated * np.outer(coupled, coupled), floor, _GIVEN_LIMIT)[coupled].all():
-            break
+        if not _coupled(updated * np.outer(coupled, coupled), floor, _ITERATED_LIMIT)[
+            coupled
+        ].all():
+            return refit(first), first
         before, errors, sigma = errors, refit(updated), updated
         if np.abs(errors - before).max() <= 1e-11 * np.abs(errors).max():
             break

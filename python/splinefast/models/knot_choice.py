@@ -14,9 +14,10 @@ from splinefast.kernels.options import Predictors, as_degree
 from splinefast.kernels.profile import Profile
 from splinefast.kernels.reduced import TermSolver
 from splinefast.kernels.search_plan import SearchPlan
-from splinefast.kernels.searcher import Searcher
+from splinefast.kernels.searcher import TIE, Searcher
 from splinefast.kernels.table import Table
 
+# Of those that tie, the first wins.
 AUTOMATIC_DEGREES = (1, 0, 2, 3)
 _MOST_AVERAGED = 1000
 _SEARCH_OPTIONS = "n_knots", "grid", "spacing", "layout", "linear", "knot_penalty", "min_segment"
@@ -71,7 +72,7 @@ class Chooser:
                     raise
                 continue  # a higher degree has more columns than the rows allow
             score = _score(found.rss, found.df, rows)
-            if best is None or score < least:
+            if best is None or score < least * (1 - TIE):
                 best, least = (searcher, found), score
         assert best is not None
         searcher, found = best
@@ -115,7 +116,10 @@ class Chooser:
             rows = self._table.shape[0]
             return _score(rss.sum() * rows / weight, solver.rank + extra_df, rows)
 
-        axes = min(tried, key=score) if len(tried) > 1 else tried[0]
+        axes = tried[0]
+        if len(tried) > 1:
+            scores = np.array(list(map(score, tried)))
+            axes = tried[np.argmax(scores <= scores.min() * (1 + TIE))]
         return Choice(axes, profile.bounds, [axes.terms()], [extra_df], None)
 
 

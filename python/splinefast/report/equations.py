@@ -154,7 +154,12 @@ class Formula:
         start, end = (
             effect.knot(knot, self.digits, self.spread) for knot in (piece.start, piece.end)
         )
-        polynomial = " ".join(notation.signed(terms or [(0, "")], self.digits))
+        # Multiplying out a steep truncated power cancels more than the truncated form does.
+        reach = max(abs(bound - effect.centre) for bound in effect.bounds)
+        size = Polynomial(np.abs(piece.polynomial.coef))(reach)
+        allowed = max(effect.size(), _FREE_SIZE * self.spread)
+        lost = math.ceil(math.log10(size / allowed)) if size > allowed > 0 else 0
+        polynomial = " ".join(notation.signed(terms or [(0, "")], min(self.digits + lost, 17)))
         return polynomial, notation.interval(effect.name, start, end)
 
 
