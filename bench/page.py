@@ -105,6 +105,7 @@ def introduction():
 
 def draw(outcomes, path):
     """`outcomes` maps each section's title to its own."""
+    outcomes = {title: own for title, own in outcomes.items() if any(o.ratio for o in own)}
     figure = Figure(figsize=(8, 1.2 + 0.42 * len(outcomes)), layout="constrained")
     ax = figure.subplots()
     for level, own in enumerate(outcomes.values()):

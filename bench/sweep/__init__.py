@@ -15,7 +15,11 @@ TITLE = "Every public call"
 NOTE = """Times faster than the fastest peer, for arrays and then pandas data frames. The
 predictors come from four factors and noise, every third one is skewed, and their units span two
 orders of magnitude. A call without a peer shows its time. `Factorization` rows include the
-factoring, except for `solve`, and `summary` rows include the fit."""
+factoring, except for `solve`, and `summary` rows include the fit.
+
+`solve` loses because it reads the matrix twice and refines to the last digit, where its peer makes
+one product with a stored Q. Most other misses are calls of microseconds, spent in checking the
+arguments and building the result."""
 
 SIZES = (60, 5), (1200, 72), (12_000, 72)
 

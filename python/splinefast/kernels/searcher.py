@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +45,6 @@ class Searcher:
     ) -> None:
         self.sample = table.sample(axes, mixing)
         self._table, self._plan, self._mixing, self._progress = table, plan, mixing, progress
-        # A search for fixed counts confirms its finalists on the rows, where it has them.
-        needs_none = plan.counts is not None and isinstance(table, Rows)
-        self._tamed = None if needs_none else self._stand_in()
         self._steadiest = self.sample
 
     def run(self, keep: int = 1) -> tuple[list[Found], bool]:
@@ -76,7 +74,8 @@ class Searcher:
             return self._named(models, sample), exact
 
         models, exact = search(self.sample)
-        if self._tamed is None:
+        # With the rows at hand, the finalists have been confirmed on them.
+        if isinstance(self._table, Rows) or self._tamed is None:
             return models, exact
         return self._better(models, search(self._tamed)[0], self._tamed), False
 
@@ -131,7 +130,9 @@ class Searcher:
         self._steadiest = tamed
         return [others[index] for index in np.argsort(scores[1:], kind="stable")]
 
-    def _stand_in(self) -> Sample | None:
+    @cached_property
+    def _tamed(self) -> Sample | None:
+        """The stand-in. Ask after a search, which should read the rows with its own threads."""
         axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(HARMFUL_EXCESS)
         compression = Compression.of(bulks, self.sample.rows, axes.degree)
         table = self._table.tamed(compression)
