@@ -57,7 +57,11 @@ class Design:
     @classmethod
     def of(cls, reduced: Reduced, columns: IntArray | slice = slice(None)) -> Design:
         """Factor some terms of a root."""
-        solver = TermSolver(reduced, columns)
+        return cls.of_solver(TermSolver(reduced, columns))
+
+    @classmethod
+    def of_solver(cls, solver: TermSolver) -> Design:
+        """From terms that are already factored."""
         native, lengths, row_space = solver.native, solver.lengths, None
         if solver.rank < len(lengths):
             row_space = RowSpace(np.linalg.qr(native.root().T).Q, lengths)

@@ -138,10 +138,11 @@ class Reference:
         plain = np.setdiff1d(np.arange(self._count), self._owners[self._curves[is_knot]])
         columns = np.union1d(self._fixed(plain, min(self._held_width, 4)), self._pilot)
         columns = np.union1d(columns, curves)
-        design = Design.of(self._reduced, columns)
+        solver = TermSolver(self._reduced, columns)
+        design = Design.of_solver(solver)
         response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
         # Not through the factor, whose large entries would leave their rounding in the fit.
-        coefficients = TermSolver(self._reduced, columns).solve(response)[0] / scale
+        coefficients = solver.solve(response)[0] / scale
         coefficients[0] += self._responses.centres[0]
         means = self._reduced.design[:, 0] @ self._reduced.design[:, columns]
         spline = Spline(

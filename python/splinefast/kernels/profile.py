@@ -68,16 +68,16 @@ def profile_of(
 
     With `spread_ties`, those that repeat another or an end give way to other values of the column.
     """
-    table = _splinefast.profile_columns(X, probabilities, threads)
-    quantiles = table[:, _QUANTILES:]
+    profile = Profile(_splinefast.profile_columns(X, probabilities, threads))
     if spread_ties and len(probabilities):
+        table, quantiles = profile.table, profile.quantiles
         steps = np.concatenate([table[:, :1], quantiles, table[:, 1:_ROUNDING]], axis=1)
         for column in set((steps[:, 1:] == steps[:, :-1]).nonzero()[0].tolist()):
-            if table[column, _DISTINCT] > 1:
+            if profile.distinct[column] > 1:
                 quantiles[column] = _spread(
                     X[:, column], quantiles[column], table[column, _ROUNDING]
                 )
-    return Profile(table)
+    return profile
 
 
 def _spread(x: Array, quantiles: Array, rounding: float) -> Array:

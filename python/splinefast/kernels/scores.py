@@ -40,8 +40,7 @@ def gcv_scores(
         With several responses, the RSS is the mean of theirs.
     candidates : (candidates, predictors, knots), padded with NaN
         With one predictor, (candidates, knots) will do. So will a list with a `knots` for each
-        candidate. The values need not lie on a grid, but
-        candidates that share values share work.
+        candidate. The values need not lie on a grid, but candidates that share values share work.
     degree : int, 0 to 5
     weights : (rows,)
         Precision weights. Rows of weight zero affect nothing.

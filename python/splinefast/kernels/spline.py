@@ -162,7 +162,6 @@ class Spline:
         if extrapolation == "continue":
             starts = np.array([starts[0] - width, *starts])
             return PPoly(self._pieces(starts), [*starts, max(upper, starts[-1]) + width])
-        pieces = self._pieces(starts)
         if extrapolation == "error" and upper > lower:
             if self.degree == 0 and upper in self.knots()[0]:
                 starts, upper = np.append(starts, upper), np.nextafter(upper, np.inf)
@@ -172,6 +171,7 @@ class Spline:
         reach = BOUNDED_REACH * width
         outer = lower - 2 * reach, lower - reach, lower, upper, upper + reach, upper + 2 * reach
         values = self(np.array(outer)[:, None], extrapolation)
+        pieces = self._pieces(starts)
         lines = np.zeros((len(pieces), 5))
         lines[-1], lines[-2] = values[:-1], np.diff(values) / reach
         pieces = np.hstack([lines[:, :2], pieces, lines[:, 3:]])
