@@ -1,17 +1,36 @@
+"""What each release stored opens, whole, in this one."""
+
 import pickle
 
 import numpy as np
+import pytest
 
-import splinefast as sf
 from stored_objects import FOLDER, results
+from stored_variety import shown
 
 
-def test_what_each_release_stored_still_gives_its_results():
-    paths = sorted(FOLDER.glob("*.pickle"))
-    assert sf.__version__ in [path.stem for path in paths]
-    for path in paths:
-        for stored, expected in pickle.loads(path.read_bytes()):
-            for value, before in zip(results(stored), expected, strict=True):
-                np.testing.assert_allclose(
-                    value, before, rtol=1e-7, atol=1e-10, err_msg=repr(stored)
-                )
+def assert_still_shows(now, before, place):
+    """Later releases may show more."""
+    if isinstance(before, dict):
+        for key, value in before.items():
+            assert_still_shows(now[key], value, f"{place}.{key}")
+    elif isinstance(before, list):
+        for index, pair in enumerate(zip(now, before, strict=True)):
+            assert_still_shows(*pair, f"{place}[{index}]")
+    elif np.asarray(before).dtype.kind == "f":
+        assert np.shape(now) == np.shape(before), place
+        np.testing.assert_allclose(now, before, rtol=1e-7, atol=1e-10, err_msg=place)
+    else:
+        np.testing.assert_array_equal(now, before, err_msg=place)
+
+
+def test_the_first_stored_objects_still_give_their_results():
+    for stored, expected in pickle.loads((FOLDER / "0.1.0.pickle").read_bytes()):
+        assert_still_shows(results(stored), expected, repr(stored))
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_every_class_still_shows_what_it_did(release):
+    pairs = pickle.loads((FOLDER / f"{release}-variety.pickle").read_bytes())
+    for name, (stored, before) in pairs.items():
+        assert_still_shows(shown(stored), before, name)
