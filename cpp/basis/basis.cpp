@@ -11,15 +11,6 @@ namespace {
 // Rows of one predictor gathered at a time.
 constexpr Index gathered_rows = 256;
 
-// Calls body(top, height) on runs of rows, in parallel.
-template <class Body>
-void for_row_runs(Index rows, Index height, double cycles_per_row, const Body& body) {
-  const Index tasks = divide_up(rows, height);
-  parallel_for(tasks, worker_count(tasks, cycles_per_row * rows), [&](Index task, int /*worker*/) {
-    body(task * height, smaller(height, rows - task * height));
-  });
-}
-
 void gather(View x, Index predictor, double* target) {
   copy(x.column_range(predictor, 1).transposed(), as_row(target, x.rows));
 }
@@ -68,8 +59,12 @@ Continuation continuation_of(std::span<const Term> terms, const double* coeffici
   return result;
 }
 
-Terms textbook_terms(const std::vector<View>& knots, Index degree) {
+void check_degree(Index degree) {
   require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
+}
+
+Terms textbook_terms(const std::vector<View>& knots, Index degree) {
+  check_degree(degree);
   Terms terms{{0, 0, 0, 0, 1}};
   for (Index predictor = 0; predictor < std::ssize(knots); ++predictor) {
     for (Index power = 1; power <= degree; ++power) terms.push_back({predictor, power, 0, 0, 1});

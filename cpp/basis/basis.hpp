@@ -10,6 +10,9 @@ namespace splinefast {
 
 using Terms = std::vector<Term>;
 
+// Throws InputError unless the degree is one that the kernels have.
+void check_degree(Index degree);
+
 // The intercept, and then for each predictor its raw powers and a truncated power at each knot.
 Terms textbook_terms(const std::vector<View>& knots, Index degree);
 

@@ -53,12 +53,10 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, double rea
   }
   const auto& kernel = kernels<BasisKernels>();
 
-  const Index run = block_rows * blocks_per_task;
-  const Index tasks = divide_up(x.rows, run);
-  const double cycles = x.rows * (x.columns + count * (1 + factor.columns / 24.0));
-  parallel_for(tasks, worker_count(tasks, cycles), [&](Index task, int /*worker*/) {
+  const double cycles = x.columns + count * (1 + factor.columns / 24.0);
+  for_row_runs(x.rows, block_rows * blocks_per_task, cycles, [&](Index start, Index height) {
     const Matrix work(x.columns + count + band_height, smaller(block_rows, x.rows));
-    for (Index top = task * run; top < smaller((task + 1) * run, x.rows); top += block_rows) {
+    for (Index top = start; top < start + height; top += block_rows) {
       const Index size = smaller(block_rows, x.rows - top);
       const MutableView inputs = work.block(0, 0, x.columns, size);
       const MutableView values = work.block(x.columns, 0, count, size);

@@ -98,8 +98,7 @@ class Describer {
       for (const Index rank : {below - 1, below, below + 1})
         ranks_.push_back(std::clamp<Index>(rank, 0, rows - 1));
     }
-    std::ranges::sort(ranks_);
-    ranks_.erase(std::ranges::unique(ranks_).begin(), ranks_.end());
+    sort_distinct(ranks_);
     for (Position& position : positions_) {
       position.below = std::ranges::lower_bound(ranks_, position.below) - ranks_.begin();
     }

@@ -13,6 +13,15 @@ double Spread::scale() const {
   return size > 0 ? 1 / size : 1;
 }
 
+Spread Spread::merged(Spread other, double own, double others) const {
+  const double own_share = own / (own + others);
+  const double share = others / (own + others);
+  const double gap = other.mean - mean;
+  return {mean + share * gap,
+          std::hypot(deviation * std::sqrt(own_share), other.deviation * std::sqrt(share),
+                     gap * std::sqrt(share * own_share))};
+}
+
 // Each block is scaled to about 1 and centred on its own mean, and then merged with those before.
 Spread spread_of(View column, const double* weights) {
   constexpr Index block = 512;
@@ -39,12 +48,8 @@ Spread spread_of(View column, const double* weights) {
     copy(as_row(values, size), as_row(weighted, size), {.column_scale = shares});
     const double deviation = unit * std::sqrt(dot(weighted, values, size) / weight);
 
-    const double earlier = total_weight / (total_weight + weight);
-    const double share = weight / (total_weight += weight);
-    const double gap = mean * unit - total.mean;
-    total = {total.mean + share * gap,
-             std::hypot(total.deviation * std::sqrt(earlier), deviation * std::sqrt(share),
-                        gap * std::sqrt(share * earlier))};
+    total = total.merged({mean * unit, deviation}, total_weight, weight);
+    total_weight += weight;
   }
   return {origin + total.mean, total.deviation};
 }

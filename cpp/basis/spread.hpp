@@ -11,6 +11,8 @@ struct Spread {
 
   // What brings the deviation to 1. One at rounding level is left there.
   double scale() const;
+  // That of these rows and others together. `own` and `others` are their total weights.
+  Spread merged(Spread other, double own, double others) const;
 };
 
 // Of one column. Weights are positive and at most 1, or null for equal ones.

@@ -1,3 +1,4 @@
+#include "basis/basis.hpp"
 #include "basis/grid.hpp"
 #include "basis/spread.hpp"
 #include "bindings/arrays.hpp"
@@ -49,8 +50,7 @@ Array as_grids(const std::vector<Array>& vectors) {
     const View column = view_of(vector);
     require(column.columns == 1, "a grid must be a vector");
     Vector& points = lists.emplace_back(numbers_in(column.transposed(), 0));
-    std::ranges::sort(points);
-    points.erase(std::ranges::unique(points).begin(), points.end());
+    sort_distinct(points);
   }
   return padded(lists);
 }
@@ -69,7 +69,7 @@ py::tuple place_axes(const Contiguous<double>& table, const Array& grids, Index 
   const View points = view_of(grids);
   require(points.rows == profiles.rows && (!linear || linear->size() == profiles.rows),
           "there must be a row of points for each predictor");
-  require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
+  check_degree(degree);
   Vector centres;
   Vector scales;
   Indices powers;
@@ -100,6 +100,23 @@ py::tuple spreads(const Array& columns, const Weights& weights) {
   return py::make_tuple(array_of(means), array_of(deviations));
 }
 
+// Each argument has a row of means and one of deviations, and so has the result.
+Array merge_spreads(const Array& own, double own_weight, const Array& others, double weight) {
+  const View first = view_of(own);
+  const View second = view_of(others);
+  require(first.rows == 2 && second.rows == 2 && first.columns == second.columns,
+          "there must be a mean and a deviation for each column");
+  Array result({Index{2}, first.columns});
+  const MutableView target = mutable_view_of(result);
+  for (Index column = 0; column < first.columns; ++column) {
+    const Spread both = Spread{first(0, column), first(1, column)}.merged(
+        {second(0, column), second(1, column)}, own_weight, weight);
+    target(0, column) = both.mean;
+    target(1, column) = both.deviation;
+  }
+  return result;
+}
+
 }  // namespace
 
 void bind_grids(py::module_& module) {
@@ -110,6 +127,7 @@ void bind_grids(py::module_& module) {
   module.def("unpadded", unpadded);
   module.def("place_axes", place_axes);
   module.def("spreads", spreads);
+  module.def("merge_spreads", merge_spreads);
   module.def("standard_scales", py::vectorize([](double mean, double deviation) {
                return Spread{mean, deviation}.scale();
              }));

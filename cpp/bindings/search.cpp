@@ -37,11 +37,12 @@ Rows rows_of(const Array& x, const Array& y, const Weights& weights) {
 }
 
 // The RSS and the ranks.
-py::tuple arrays_of(const std::vector<Fit>& fits) {
+template <class Scored, class Projection = std::identity>
+py::tuple arrays_of(const std::vector<Scored>& fits, Projection fit_of = {}) {
   Contiguous<double> rss(std::ssize(fits));
   Contiguous<Index> ranks(std::ssize(fits));
-  std::ranges::transform(fits, rss.mutable_data(), &Fit::rss);
-  std::ranges::transform(fits, ranks.mutable_data(), &Fit::rank);
+  std::ranges::transform(fits, rss.mutable_data(), &Fit::rss, fit_of);
+  std::ranges::transform(fits, ranks.mutable_data(), &Fit::rank, fit_of);
   return py::make_tuple(rss, ranks);
 }
 
@@ -49,7 +50,7 @@ py::tuple score_any(const Array& x, const Array& y, const Weights& weights, doub
                     const Array& knots, Index degree, int threads) {
   const Rows rows = rows_of(x, y, weights);
   const View candidates = view_of(knots);
-  require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
+  check_degree(degree);
   return arrays_of(
       run(threads, [&] { return score_candidates(rows, weight_unit, candidates, degree); }));
 }
@@ -104,11 +105,7 @@ class OwningSample {
 
   py::tuple score(const Array& knots, Index per_predictor) {
     const View candidates = view_of(knots);
-    const std::vector<Estimate> estimates =
-        call([&] { return scores_.of(candidates, per_predictor); });
-    std::vector<Fit> fits(estimates.size());
-    std::ranges::transform(estimates, fits.begin(), &Estimate::fit);
-    return arrays_of(fits);
+    return arrays_of(call([&] { return scores_.of(candidates, per_predictor); }), &Estimate::fit);
   }
 
   py::tuple root(const Contiguous<Term>& records, double growth_limit) {
@@ -160,6 +157,7 @@ class OwningSample {
 
 void bind_search(py::module_& module) {
   module.def("score_candidates", score_any);
+  module.attr("tie_tolerance") = tie_tolerance;
   module.def("gcv_of", py::vectorize(gcv_of));
   py::class_<Dictionary>(module, "Dictionary")
       .def(py::init(&make_dictionary))

@@ -90,6 +90,12 @@ inline Indices inverse_of(const Indices& permutation) {
   return result;
 }
 
+template <class Value>
+void sort_distinct(std::vector<Value>& values) {
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+}
+
 constexpr double square(double value) { return value * value; }
 
 }  // namespace splinefast

@@ -66,4 +66,13 @@ void parallel_for(Index tasks, int workers, const Body& body) {
   }
 }
 
+// Calls body(top, height) on runs of rows, in parallel.
+template <class Body>
+void for_row_runs(Index rows, Index height, double cycles_per_row, const Body& body) {
+  const Index tasks = divide_up(rows, height);
+  parallel_for(tasks, worker_count(tasks, cycles_per_row * rows), [&](Index task, int /*worker*/) {
+    body(task * height, smaller(height, rows - task * height));
+  });
+}
+
 }  // namespace splinefast

@@ -9,7 +9,7 @@ namespace splinefast {
 
 Dictionary::Dictionary(std::vector<Axis> axes, Index responses, Index degree)
     : axes_(std::move(axes)), responses_(responses), degree_(degree), base_{0} {
-  require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
+  check_degree(degree);
   require(responses > 0 && predictors() > 0, "there must be predictors and responses");
   terms_.push_back({0, 0, 0, 0, 1});
   for (Index index = 0; index < this->axes(); ++index) {

@@ -238,8 +238,7 @@ class Searcher {
       candidates.insert(candidates.end(), path.end() - smaller(options_.keep, std::ssize(path)),
                         path.end());
     }
-    std::ranges::sort(candidates);
-    candidates.erase(std::ranges::unique(candidates).begin(), candidates.end());
+    sort_distinct(candidates);
     return {models(confirm_all(candidates, columns, 1), columns, 1), false};
   }
 

@@ -20,8 +20,7 @@ Vector distinct_values(View values, Index most) {
   constexpr Index table_bits = 10;
   Vector seen(values.rows > 16 ? Index{1} << table_bits : 0, not_a_number);
   const auto settle = [&] {
-    std::ranges::sort(found);
-    found.erase(std::ranges::unique(found).begin(), found.end());
+    sort_distinct(found);
     return std::ssize(found) <= most;
   };
   for (Index row = 0; row < values.rows; ++row) {
