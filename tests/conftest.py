@@ -19,3 +19,15 @@ def instruction_set(request):
     """Runs a test on each build of the kernels that the processor has."""
     with sf.use_instruction_set(request.param):
         yield request.param
+
+
+@pytest.fixture
+def fit_without_rows(monkeypatch):
+    """Fits a model as if its data were too large to keep."""
+
+    def fit(model, *data):
+        with monkeypatch.context() as patch:
+            patch.setattr("splinefast.estimators.regressor._KEPT_VALUES", 0)
+            return model.fit(*data)
+
+    return fit

@@ -6,7 +6,7 @@ from sklearn.base import clone
 import splinefast as sf
 
 TITLE = "Calibration of tests and intervals"
-NOTE = """Predictors are standard normal with correlation 0.5, and errors are standard normal. Tests
+NOTE = """Columns are standard normal with correlation 0.5, and errors are standard normal. Tests
 are at the 5% level and intervals at 95%. "Overall" is the rejection rate when y is pure noise, and
 "classical" is that of `tests="classical"` on the same fits. The other columns have
 y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and y = x₀ − x₁ + noise for PCR and PLS. In the
@@ -64,10 +64,12 @@ def simulate(model, rows, count, truth, keeps_rows, random):
     """One run's rejections, coverages and width."""
     X, new = predictors(random, rows, count), predictors(random, 100, count)
     noise = random.standard_normal(rows)
-    null, real = clone(model).fit(X, noise), clone(model).fit(X, truth(X) + noise)
-    if not keeps_rows:
-        null.forget_rows()
-        real.forget_rows()
+    fit = (
+        (lambda y: clone(model).fit(X, y))
+        if keeps_rows
+        else lambda y: clone(model).fit_chunks([(X, y)])
+    )
+    null, real = fit(noise), fit(truth(X) + noise)
     rejected = real.summary().predictor_p_values < 0.05
     effects = DENSE_EFFECTS if truth is dense else 2
     mean, observed = truth(new), truth(new) + random.standard_normal(len(new))

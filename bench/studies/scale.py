@@ -45,7 +45,7 @@ def table():
             model = sf.SplineRegressor().fit(*lazy_data(rows))
             seconds = time.perf_counter() - start
             peak = max(client.run(peak_bytes).values())
-        grid = [points[points == points] for points in model._fit.choices[0].axes.points]
+        grid = sf.knot_grid(new, len(model._model.found.plans[0].shares))
         yield {
             "Rows": f"{rows:,}",
             "Time": f"{seconds:.0f} s",

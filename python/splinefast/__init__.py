@@ -4,53 +4,58 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from splinefast._config import __version__, instruction_sets, show_config, use_instruction_set
+from splinefast.data.moments import Moments
 from splinefast.kernels.basis import truncated_basis
 from splinefast.kernels.chunks import row_chunks
 from splinefast.kernels.grids import knot_grid
 from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
-from splinefast.kernels.moments import Moments
 from splinefast.kernels.scores import Scores, gcv_scores
 from splinefast.kernels.search import Candidates, KnotSearch, search_knots
+from splinefast.storage.migration import register_stand_ins
 
 if TYPE_CHECKING:
-    from splinefast.functional.classifier import SpatialFunctionalLogit
-    from splinefast.functional.fpca import FunctionalPCA
-    from splinefast.functional.inputs import pack_sites
+    from splinefast.curves.inputs import pack_sites
+    from splinefast.estimators.biresponse import BiresponseSplineRegressor
+    from splinefast.estimators.components import PCRegressor, PLSRegressor
+    from splinefast.estimators.fpca import FunctionalPCA
+    from splinefast.estimators.linear import ABSRegressor
+    from splinefast.estimators.pca_spline import PCASplineRegressor
+    from splinefast.estimators.site_classifier import SpatialFunctionalLogit
+    from splinefast.estimators.spline import SplineRegressor
+    from splinefast.estimators.study import classic_study
+    from splinefast.estimators.transformer import TruncatedSplineTransformer
     from splinefast.inference.intervals import Intervals
-    from splinefast.models.biresponse import BiresponseSplineRegressor
-    from splinefast.models.components import PCRegressor, PLSRegressor
-    from splinefast.models.linear import ABSRegressor
-    from splinefast.models.pca_spline import PCASplineRegressor
-    from splinefast.models.spline import SplineRegressor
-    from splinefast.models.study import classic_study
-    from splinefast.models.transformer import TruncatedSplineTransformer
-    from splinefast.report.equations import Equations
+    from splinefast.report.equation import Equations
     from splinefast.report.residuals import ResidualChecks
     from splinefast.report.responses import ByResponse
     from splinefast.report.study import Study
     from splinefast.report.summary import Summary
     from splinefast.report.table import Table
+    from splinefast.search.two_stage import ComponentSpline
+    from splinefast.storage.files import load
 
-# These import scikit-learn or SciPy, so each is loaded when it is first named.
+# These are slow to import, so each is loaded when it is first named.
 _LAZY = {
-    "ABSRegressor": "models.linear",
-    "BiresponseSplineRegressor": "models.biresponse",
+    "ABSRegressor": "estimators.linear",
+    "BiresponseSplineRegressor": "estimators.biresponse",
     "ByResponse": "report.responses",
-    "Equations": "report.equations",
-    "FunctionalPCA": "functional.fpca",
+    "ComponentSpline": "search.two_stage",
+    "Equations": "report.equation",
+    "FunctionalPCA": "estimators.fpca",
     "Intervals": "inference.intervals",
-    "PCASplineRegressor": "models.pca_spline",
-    "PCRegressor": "models.components",
-    "PLSRegressor": "models.components",
+    "PCASplineRegressor": "estimators.pca_spline",
+    "PCRegressor": "estimators.components",
+    "PLSRegressor": "estimators.components",
     "ResidualChecks": "report.residuals",
-    "SpatialFunctionalLogit": "functional.classifier",
-    "SplineRegressor": "models.spline",
+    "SpatialFunctionalLogit": "estimators.site_classifier",
+    "SplineRegressor": "estimators.spline",
     "Study": "report.study",
     "Summary": "report.summary",
     "Table": "report.table",
-    "TruncatedSplineTransformer": "models.transformer",
-    "classic_study": "models.study",
-    "pack_sites": "functional.inputs",
+    "TruncatedSplineTransformer": "estimators.transformer",
+    "classic_study": "estimators.study",
+    "load": "storage.files",
+    "pack_sites": "curves.inputs",
 }
 
 __all__ = [
@@ -58,6 +63,7 @@ __all__ = [
     "BiresponseSplineRegressor",
     "ByResponse",
     "Candidates",
+    "ComponentSpline",
     "Equations",
     "Factorization",
     "FunctionalPCA",
@@ -81,6 +87,7 @@ __all__ = [
     "gcv_scores",
     "instruction_sets",
     "knot_grid",
+    "load",
     "lstsq",
     "pack_sites",
     "row_chunks",
@@ -89,6 +96,13 @@ __all__ = [
     "truncated_basis",
     "use_instruction_set",
 ]
+
+register_stand_ins()
+
+
+def _blank(kind: str | type) -> Any:
+    """An instance for a pickle to fill in. Stored pickles name this function, so it must stay."""
+    return object.__new__(getattr(import_module(__name__), kind) if isinstance(kind, str) else kind)
 
 
 def __dir__() -> list[str]:

@@ -10,39 +10,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from splinefast import _splinefast
+from splinefast._frames import column_names, is_pandas
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 IntArray: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
 BoolArray: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 # Records that each describe one basis column: see cpp/basis/kernels.hpp.
-Terms: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
+Records: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 # Arrays, nested sequences and data frames.
 Data: TypeAlias = Any
 
 _FLOAT = np.dtype(np.float64)
 _MAX_THREADS = 1024
-
-
-def defines(value: Data, attribute: str) -> bool:
-    """Whether the value's class has the attribute. A data frame also answers to its columns."""
-    return hasattr(type(value), attribute)
-
-
-def is_pandas(value: Data) -> bool:
-    """Whether this is a series or a data frame of pandas's kind, without importing pandas."""
-    return defines(value, "isna") and defines(value, "to_numpy")
-
-
-def column_names(value: Data) -> list[Any] | None:
-    """The labels of a data frame's columns, or the name of a series."""
-    if type(value) is np.ndarray:
-        return None
-    if defines(value, "columns"):
-        labels = value.column_names if defines(value, "column_names") else value.columns
-        return labels.tolist() if defines(labels, "tolist") else list(labels)
-    # A Dask array's name is only the key of its tasks.
-    name = value.name if defines(value, "name") and not defines(value, "chunks") else None
-    return [name] if name and isinstance(name, str) else None
 
 
 def as_floats(value: Data, name: str) -> Array:
@@ -51,14 +30,14 @@ def as_floats(value: Data, name: str) -> Array:
         return value
     if value is None:
         raise ValueError(f"{name} is None, but should be an array of numbers")
-    if defines(value, "tocsr"):
+    if hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
     try:
         # pandas takes twenty times as long to answer `np.asarray`.
         array = value.to_numpy() if is_pandas(value) else np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
-    if defines(value, "recordmask") and value.mask.any():
+    if hasattr(type(value), "recordmask") and value.mask.any():
         raise ValueError(f"{name} has a masked entry{_place(value.mask, None)}")
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real")
@@ -165,6 +144,11 @@ def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
+
+
+def as_level(level: Any) -> float:
+    """The level of an interval."""
+    return as_number(level, "level", below=1)
 
 
 def as_threads(n_threads: int | None) -> int:

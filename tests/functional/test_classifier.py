@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_pred
 
 import splinefast as sf
 from reference_curves import dense_laplace, sites, stations
-from splinefast.functional.roughness import Roughness
+from splinefast.curves.roughness import Roughness
 
 Logit = sf.SpatialFunctionalLogit
 FIXED = {"n_components": 2, "coefficient_sd": 0.7, "field_sd": 1.2, "range": 0.4}
@@ -106,7 +106,7 @@ def test_the_neighbouring_time_term_sees_roughness():
 def test_roughness_of_flat_and_empty_curves():
     curves = sites(missing=0)[0]
     curves[0, 0], curves[1, 0], curves[:, 1] = 5, np.nan, 7
-    values = Roughness(curves)(curves)
+    values = Roughness.of(curves)(curves)
     assert values[0, 0] == values[2:, 0].min()
     assert values[1, 0] == 0
     assert not values[:, 1].any()

@@ -6,15 +6,15 @@ from scipy.interpolate import BSpline
 
 import splinefast as sf
 from reference_curves import sites
-from splinefast.functional.basis import CurveBasis
-from splinefast.functional.smoothing import SharedTimes, Smoother
+from splinefast.curves.basis import CurveBasis
+from splinefast.curves.smoothing import Smoother
 
 UNEVEN = np.sort(np.random.default_rng(0).uniform(3, 40, 24))
 
 
 def smoother_for(times, size=10):
-    basis = CurveBasis(times, size)
-    return basis, Smoother(basis, SharedTimes(basis, np.ones(len(times))))
+    basis = CurveBasis.of(times, size)
+    return basis, Smoother.of(basis)
 
 
 def slow_smooth(basis, deviations, smoothing):
@@ -31,7 +31,7 @@ def slow_smooth(basis, deviations, smoothing):
 
 
 def test_basis_integrals_match_quadrature():
-    basis = CurveBasis(UNEVEN, 10)
+    basis = CurveBasis.of(UNEVEN, 10)
     breaks = np.quantile(UNEVEN, np.linspace(0, 1, 8))
     splines = BSpline(np.pad(breaks, 3, mode="edge"), np.eye(10), 3)
     fine = np.linspace(UNEVEN[0], UNEVEN[-1], 20001)
@@ -48,12 +48,12 @@ def test_basis_integrals_match_quadrature():
 def test_smoothing_solves_each_curve_and_minimises_gcv(missing):
     values = sites(25, missing=missing)[0][:, 0]
     basis, smoother = smoother_for(np.linspace(0, 1, 24))
-    coefficients = smoother.fit(values, None)
-    expected, score = slow_smooth(basis, values - smoother.mean, smoother.smoothing)
+    mean, smoothing, coefficients = smoother.fit(values, None)
+    expected, score = slow_smooth(basis, values - mean, smoothing)
     assert_allclose(coefficients, expected, atol=1e-10)
-    assert_allclose(smoother.deviations(values), expected, atol=1e-10)
+    assert_allclose(smoother.deviations(values, mean, smoothing), expected, atol=1e-10)
     for power in (-3, -1, -0.25, 0.25, 1, 3):
-        assert score < slow_smooth(basis, values - smoother.mean, smoother.smoothing * 10**power)[1]
+        assert score < slow_smooth(basis, values - mean, smoothing * 10**power)[1]
 
 
 def test_a_gap_follows_the_mean_curve():

@@ -8,9 +8,9 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import splinefast as sf
 from reference_curves import dense_laplace, sites
-from splinefast.functional.evidence import Laplace, Problem, Scales
-from splinefast.functional.logit import SOLVERS, Likelihood
-from splinefast.functional.spatial import KERNELS, positions
+from splinefast.curves.evidence import Laplace, Problem, Scales
+from splinefast.curves.logit import SOLVERS, Likelihood
+from splinefast.curves.spatial import KERNELS, positions
 
 MODELS = pytest.mark.parametrize(
     ("classes", "field_sd"), [(2, 1.5), (3, 1.5), (4, 1.5), (2, 0), (4, 0)]

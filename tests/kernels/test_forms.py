@@ -14,8 +14,8 @@ def test_forms_equal_those_of_the_basis(instruction_set, extrapolation, rows, de
     random = np.random.default_rng(rows)
     X = random.standard_normal((200, 6))
     model = sf.SplineRegressor(degree=degree, knots=sf.knot_grid(X, 4))
-    (spline,) = model.fit(X, np.sin(X).sum(axis=1))._splines
-    count, new = len(spline.terms), 4 * random.standard_normal((rows, 6))
+    (spline,) = model.fit(X, np.sin(X).sum(axis=1))._model.function.each
+    count, new = len(spline.basis), 4 * random.standard_normal((rows, 6))
     singles = (replace(spline, coefficients=unit) for unit in np.eye(count))
     basis = np.column_stack([single(new, extrapolation) for single in singles])
     factor = random.permutation(np.triu(random.standard_normal((count, width))))

@@ -8,7 +8,8 @@ from sklearn.base import clone
 import brute_force
 import splinefast as sf
 from brute_force import assert_same_knots
-from splinefast.kernels.options import unpadded
+from splinefast.data.source import Rows
+from splinefast.terms.grids import unpadded
 
 
 @pytest.mark.parametrize("n_average", [1, 5])
@@ -124,16 +125,21 @@ def test_options_keep_their_labels():
         sf.search_knots(frame, y, linear=[0, 0, 1])
 
 
+def grid_of(model, X, y):
+    (plan,) = model._model.found.plans
+    return unpadded(plan.axes(plan.profile(Rows.read(X, y, None, 1)), 1).points)
+
+
 @pytest.mark.parametrize("n_knots", ["auto", 2])
 @pytest.mark.parametrize("spacing", ["quantile", "uniform"])
 def test_a_grid_mapping_holds_sizes_or_points_and_leaves_the_rest_their_default(n_knots, spacing):
     X, _, y = wavy(200)
     model = sf.SplineRegressor(n_knots, spacing=spacing)
-    default = model.fit(X, y)._fit.choices[0].axes.points[2]
+    default = grid_of(model.fit(X, y), X, y)[2]
     whole = [sf.knot_grid(X, 10, spacing=spacing)[0], [-1, 0, 1], default]
     expected = model.set_params(grid=whole).fit(X, y).predict(X)
     model.set_params(grid={0: 10, 1: [1, -1, 0]}).fit(X, y)
-    assert_same_knots(unpadded(model._fit.choices[0].axes.points), whole)
+    assert_same_knots(grid_of(model, X, y), whole)
     np.testing.assert_allclose(model.predict(X), expected)
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 
 from reference_data import regression_set
-from splinefast.models.pca import principal_components
+from splinefast.fitting.components import principal_components
 
 
 def correlated(rows, columns, seed=0):
@@ -42,7 +42,7 @@ def test_agrees_with_an_svd(instruction_set, rows, columns, count, scale, weight
     assert_allclose(result.mean, mean, atol=1e-13)
     assert_allclose(result.scale, scales, rtol=1e-12)
     assert_allclose(result.variances, values[:kept] ** 2, rtol=1e-10)
-    assert_allclose(result.total_variance, np.sum(values**2), rtol=1e-12)
+    assert_allclose(result.shares * np.sum(values**2), result.variances, rtol=1e-12)
     assert_allclose(np.abs(result.components @ axes[:kept].T), np.eye(kept), atol=1e-9)
     assert_orthonormal(result.components)
 
@@ -52,8 +52,8 @@ def test_scores_agree_with_scikit_learn():
     result = principal_components(X, scale=False)
     expected = PCA(svd_solver="full").fit_transform(X)
     assert_allclose(result.scores(X), expected, atol=1e-11)
-    assert_allclose(result.scores(X, 2), expected[:, :2], atol=1e-11)
-    assert result.scores(X, 0).shape == (50, 0)
+    assert_allclose(result[:2].scores(X), expected[:, :2], atol=1e-11)
+    assert result[:0].scores(X).shape == (50, 0)
 
 
 @pytest.mark.parametrize("count", [None, 10, 30])
@@ -114,7 +114,7 @@ def test_a_constant_is_dropped_and_a_tiny_column_kept(scale):
 def test_no_variation_gives_no_components(X):
     result = principal_components(X, scale=True, count=1)
     assert result.components.shape == (0, X.shape[1])
-    assert result.total_variance == 0
+    assert not result.shares.size
     assert_allclose(result.mean, X[0], rtol=1e-15)
 
 

@@ -31,14 +31,14 @@ def assert_near_five_percent(p_values):
     ],
     ids=repr,
 )
-def test_noise_is_rejected_at_the_nominal_rate(model):
+def test_noise_is_rejected_at_the_nominal_rate(model, fit_without_rows):
     random = np.random.default_rng(0)
     honest, classical, bounded = [], [], []
     for _ in range(250):
-        model.fit(draw(random, 25, 4), random.standard_normal(25))
+        model.fit(*(data := (draw(random, 25, 4), random.standard_normal(25))))
         honest.append(model.summary().p_value)
         classical.append(model.summary("classical").p_value)
-        bounded.append(model.forget_rows().summary().p_value)
+        bounded.append(fit_without_rows(model, *data).summary().p_value)
     assert_near_five_percent(honest)
     assert np.mean(np.less(bounded, 0.05)) < 0.07 < np.mean(np.less(classical, 0.05))
 

@@ -8,7 +8,11 @@ from scipy import linalg, stats
 
 import splinefast as sf
 from reference_data import nist_problem
-from splinefast.kernels.basis import filled_basis
+from splinefast.data.columns import Columns
+from splinefast.data.source import Rows
+from splinefast.fitting.objective import Objective
+from splinefast.search.choice import Chooser
+from splinefast.search.plan import Options
 
 
 def assert_close(ours, theirs):
@@ -95,10 +99,10 @@ def test_fixed_counts(data, degree):
 def test_an_automatic_model_counts_only_its_own_terms(data):
     X, y, _ = data
     model = sf.SplineRegressor().fit(X, y)
-    spline = model._splines[0]
-    assert (spline.terms["side"] < 0).any()
+    spline = model._model.function.each[0]
+    assert (spline.basis.records["side"] < 0).any()
     summary = model.summary("classical")
-    fit = sm.OLS(y, filled_basis(X, spline.terms, None, 0)).fit()
+    fit = sm.OLS(y, spline.basis.values(X)).fit()
     assert_same_totals(summary, fit)
     assert_close(summary.coef, [model.intercept_, *model.coef_])
     to_textbook = spline.textbook_map()
@@ -113,8 +117,9 @@ def test_an_average_has_the_covariance_of_its_mean_fit(data):
     model = sf.SplineRegressor(n_average=5).fit(X, y)
     textbook = sf.truncated_basis(X, model.knots_)
     hats = []
-    for terms in model._fit.choices[0].members:
-        design = filled_basis(X, terms, None, 1)
+    chooser = Chooser(Rows.read(X, y, None, 1), Columns(X.shape[1]), Objective())
+    for basis in chooser.choose(Options(n_average=5)).members:
+        design = basis.values(X)
         hats.append(design @ np.linalg.pinv(design))
     to_coefficients = np.linalg.pinv(textbook) @ np.mean(hats, axis=0)
     summary = model.summary("classical")

@@ -1,6 +1,5 @@
 """What holds for the reports of every regressor."""
 
-import io
 import pickle
 
 import numpy as np
@@ -79,11 +78,11 @@ def test_zero_weights_units_and_offsets_change_nothing(model, data):
     assert_allclose(figures(model, moved), expected, rtol=1e-5)
 
 
-def test_rows_can_be_forgotten_and_restored(model, data):
+def test_a_model_that_never_saw_its_rows_can_be_given_them(model, data, fit_without_rows):
     X, Y, weights = data
     expected = figures(model.fit(X, Y, weights), X)
     classical = model.summary("classical")
-    model.forget_rows()
+    fit_without_rows(model, X, Y, weights)
     assert repr(model.summary("classical")[0]) == repr(classical[0])
     assert model.summary().p_value[0] < 1e-3
     assert (model.summary().p_value >= classical.p_value).all()
@@ -94,28 +93,6 @@ def test_rows_can_be_forgotten_and_restored(model, data):
     with pytest.raises(ValueError, match=r"\(90, 2\), not \(89, 2\)"):
         model.restore_rows(X[1:], Y[1:])
     assert_allclose(figures(model.restore_rows(X, Y, weights), X), expected)
-
-
-class ArrayCollector(pickle.Pickler):
-    def __init__(self):
-        super().__init__(io.BytesIO())
-        self.arrays = []
-
-    def persistent_id(self, value):
-        if isinstance(value, np.ndarray) and value.dtype == float:
-            self.arrays.append(value)
-
-
-@pytest.mark.parametrize("rows", [17, 90])
-def test_forgotten_rows_are_in_no_array_of_the_pickle(model, data, rows):
-    X, Y = data[0][:rows], data[1][:rows]
-    collector = ArrayCollector()
-    collector.dump(model.fit(X, Y).forget_rows())
-    assert collector.arrays
-    for array in collector.arrays:
-        if array.ndim and len(array) == rows and array.size:
-            fit = sf.Factorization(np.hstack([X, Y]), intercept=True).solve(array.reshape(rows, -1))
-            assert not (fit.compatible & (np.ptp(array, axis=0) > 0)).any()
 
 
 @pytest.mark.parametrize("estimator", [sf.ABSRegressor(), sf.SplineRegressor(1, grid=4)], ids=repr)
@@ -225,21 +202,17 @@ def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
     assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())
 
 
-def test_intervals_reuse_the_reference_fit_until_the_rows_change(data, monkeypatch):
+def test_the_reference_fit_is_made_once_for_each_fit(data, monkeypatch):
     X, Y, _ = data
     fits, original = [], Reference.fit
     monkeypatch.setattr(Reference, "fit", lambda self: fits.append(self) or original(self))
     model = sf.SplineRegressor().fit(X, Y)
-    size = len(pickle.dumps(model))
-    first = model.confidence_interval(X)
-    assert_allclose(model.confidence_interval(X).upper, first.upper, rtol=0)
-    model.prediction_interval(X)
+    model.predict(X)
+    assert not fits
+    model.confidence_interval(X)
+    pickle.loads(pickle.dumps(model)).prediction_interval(X)
+    model.forget_rows().restore_rows(X, Y).confidence_interval(X)
     assert len(fits) == 2
-    assert len(pickle.dumps(model)) == size
-    model.restore_rows(X, Y).confidence_interval(X)
-    assert len(fits) == 4
-    assert "_reference_fits" not in vars(model.forget_rows())
-    model.restore_rows(X, Y).confidence_interval(X)
     expected = clone(model).fit(X, -Y).confidence_interval(X)
     assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)
 

@@ -33,8 +33,8 @@ def data():
 
 def evaluated(text, values):
     """The value of a printed right-hand side, read as Python."""
-    code = re.sub(r"\(([^()]*)\)\+", r"np.maximum(\1, 0)", " ".join(text.split()))
-    return eval(code.translate(str.maketrans({"^": "**", "[": "(", "]": ")"})), {"np": np}, values)
+    code = " ".join(text.split()).translate(str.maketrans({"^": "**", "[": "(", "]": ")"}))
+    return eval(code, {"max": np.maximum}, values)
 
 
 @pytest.mark.parametrize("offset", [0, 1.8e9])
@@ -76,7 +76,7 @@ def test_far_values_do_not_round_a_knot_away():
     y = x + 0.3 * random.standard_normal(200)
     x[:10] = -99999
     model = sf.SplineRegressor(knots=[[-2.4321]]).fit(x[:, None], y)
-    assert "(x0 + 2.4321)+" in model.equation().text
+    assert "max(x0 + 2.4321, 0)" in model.equation().text
 
 
 @pytest.mark.parametrize("method", ["scores", "two-stage"])
@@ -94,7 +94,7 @@ def test_a_known_equation():
     x = pd.DataFrame({"dose": np.arange(11.0)})
     y = (1 + 2 * x.dose - 5 * np.maximum(x.dose - 4, 0)).rename("effect")
     model = sf.SplineRegressor(knots=[4]).fit(x, y)
-    assert model.equation().text == "effect = 1 + 2*dose - 5*(dose - 4)+"
+    assert model.equation().text == "effect = 1 + 2*dose - 5*max(dose - 4, 0)"
     assert r"&= 1 + 2\,\text{dose} - 5\,(\text{dose} - 4)_+" in model.equation().latex
     assert r"20 - 3\,\text{dose} & \text{dose} \ge 4" in model.equation("segments").latex
     assert_allclose(
@@ -217,9 +217,9 @@ def test_equations_keep_the_digits_that_collinear_effects_cancel(data, model, we
     assert_allclose(printed, model.predict(X), atol=1e-3)
 
 
-def test_without_its_rows_partial_least_squares_draws_a_line_and_no_band(data):
+def test_without_its_rows_partial_least_squares_draws_a_line_and_no_band(data, fit_without_rows):
     X, y = data
-    model = sf.PLSRegressor().fit(X, y).forget_rows()
+    model = fit_without_rows(sf.PLSRegressor(), X, y)
     ax = model.plot_effect(0)
     x, effect = ax.lines[0].get_data()
     assert_allclose(effect, model.coef_[0] * (x - X.a.mean()), atol=1e-12)

@@ -1,1 +1,1 @@
-"""Standard errors, tests and intervals. Nothing here imports an estimator."""
+"""Tests, intervals and checks on residuals."""

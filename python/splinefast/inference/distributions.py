@@ -26,11 +26,6 @@ def t_multiplier(miss: Any, df: float) -> Any:
     return -special.stdtrit(df, miss / 2)
 
 
-def log_choose(offered: Any, used: Any) -> Any:
-    """The logarithm of a binomial coefficient."""
-    return -np.log1p(offered) - special.betaln(offered - used + 1, used + 1)
-
-
 def combined(p_values: Array, weights: Array) -> Array:
     """One p-value from dependent tests of one hypothesis, along the last axis. NaNs are skipped.
 

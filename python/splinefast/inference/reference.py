@@ -9,24 +9,24 @@ strict pilot search are also held, with a smooth curve in each predictor that it
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, BoolArray, IntArray, Terms
-from splinefast.inference.design import Design
+from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.data.source import Rows
+from splinefast.fitting.design import Design
+from splinefast.fitting.fit import Fit
+from splinefast.fitting.objective import Objective
 from splinefast.inference.distributions import combined, f_tail, ratio
-from splinefast.inference.estimate import Estimate
-from splinefast.inference.held_out import HeldOutError
-from splinefast.kernels.axes import Axes
-from splinefast.kernels.grids import even_shares, grid_points
-from splinefast.kernels.reduced import TermSolver
-from splinefast.kernels.search_plan import SearchPlan
-from splinefast.kernels.searcher import Searcher
-from splinefast.kernels.spline import Spline, merge_terms
-from splinefast.kernels.table import Rows
+from splinefast.model.evidence import ReferenceFit
+from splinefast.search.plan import SearchPlan
+from splinefast.search.searcher import Searcher
+from splinefast.terms.axes import Axes
+from splinefast.terms.basis import NO_GROUP, Basis
+from splinefast.terms.grids import even_shares, grid_points
+from splinefast.terms.spline import Spline
 
 # Level l has 2^l columns for each predictor, and beyond the second needs this many rows for each.
 _FINEST_LEVELS = 2, 4
@@ -38,6 +38,7 @@ _HELD_SHARE = 1 / 8
 _CURVE_SHARE = 1 / 5
 _MOST_COLUMNS = 600
 _MOST_KNOTS = 20
+_CURVE_DEGREE = 3
 # Lines may take this share, or all but this many rows.
 _LINE_SHARE = 3 / 4
 _SPARE_ROWS = 20
@@ -51,37 +52,25 @@ _VANISHED = 1e-22
 _DEPENDENT = 1e-10
 
 
-@dataclass(frozen=True)
-class ReferenceFit:
-    """A fit with less bias than a chosen model's."""
-
-    estimate: Estimate
-    # At unit error variance: what a fitted value may owe to terms that the rows had no room for.
-    unseen_variance: float
-    # Takes this fit's place in intervals for the response, where the model predicts better.
-    held_out: HeldOutError | None = None
-
-
 class Reference:
     """For one response. `linear` marks the predictors that may contribute a line only."""
 
-    def __init__(self, table: Rows, linear: BoolArray, degree: int) -> None:
-        self._rows, self._count, _ = table.shape
-        self._degree, self._responses = degree, table.responses
+    def __init__(self, source: Rows, linear: BoolArray, degree: int) -> None:
+        self._rows, self._count, _ = source.shape
+        self._degree, self._responses = degree, source.responses
         widest = min(self._rows / _ROWS_PER_COLUMN, _MOST_COLUMNS / self._count)
         finest = int(np.clip(np.log2(widest), *_FINEST_LEVELS))
         shares = even_shares(2**finest - 1)
-        profile = table.profile(shares)
+        profile = source.profile(shares)
         points = grid_points(profile, "quantile", shares, 1)
         points[linear | profile.is_polynomial(1)] = np.nan
         axes = Axes.of(profile, points, 1)
         self._bounds = profile.bounds
-        pilot, self._chosen = _pilot_terms(table, linear, degree)
-        curves = _curve_terms(table, pilot, linear)
-        self._terms, (fixed, self._pilot, self._curves) = merge_terms([axes.terms(), pilot, curves])
-        self._owners = self._terms["predictor"].copy()
-        self._owners[0] = -1
-        self._reduced = table.reduced(axes, self._terms)
+        pilot, self._chosen = _pilot_terms(source, linear, degree)
+        curves = _curve_terms(source, pilot, linear)
+        self._basis, (fixed, self._pilot, self._curves) = Basis.union([axes.basis(), pilot, curves])
+        self._owners, self._linear = self._basis.groups, linear
+        self._root = source.root(axes, self._basis)
 
         # Entry (predictor, slot) is a term's place, or -1. Slot 0 is the line, and level l ends
         # at slot 2^l.
@@ -96,15 +85,15 @@ class Reference:
 
     def overall_p_value(self) -> float:
         """Combines tests of all the predictors together with tests of each one alone."""
-        mean = Design.of(self._reduced, np.zeros(1, dtype=np.intp))
+        mean = Design(self._root, np.zeros(1, dtype=np.intp))
         products = self._products(np.arange(self._count), mean)
         total = products[0, -1, -1]
         alone = self._nested_tests(products, np.full(self._count, self._rows - 1))
         together = np.full(len(self._widths), np.nan)
         for level, width in enumerate(self._widths.tolist()):
             if self._has_room(width, _TESTED_SHARE):
-                solver = TermSolver(self._reduced, self._fixed(slice(None), width))
-                rss, rank = solver.solve(self._reduced.responses[:, 0])[1], solver.rank
+                design = Design(self._root, self._fixed(slice(None), width))
+                rss, rank = design.solve(self._root.responses[:, 0])[1], design.rank
                 together[level] = self._f_test(total, rss, rank - 1, self._rows - rank)
         # The two kinds of test have equal weight.
         weights = np.repeat([self._count, 1], [together.size, alone.size])
@@ -133,39 +122,27 @@ class Reference:
 
         The tests hold more, but that much would make intervals wide and ragged.
         """
-        is_knot = self._terms["side"][self._curves] != 0
+        is_knot = self._basis.is_knot[self._curves]
         curves = np.setdiff1d(self._curves, self._curves[is_knot][::2])
         plain = np.setdiff1d(np.arange(self._count), self._owners[self._curves[is_knot]])
         columns = np.union1d(self._fixed(plain, min(self._held_width, 4)), self._pilot)
         columns = np.union1d(columns, curves)
-        solver = TermSolver(self._reduced, columns)
-        design = Design.of_solver(solver)
-        response, (scale,) = self._reduced.responses[:, 0], self._responses.scales
+        design = Design(self._root, columns)
+        response, (scale,) = self._root.responses[:, 0], self._responses.scales
         # Not through the factor, whose large entries would leave their rounding in the fit.
-        coefficients = solver.solve(response)[0] / scale
+        coefficients = design.solve(response)[0] / scale
         coefficients[0] += self._responses.centres[0]
-        means = self._reduced.design[:, 0] @ self._reduced.design[:, columns]
-        spline = Spline(
-            self._terms[columns], coefficients, self._bounds, max(self._degree, 1), means / means[0]
-        )
+        means, weight = self._root.means()
+        degree = max(self._degree, _CURVE_DEGREE)
+        spline = Spline(self._basis[columns], coefficients, self._bounds, degree, means[columns])
         rss = (design.residuals(response) ** 2).sum() / scale / scale
         # A chosen term takes more from the residuals than its one degree of freedom.
         rank = design.rank + min(self._chosen, (self._rows - design.rank) / 2)
-        estimate = Estimate(
-            spline,
-            design.factor,
-            design.row_space,
-            None,
-            self._rows,
-            means[0],
-            rank,
-            rss,
-            np.nan,
-            np.nan,
-        )
+        totals = self._rows, weight, rank, float(rss), np.nan
+        fit = Fit(spline, design.factor, design.row_space, *totals, self._linear)
         # Three knots for every predictor would add this much to the mean leverage.
         missing = np.setdiff1d(self._fixed(plain, 4), columns)
-        return ReferenceFit(estimate, min(len(missing), self._rows) / means[0])
+        return ReferenceFit(fit, min(len(missing), self._rows) / weight)
 
     def _has_room(self, width: int, share: float = _HELD_SHARE) -> bool:
         """Whether every predictor can have this many columns at once."""
@@ -182,7 +159,7 @@ class Reference:
     def _held(self, *columns: IntArray) -> tuple[IntArray, Design]:
         """Some terms with the pilot's and the curves', and their design."""
         union = np.unique(np.concatenate([*columns, self._pilot, self._curves]))
-        return union, Design.of(self._reduced, union)
+        return union, Design(self._root, union)
 
     @property
     def _held_width(self) -> int:
@@ -197,12 +174,12 @@ class Reference:
             if len(wider) + self._widths[-1] - 1 > self._rows - _FEWEST_DF:
                 break
             columns = wider
-        return columns, Design.of(self._reduced, columns)
+        return columns, Design(self._root, columns)
 
     @cached_property
     def _unit_lines(self) -> Array:
         """(predictors, rows of the root): centred, at unit length, and 0 for a constant."""
-        ones, lines = self._reduced.design[:, 0], self._reduced.design.T[self._slots[:, 0]]
+        ones, lines = self._root.design[:, 0], self._root.design.T[self._slots[:, 0]]
         lines -= np.outer(lines @ ones / (ones @ ones), ones)
         lengths = np.where(self._slots[:, 0] >= 0, np.linalg.norm(lines, axis=1), np.inf)
         return lines / lengths[:, None]
@@ -221,7 +198,7 @@ class Reference:
         They are taken after the design, but for the predictor's own directions in `regained`. What
         is left only by rounding becomes 0.
         """
-        slots, root = self._slots[group], self._reduced
+        slots, root = self._slots[group], self._root
         values = np.empty((len(group), slots.shape[1] + 1, len(root.design)))
         values[:, :-1] = root.design.T[slots] * (slots >= 0)[..., None]
         values[:, -1] = root.responses[:, 0]
@@ -253,34 +230,34 @@ class Reference:
         return f_tail(np.where(before > 0, statistic, 0), df, residual_df)
 
 
-def _pilot_terms(table: Rows, linear: BoolArray, degree: int) -> tuple[Terms, int]:
+def _pilot_terms(source: Rows, linear: BoolArray, degree: int) -> tuple[Basis, int]:
     """An automatic search whose terms must each beat the best that noise would offer.
 
     Also counts the terms that it chose, which lines are not if it took them all.
     """
-    plan = SearchPlan.automatic(table, linear=linear)
-    searcher = Searcher(table, plan, plan.axes(table.profile(plan.shares), degree))
+    plan = SearchPlan.automatic(source, Objective(), linear=linear)
+    searcher = Searcher(source, plan, plan.axes(source.profile(plan.shares), degree))
     # Under GCV a term enters once its F passes 2(1 + penalty), and the largest of m from noise is
     # about 2 log m. Neighbouring knots are so alike that a predictor's count as a handful.
-    penalty = np.log(table.shape[1])
+    penalty = np.log(source.shape[1])
     found = searcher.automatic(penalties=(penalty + 2, penalty))[0]
-    knots = np.count_nonzero(found.terms["side"])
+    knots = np.count_nonzero(found.basis.is_knot)
     charged = found.df - found.rank - 2 * knots
-    return found.terms, round(charged / penalty) if penalty else len(found.terms) - 1
+    return found.basis, round(charged / penalty) if penalty else len(found.basis) - 1
 
 
-def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
+def _curve_terms(source: Rows, pilot: Basis, linear: BoolArray) -> Basis:
     """A cubic in each of the pilot's predictors, and knots in those it bends, as the rows allow."""
-    rows, pilot = table.shape[0], pilot[1:][~linear[pilot["predictor"][1:]]]
-    active = np.unique(pilot["predictor"])
-    bent = np.unique(pilot["predictor"][(pilot["side"] != 0) | (pilot["power"] > 1)])
+    rows, pilot = source.shape[0], pilot[1:][~linear[pilot.groups[1:]]]
+    active = np.unique(pilot.groups)
+    bent = np.unique(pilot.groups[pilot.is_knot | (pilot.powers > 1)])
     room = int(min(rows * _CURVE_SHARE, _MOST_COLUMNS))
-    degree = min(room // max(len(active), 1), 3)
+    degree = min(room // max(len(active), 1), _CURVE_DEGREE)
     knots = min(
         (room - degree * len(active)) // max(len(bent), 1), int(3 * rows**0.25), _MOST_KNOTS
     )
     shares = even_shares(knots)
-    profile = table.profile(np.append(shares, [0.25, 0.75]))
+    profile = source.profile(np.append(shares, [0.25, 0.75]))
     # Halfway between quantiles and even steps, as misfit is worst in the sparse tails. The steps
     # stop where a normal's values would, or a long tail would leave the bulk without knots.
     first, third = profile.quantiles[:, -2:].T
@@ -289,8 +266,8 @@ def _curve_terms(table: Rows, pilot: Terms, linear: BoolArray) -> Terms:
     lower, upper = np.maximum(lower, first - reach), np.minimum(upper, third + reach)
     steps = np.outer(lower, 1 - shares) + np.outer(upper, shares)
     points = (grid_points(profile, "quantile", shares, degree) + steps) / 2
-    terms = Axes.of(profile, points, degree).terms()
-    owners = terms["predictor"]
-    is_kept = np.where(terms["side"] != 0, np.isin(owners, bent), np.isin(owners, active))
-    is_kept[0] = True
-    return terms[is_kept]
+    basis = Axes.of(profile, points, degree).basis()
+    groups = basis.groups
+    return basis[
+        np.where(basis.is_knot, np.isin(groups, bent), np.isin(groups, [NO_GROUP, *active]))
+    ]

@@ -1,91 +1,118 @@
-"""The p-values of a summary, by each of the three methods."""
+"""Tests that take the terms as given, and bounds on them that allow for a search."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array
-from splinefast.inference.distributions import f_tail
-from splinefast.inference.estimate import Estimate, Selection
+from splinefast._inputs import Array, IntArray
+from splinefast.fitting.fit import Fit
+from splinefast.inference.distributions import f_tail, ratio, t_multiplier
+from splinefast.kernels.least_squares import solve_checked
+from splinefast.model.evidence import Significance
 
 # Keeps a Bonferroni factor finite.
 _LARGEST_LOG = 700
 
 
-@dataclass(frozen=True)
-class Significance:
-    """Overall, and for each predictor. NaN where there is nothing to test, or too little data."""
-
-    method: str  # "classical", "reference" or "bounded"
-    p_value: float
-    predictor_p_values: Array
-    # The classical statistics. The predictors' are None if the p-values do not come from them.
-    f_statistic: float
-    df: float
-    predictor_f: Array | None
-    predictor_df: Array | None
-    # Bonferroni's factor for each predictor's coefficients, or None if they have no valid test.
-    factors: Array | None
-    # Whether a predictor's test allows for all the others, and not only for its neighbours.
-    holds_every_line: bool = True
-
-    @classmethod
-    def classical(cls, estimate: Estimate) -> Significance:
-        """F tests that take the terms as given."""
-        overall, each = estimate.overall_test(), estimate.predictor_tests()
-        return cls(
-            "classical",
-            f_tail(*overall, estimate.residual_df),
-            f_tail(*each, estimate.residual_df),
-            *overall,
-            *each,
-            factors=np.ones(len(each[0])),
-        )
-
-    def bounded(self, selection: Selection) -> Significance:
-        """Times the number of models that could have been chosen. What was left out gets 1."""
-
-        def bound(p_values: Any, df: Any, log_factor: Any) -> Any:
-            return np.where(df > 0, np.minimum(p_values * _factor(log_factor), 1), 1)[()]
-
-        return replace(
-            self,
-            method="bounded",
-            p_value=bound(self.p_value, self.df, selection.log_models),
-            predictor_p_values=bound(
-                self.predictor_p_values, self.predictor_df, selection.log_each
-            ),
-            factors=_factor(selection.log_each),
-        )
-
-    def replaced(
-        self, p_value: float, predictor_p_values: Array, holds_every_line: bool
-    ) -> Significance:
-        """With p-values from the reference tests."""
-        return replace(
-            self,
-            method="reference",
-            p_value=p_value,
-            predictor_p_values=predictor_p_values,
-            predictor_f=None,
-            predictor_df=None,
-            holds_every_line=holds_every_line,
-        )
-
-    def undefined(self) -> Significance:
-        """For a constant response, whose statistics are ratios of rounding errors."""
-        return replace(
-            self,
-            p_value=np.nan,
-            predictor_p_values=np.full_like(self.predictor_p_values, np.nan),
-            f_statistic=np.nan,
-            predictor_f=None,
-            factors=None,
-        )
+def classical(fit: Fit) -> Significance:
+    """F tests."""
+    overall, each = _overall_test(fit), _predictor_tests(fit)
+    p_values = f_tail(*overall, fit.residual_df), f_tail(*each, fit.residual_df)
+    return Significance("classical", *p_values, *overall, *each, factors=np.ones(len(each[0])))
 
 
-def _factor(logarithm: Any) -> Any:
-    return np.exp(np.minimum(logarithm, _LARGEST_LOG))
+def bounded(fit: Fit, tests: Significance) -> Significance:
+    """Times the number of models that could have been chosen. What was left out gets 1."""
+    if fit.selection is None:
+        return tests
+    logs = fit.selection.log_models, fit.selection.log_each
+    overall, each = (np.exp(np.minimum(own, _LARGEST_LOG)) for own in logs)
+
+    def bound(p_values: Any, df: Any, factor: Any) -> Any:
+        return np.where(df > 0, np.minimum(p_values * factor, 1), 1)[()]
+
+    return replace(
+        tests,
+        method="bounded",
+        p_value=bound(tests.p_value, tests.df, overall),
+        predictor_p_values=bound(tests.predictor_p_values, tests.predictor_df, each),
+        factors=each,
+    )
+
+
+def undefined(tests: Significance) -> Significance:
+    """For a constant response, whose statistics are ratios of rounding errors."""
+    each = np.full_like(tests.predictor_p_values, np.nan)
+    blanks: dict[str, Any] = {"p_value": np.nan, "f_statistic": np.nan, "predictor_f": None}
+    return replace(tests, predictor_p_values=each, factors=None, **blanks)
+
+
+def coefficient_tests(fit: Fit, factors: Array | None, owners: list[int], level: float) -> Any:
+    """The fields of a summary for the intercept and the textbook's columns, of these inputs."""
+    to_textbook = fit.spline.textbook_map()
+    coef, variances = to_textbook @ fit.spline.coefficients, fit.variances(to_textbook)
+    used = abs(to_textbook).sum(axis=1) > 0
+    used[0] = fit.has_intercept
+    estimable = used & ~np.isinf(variances)
+    std_error = np.sqrt(np.where(estimable, variances, np.nan) * fit.residual_variance)
+    # The intercept moves with every predictor's terms.
+    each = (
+        np.full(len(coef), np.nan) if factors is None else np.append(factors.max(), factors[owners])
+    )
+    t_values = ratio(coef, np.where(np.isnan(each), np.nan, std_error))
+    # The quantile is slow, and the factors are often all the same.
+    misses = (1 - level) / (each[0] if (each == each[0]).all() else each)
+    margins = t_multiplier(misses, fit.residual_df) * std_error
+    return {
+        "coef": coef,
+        "std_error": std_error,
+        "t_values": t_values,
+        "p_values": np.minimum(each * f_tail(t_values**2, 1, fit.residual_df), 1),
+        "lower": coef - margins,
+        "upper": coef + margins,
+        "used": used,
+        "estimable": estimable,
+    }
+
+
+def _overall_test(fit: Fit) -> tuple[float, float]:
+    """F and its numerator's degrees of freedom, for dropping every predictor."""
+    explained, df = max(fit.tss - fit.rss, 0), fit.df - fit.has_intercept
+    if not fit.is_projection:
+        explained, df = _wald(fit, np.arange(1, len(fit.factor)))
+    return ratio(explained if df else np.nan, df * fit.residual_variance), df
+
+
+def _predictor_tests(fit: Fit) -> tuple[Array, Array]:
+    """The same for dropping each group of terms."""
+    sizes = fit.spline.basis.sizes(len(fit.linear))
+    starts = 1 + np.cumsum(sizes) - sizes
+    squares, df = np.zeros((2, len(sizes)))
+    # A group with one term needs only its t statistic, and there may be thousands.
+    is_single = sizes == 1
+    columns = starts[is_single]
+    variances = (fit.factor[columns] ** 2).sum(axis=1)
+    squares[is_single] = ratio(fit.spline.coefficients[columns] ** 2, variances)
+    df[is_single] = variances > 0
+    if fit.row_space is not None:
+        df[is_single] *= fit.row_space.holds((fit.row_space.basis[columns] ** 2).sum(axis=1), 1)
+    for index in np.flatnonzero(sizes > 1):
+        squares[index], df[index] = _wald(fit, starts[index] + np.arange(sizes[index]))
+    return ratio(np.where(df > 0, squares, np.nan), df * fit.residual_variance), df
+
+
+def _wald(fit: Fit, columns: IntArray) -> tuple[float, int]:
+    """The sum of squares and the rank of the hypothesis that these coefficients are 0."""
+    factor, values = fit.factor[columns], fit.spline.coefficients[columns]
+    if fit.row_space is not None:
+        functions = fit.row_space.within(columns)
+        factor, values = functions @ factor, functions @ values
+    if not factor.size:
+        return 0, 0
+    sizes = np.sqrt((factor**2).sum(axis=1))
+    sizes[sizes == 0] = 1
+    shortest = solve_checked(factor / sizes[:, None], values / sizes)
+    return float(shortest.x @ shortest.x), shortest.rank

@@ -1,1 +1,1 @@
-"""Array functions that need only NumPy."""
+"""The public array functions, which need only NumPy."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from splinefast import _splinefast
-from splinefast._inputs import Array, Data, Terms, as_columns, as_threads, column_names
-from splinefast.kernels.options import Predictors, as_degree
+from splinefast._frames import column_names
+from splinefast._inputs import Array, Data, as_columns, as_threads
+from splinefast.data.columns import Columns, as_degree
+from splinefast.terms.basis import Basis
 
 
 def truncated_basis(
@@ -31,23 +32,17 @@ def truncated_basis(
     """
     threads = as_threads(n_threads)
     values = as_columns(X, "X", threads=threads)
-    vectors = Predictors(values.shape[1], column_names(X)).points(knots, "knots")
-    terms = _splinefast.textbook_terms(vectors, as_degree(degree))[0 if intercept else 1 :]
-    return filled_basis(values, terms, out, threads)
-
-
-def filled_basis(X: Array, terms: Terms, out: Array | None, threads: int) -> Array:
-    """The terms' values on a checked matrix."""
-    shape = (len(X), len(terms))
+    vectors = Columns(values.shape[1], column_names(X)).points(knots, "knots")
+    basis = Basis.textbook(vectors, as_degree(degree))
+    basis = basis if intercept else basis[1:]
     if out is None:
-        out = np.empty(shape)
-    elif not (isinstance(out, np.ndarray) and out.dtype == np.float64 and out.shape == shape):
+        return basis.values(values, threads)
+    shape = (len(values), len(basis))
+    if not (isinstance(out, np.ndarray) and out.dtype == np.float64 and out.shape == shape):
         raise ValueError(f"out must be a float64 array of shape {shape}")
-    elif not out.flags.writeable:
+    if not out.flags.writeable:
         raise ValueError("out is read-only")
-    elif np.may_share_memory(out, X) or not (out.flags.forc and out.flags.aligned):
-        out[...] = filled_basis(X, terms, None, threads)
-        return out
-    if out.size:
-        _splinefast.fill_basis(X, terms, out, threads)
+    if out.flags.forc and out.flags.aligned and not np.may_share_memory(out, values):
+        return basis.values(values, threads, out)
+    out[...] = basis.values(values, threads)
     return out

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
-import numpy as np
-
-from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
     Data,
@@ -17,10 +12,9 @@ from splinefast._inputs import (
     as_weights,
     used_rows,
 )
-from splinefast.kernels.options import LARGEST_GRID, as_degree, unpadded
-from splinefast.kernels.profile import Profile, profile_of
-
-SPACINGS = ("quantile", "uniform")
+from splinefast.data.columns import as_degree
+from splinefast.terms.grids import LARGEST_GRID, SPACINGS, even_shares, grid_points, unpadded
+from splinefast.terms.profile import profile_of
 
 
 def knot_grid(
@@ -54,21 +48,3 @@ def knot_grid(
         values = values[used_rows(as_weights(weights, (len(values),)))]
     shares = even_shares(size)
     return unpadded(grid_points(profile_of(values, shares, threads), spacing, shares, degree))
-
-
-@lru_cache(maxsize=64)
-def even_shares(size: int) -> Array:
-    """j / (size + 1) for j = 1..size."""
-    shares = np.arange(1.0, size + 1) / (size + 1)
-    shares.flags.writeable = False
-    return shares
-
-
-def grid_points(profile: Profile, spacing: str, shares: Array, degree: int) -> Array:
-    """A row for each predictor, with NaN for dropped points. The profile has these quantiles."""
-    return _splinefast.place_grids(profile.table, shares, spacing == "uniform", degree)
-
-
-def without_slivers(profile: Profile, points: Array, degree: int) -> Array:
-    """Given points, with NaN for those that are inside the range only by rounding."""
-    return _splinefast.without_slivers(profile.table, points, degree)

@@ -21,12 +21,13 @@ from splinefast._inputs import (
     as_weights,
     require_finite,
 )
+from splinefast.storage.state import Stored
 
 DEFAULT_RTOL = 1e-13
 
 
 @dataclass(frozen=True)
-class LeastSquares:
+class LeastSquares(Stored):
     """What `lstsq` returns. For a stack, every field has a leading axis over the problems.
 
     Attributes
@@ -106,7 +107,7 @@ def solve_checked(
     return _result(_splinefast.least_squares(a, b, weights, rtol, intercept, threads))
 
 
-class Factorization:
+class Factorization(Stored):
     """A matrix factored once, for new right-hand sides and for what depends on it alone.
 
     It keeps its own copy of `a`, unless `copy=False` promises that `a` will not change.
@@ -176,10 +177,10 @@ class Factorization:
     def dependent(self) -> BoolArray:
         return self._facts.dependent
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         return {"a": self._matrix, **self._options}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: dict[str, Any]) -> None:
         Factorization.__init__(self, **state)
 
     def solve(self, b: Data) -> LeastSquares:

@@ -8,12 +8,14 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, IntArray, as_floats, as_number
-from splinefast.kernels.options import LARGEST_GRID, Predictors, as_degree
-from splinefast.kernels.table import Rows
+from splinefast.data.columns import Columns, as_degree
+from splinefast.data.source import Rows
+from splinefast.storage.state import Stored
+from splinefast.terms.grids import LARGEST_GRID, stacked
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Stored):
     """One entry for each candidate."""
 
     gcv: Array
@@ -47,15 +49,15 @@ def gcv_scores(
     knot_penalty : float
         GCV is n·RSS/(n − df)², where df is the design's rank plus this for each knot.
     """
-    table = Rows.read(X, y, weights, n_threads)
-    knots = _read_candidates(candidates, table.X.shape[1])
+    source = Rows.read(X, y, weights, n_threads)
+    knots = _read_candidates(candidates, source.X.shape[1])
     degree, penalty = as_degree(degree), as_number(knot_penalty, "knot_penalty")
     flat = knots.reshape(len(knots), -1)
     rss, rank = _splinefast.score_candidates(
-        table.X, table.Y, table.unit_weights, table.weight_unit, flat, degree, table.threads
+        source.X, source.Y, source.unit_weights, source.weight_unit, flat, degree, source.threads
     )
     df = rank + penalty * (flat == flat).sum(axis=1) if penalty else rank
-    return Scores(_splinefast.gcv_of(rss, df, len(table.X)), rss, rank)
+    return Scores(_splinefast.gcv_of(rss, df, len(source.X)), rss, rank)
 
 
 def _read_candidates(candidates: Data, predictors: int) -> Array:
@@ -64,7 +66,7 @@ def _read_candidates(candidates: Data, predictors: int) -> Array:
     except ValueError:
         if not isinstance(candidates, list | tuple):
             raise
-        knots = _padded(candidates, predictors)
+        knots = stacked([Columns(predictors).grids(own, "a candidate") for own in candidates])
     if predictors == 1 and knots.ndim == 2:
         knots = knots[:, None]
     if knots.ndim != 3 or knots.shape[1] != predictors:
@@ -79,11 +81,3 @@ def _read_candidates(candidates: Data, predictors: int) -> Array:
         candidate, column, _ = np.argwhere(np.isinf(knots))[0]
         raise ValueError(f"candidates contains infinity in candidate {candidate}, column {column}")
     return knots
-
-
-def _padded(candidates: Data, predictors: int) -> Array:
-    each = [Predictors(predictors).grids(knots, "a candidate") for knots in candidates]
-    result = np.full((len(each), predictors, max(own.shape[1] for own in each)), np.nan)
-    for target, own in zip(result, each, strict=True):
-        target[:, : own.shape[1]] = own
-    return result

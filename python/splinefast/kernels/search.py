@@ -7,19 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from splinefast import _splinefast
-from splinefast._inputs import Array, BoolArray, Data, IntArray, as_integer, column_names
+from splinefast._frames import column_names
+from splinefast._inputs import Array, BoolArray, Data, IntArray, as_integer
 from splinefast._splinefast import gcv_of
-from splinefast.kernels.options import Predictors, as_degree, unpadded
-from splinefast.kernels.search_plan import SearchPlan
-from splinefast.kernels.searcher import Searcher
-from splinefast.kernels.table import Rows
+from splinefast.data.columns import Columns, as_degree
+from splinefast.data.source import Rows
+from splinefast.fitting.objective import Objective
+from splinefast.search.plan import Options, SearchPlan
+from splinefast.search.searcher import Searcher
+from splinefast.storage.state import Stored
+from splinefast.terms.basis import knots_of
+from splinefast.terms.grids import unpadded
 
 _LARGEST_TABLE = 1_000_000
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Candidates(Stored):
     """The best candidates of a search, best first."""
 
     knots: Array  # (candidates, predictors, knots), padded with NaN, as `gcv_scores` takes
@@ -40,7 +44,7 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class KnotSearch:
+class KnotSearch(Stored):
     """What `search_knots` returns.
 
     Attributes
@@ -108,28 +112,19 @@ def search_knots(
 
     Options for each predictor may be mappings, and may name a data frame's columns.
     """
-    table = Rows.read(X, y, weights, n_threads)
-    rows, count, _ = table.shape
-    plan = SearchPlan.read(
-        Predictors(count, column_names(X)),
-        rows,
-        n_knots=n_knots,
-        grid=grid,
-        spacing=spacing,
-        layout=layout,
-        linear=linear,
-        knot_penalty=knot_penalty,
-        min_segment=min_segment,
-    )
+    source = Rows.read(X, y, weights, n_threads)
+    rows, count, _ = source.shape
+    options = Options(n_knots, grid, spacing, layout, linear, min_segment)
+    predictors, objective = Columns(count, column_names(X)), Objective.read(knot_penalty)
+    plan = SearchPlan.read(predictors, rows, options, objective)
     degree, keep = as_degree(degree), as_integer(keep, "keep", 1, _LARGEST_TABLE)
-    searcher = Searcher(table, plan, plan.axes(plan.profile(table), degree), progress=progress)
+    searcher = Searcher(source, plan, plan.axes(plan.profile(source), degree), progress=progress)
     models, exact = searcher.run(keep)
 
-    terms, totals, ranks, charges = zip(*models, strict=True)
+    bases, totals, ranks, charges = zip(*models, strict=True)
     rss, df = searcher.sample.mean_rss(np.array(totals)), np.array(charges)
-    knots = _splinefast.knots_of(list(terms), count)
+    knots = knots_of(bases, count)
     best = Candidates(knots, gcv_of(rss, df, rows), rss, np.array(ranks), df)
-    active = np.zeros(count, dtype=bool)
-    active[terms[0]["predictor"][1:]] = True
+    active = bases[0].sizes(count) > 0
     first = best.gcv.item(0), rss.item(0), ranks[0], charges[0]
     return KnotSearch(unpadded(knots[0]), active, *first, exact, best)

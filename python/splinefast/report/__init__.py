@@ -1,1 +1,1 @@
-"""Summaries, equations and plots. Nothing here imports an estimator."""
+"""Summaries, equations and plots of a Model, and of plain results."""

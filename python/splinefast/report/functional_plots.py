@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
+from splinefast.curves.spatial import gathered
 from splinefast.report.plots import legend, new_axes
 
 if TYPE_CHECKING:
@@ -78,28 +79,6 @@ def plot_coefficients(
     return _plot_curves(times, curves[:-1], classes[:-1], f"against {classes[-1]}", names, ax)
 
 
-def _gathered(coords: Array) -> Array:
-    """Sites with their longitudes on the shortest arc that holds them, which may pass 180°."""
-    ordered = np.sort(coords[:, 0] % 360)
-    west = ordered[np.diff(ordered, prepend=ordered[-1] - 360).argmax()]
-    longitudes = coords[:, 0] % 360
-    longitudes[longitudes < west] += 360
-    if np.ptp(longitudes) > np.ptp(coords[:, 0]) - 1e-9:
-        return coords
-    return np.column_stack([longitudes - 360 * (longitudes.max() > 360), coords[:, 1]])
-
-
-def map_grid(coords: Array, cells: int, *, lonlat: bool = False) -> Array:
-    """(cells, cells, 2) points that cover the sites with a margin, in rows from the bottom."""
-    coords = _gathered(coords) if lonlat else coords
-    low, high = coords.min(axis=0), coords.max(axis=0)
-    margin = 0.06 * ((high - low).max() or 1)
-    low, high = low - margin, high + margin
-    if lonlat:
-        low, high = np.maximum(low, (-360, -90)), np.minimum(high, (360, 90))
-    return np.stack(np.meshgrid(*np.linspace(low, high, cells).T), axis=-1)
-
-
 def plot_class_map(
     grid: Array,
     probabilities: Array,
@@ -110,7 +89,7 @@ def plot_class_map(
     lonlat: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw sites by class, over the most probable class at each point of a `map_grid`.
+    """Draw sites by class, over the most probable class at each point of a (cells, cells, 2) grid.
 
     `labels` index `classes`. The colour fades as the lead over the next class shrinks.
     """
@@ -126,8 +105,8 @@ def plot_class_map(
     aspect = 1 / np.cos(np.radians((bottom + top) / 2)) if lonlat else 1
     extent = left, right, bottom, top
     panel.imshow(image, origin="lower", extent=extent, aspect=aspect, interpolation="bilinear")
-    if lonlat and (gathered := _gathered(coords)) is not coords:
-        coords = gathered
+    if lonlat and (moved := gathered(coords) if len(coords) else coords.copy()) is not coords:
+        coords = moved
         panel.xaxis.set_major_formatter(
             lambda x, _: f"{180 - (180 - x) % 360:g}".replace("-", "\N{MINUS SIGN}")
         )

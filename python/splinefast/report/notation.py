@@ -26,7 +26,7 @@ class Notation:
         return f"^{power}" if power > 1 else ""
 
     def positive_part(self, difference: str) -> str:
-        return f"({difference})+"
+        return f"max({difference}, 0)"
 
     def call(self, index: int, name: str) -> str:
         return f"f{index}({self.name(name)})"

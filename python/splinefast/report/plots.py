@@ -11,7 +11,7 @@ import numpy as np
 from splinefast._inputs import Array, IntArray
 from splinefast.report.table import printable
 
-Axes: TypeAlias = Any
+Panel: TypeAlias = Any
 
 _GREY = "0.45"
 _LONGEST_LABEL = 32
@@ -31,7 +31,7 @@ def new_axes(rows: int = 1, columns: int = 1, **options: Any) -> Any:
     return pyplot.subplots(rows, columns, layout="constrained", **options)[1]
 
 
-def panels(count: int, axes: Any) -> list[Axes]:
+def panels(count: int, axes: Any) -> list[Panel]:
     """Axes for `count` plots on one vertical scale: the first of those given, or a new grid."""
     if axes is not None:
         given = list(np.ravel(axes))
@@ -57,7 +57,7 @@ def literal(name: str) -> str:
     return _shortened(name).replace("$", r"\$")
 
 
-def _labelled(ax: Axes, x: str, y: str, *, counts: bool = False) -> Axes:
+def _labelled(ax: Panel, x: str, y: str, *, counts: bool = False) -> Panel:
     ax = new_axes() if ax is None else ax
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
@@ -66,17 +66,17 @@ def _labelled(ax: Axes, x: str, y: str, *, counts: bool = False) -> Axes:
     return ax
 
 
-def _scatter(ax: Axes, x: Array, y: Array) -> None:
+def _scatter(ax: Panel, x: Array, y: Array) -> None:
     step = math.ceil(len(x) / _MOST_POINTS)
     opacity = float(np.clip(8 / math.sqrt(len(x) / step), 0.15, 0.7))
     ax.scatter(x[::step], y[::step], s=10, color=_GREY, alpha=opacity, linewidths=0)
 
 
-def _mark(ax: Axes, x: Any, y: Any, color: Any = "C3") -> None:
+def _mark(ax: Panel, x: Any, y: Any, color: Any = "C3") -> None:
     ax.plot(x, y, "o", color=color, markerfacecolor="white", markeredgewidth=1.5, zorder=4)
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], title: str = "") -> None:
+def legend(ax: Panel, handles: Sequence[Any], labels: Sequence[Any], title: str = "") -> None:
     """Beside the axes, where it hides neither data nor a title. Labels are shown as they are."""
     place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     # Set afterwards, as matplotlib would hide a label that starts with an underscore.
@@ -86,12 +86,12 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], title: str =
         text.set(text=_shortened(str(label)), parse_math=False, usetex=False)
 
 
-def _legend_if_few(ax: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
+def _legend_if_few(ax: Panel, lines: Sequence[Any], labels: Sequence[str]) -> None:
     if 1 < len(lines) <= _MOST_NAMES:
         legend(ax, lines, labels)
 
 
-def _band(ax: Axes, x: Array, fit: Array, half_widths: Array) -> None:
+def _band(ax: Panel, x: Array, fit: Array, half_widths: Array) -> None:
     style = {"color": "C0", "alpha": 0.25, "linewidth": 0}
     ax.fill_between(x, fit - half_widths, fit + half_widths, **style)
     # Matplotlib leaves out what is infinite, and no band would look like certainty.
@@ -107,8 +107,8 @@ def effect(
     knots: Array,
     points: tuple[Array, Array] | None,
     names: tuple[str, str],
-    ax: Axes = None,
-) -> Axes:
+    ax: Panel = None,
+) -> Panel:
     """A partial effect with any band and partial residuals. The knots are among `x`."""
     ax = _labelled(ax, literal(names[0]), "")
     # A panel that shares its scale with the one to its left shares that one's label too.
@@ -129,8 +129,8 @@ def error_curves(
     labels: Sequence[str],
     marked: Any,
     names: tuple[str, str],
-    ax: Axes = None,
-) -> Axes:
+    ax: Panel = None,
+) -> Panel:
     """An error, such as GCV, for each row of `curves`, with a mark at each one's chosen x."""
     is_count = x.dtype.kind == "i"
     ax = _labelled(ax, literal(names[0]), names[1], counts=is_count)
@@ -146,7 +146,7 @@ def error_curves(
     return ax
 
 
-def scree(shares: Array, ax: Axes = None) -> Axes:
+def scree(shares: Array, ax: Panel = None) -> Panel:
     """Each component's share of the predictors' variance, and the running total."""
     ax = _labelled(ax, "component", "share of variance", counts=True)
     numbers = np.arange(1, len(shares) + 1)
@@ -157,7 +157,7 @@ def scree(shares: Array, ax: Axes = None) -> Axes:
     return ax
 
 
-def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Axes = None) -> Axes:
+def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Panel = None) -> Panel:
     """Each row of (components, predictors): as bars if few, lines if smooth, or a heat map."""
     ax = _labelled(ax, "", "loading")
     places, shown = np.arange(len(names)), _named_places(np.abs(values).max(axis=0))
@@ -192,7 +192,7 @@ def _named_places(sizes: Array) -> list[int]:
     return sorted(shown)
 
 
-def residuals(fitted: Array, standardized: Array, response: str, ax: Axes = None) -> Axes:
+def residuals(fitted: Array, standardized: Array, response: str, ax: Panel = None) -> Panel:
     """Standardised residuals against fitted values."""
     ax = _labelled(ax, f"fitted {literal(response)}", "standardised residual")
     _scatter(ax, fitted, standardized)
@@ -200,7 +200,7 @@ def residuals(fitted: Array, standardized: Array, response: str, ax: Axes = None
     return ax
 
 
-def normal_quantiles(standardized: Array, ax: Axes = None) -> Axes:
+def normal_quantiles(standardized: Array, ax: Panel = None) -> Panel:
     """The Q-Q plot of standardised residuals."""
     from scipy import stats
 

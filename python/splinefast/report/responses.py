@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array
-from splinefast.kernels.options import Predictors
+from splinefast.data.columns import Columns
+from splinefast.data.schema import Schema
 from splinefast.report.table import Report, Table
 
 
@@ -25,7 +26,7 @@ class ByResponse(Report):
     residual_correlation: Array | None = None
 
     def __getitem__(self, response: int | str) -> Any:
-        return self.reports[Predictors(len(self.names), self.names).index(response, "response")]
+        return self.reports[Columns(len(self.names), self.names).index(response, "response")]
 
     def __len__(self) -> int:
         return len(self.reports)
@@ -60,3 +61,10 @@ class ByResponse(Report):
             }
             parts.append(Table("Residual correlation", columns))
         return parts
+
+
+def by_response(schema: Schema, reports: list[Any], correlation: Array | None = None) -> Any:
+    """The one report, if y had one dimension."""
+    return (
+        reports[0] if schema.is_flat else ByResponse(schema.responses.labels, reports, correlation)
+    )

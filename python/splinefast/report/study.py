@@ -9,7 +9,10 @@ import numpy as np
 
 from splinefast._inputs import Array
 from splinefast.report import plots
+from splinefast.report.labels import knot_digits
 from splinefast.report.table import Report, Table
+from splinefast.search.mixtures import knot_counts
+from splinefast.terms.grids import unpadded
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,3 +68,40 @@ class Study(Report):
         if np.any(self.loo_rmse > self.linear_loo_rmse):
             notes[0] += " Even so, linear regression predicts better: the winner overfits."
         return [self.comparison, Table("Leave-one-out RMSE", errors), *notes, *self.notes]
+
+
+def tabulate(key: int | str, candidates: Any, total: float, rows: int, bounds: Array) -> Table:
+    digits = [
+        knot_digits([*own[~np.isnan(own)], *ends])
+        for own, ends in zip(candidates.knots.swapaxes(0, 1), bounds, strict=True)
+    ]
+    columns = {
+        "place": np.arange(1, len(candidates) + 1),
+        "gcv": candidates.gcv,
+        "r2": 1 - candidates.rss / (total or np.nan),
+        "mse": candidates.rss / rows,
+        "rank": candidates.rank,
+        "knots": [
+            "; ".join(
+                " ".join(f"{knot:.{count}g}" for knot in own) or "-"
+                for own, count in zip(unpadded(matrix), digits, strict=True)
+            )
+            for matrix in candidates.knots
+        ],
+    }
+    return Table(f"Best candidates: {_label(key)}", columns)
+
+
+def _label(key: int | str) -> str:
+    return key if isinstance(key, str) else f"{key} knot{'s' * (key > 1)}"
+
+
+def compare(
+    found: dict[int | str, Any], tables: dict[int | str, Table], winner: int | str
+) -> Table:
+    columns: dict[str, Any] = {"search": list(map(_label, found))}
+    for name in ("gcv", "r2", "mse", "rank"):
+        columns[name] = np.array([table[name][0] for table in tables.values()])
+    columns["counts"] = [",".join(map(str, knot_counts(own.knots)[0])) for own in found.values()]
+    columns["note"] = ["winner" * (key == winner) for key in found]
+    return Table("Knot study", columns)

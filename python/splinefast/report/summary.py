@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray
-from splinefast.inference.distributions import f_tail, ratio, t_multiplier
-from splinefast.inference.estimate import Estimate
-from splinefast.inference.significance import Significance
-from splinefast.report.labels import Column, term_labels
+from splinefast.fitting.fit import Fit
+from splinefast.fitting.linear import Lines
+from splinefast.inference.distributions import ratio
+from splinefast.inference.significance import classical, coefficient_tests, undefined
+from splinefast.model.evidence import Significance
+from splinefast.model.model import Model
+from splinefast.report.labels import term_labels
+from splinefast.report.responses import by_response
 from splinefast.report.table import Report, Table
 
 _METHOD_NOTES = {
@@ -22,6 +27,10 @@ _METHOD_NOTES = {
     "bounded": "The p-values allow for the choice of the {} by Bonferroni's bound, which is "
     "conservative. For sharper tests, give the model its rows with restore_rows(X, y).",
 }
+_JACKKNIFE_NOTE = (
+    "Partial least squares uses more degrees of freedom than its rank. Its standard errors come "
+    "from a jackknife on the rows."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -128,81 +137,91 @@ class Summary(Report):
         return [self.statistics, self.anova, self.predictors, self.coefficients, *self.notes]
 
 
-def summarise(
-    estimate: Estimate,
-    significance: Significance,
-    *,
-    model: str,
+def summarise(model: Model[Any], title: str, is_classical: bool, level: float) -> Any:
+    """A `Summary`, or a `ByResponse` of them."""
+    (fits, inputs), evidence, notes = model.tabulated, model.seen, list(model.found.notes)
+    if isinstance(model.function, Lines) and model.components is not None and not is_classical:
+        if not evidence.saw_rows:
+            notes.append("Tests of each predictor need the rows: call restore_rows(X, y).")
+        if not fits[0].has_df:
+            notes.append(_JACKKNIFE_NOTE)
+            factors = evidence.jackknife()
+            if factors is None:
+                factors = np.full((len(fits), 1 + inputs.count, 1), np.nan)
+            fits = [
+                replace(fit, factor=factor / (np.sqrt(fit.residual_variance) or np.nan))
+                for fit, factor in zip(fits, factors, strict=True)
+            ]
+    summaries = [
+        _summary(
+            fit,
+            classical(fit) if is_classical else own.tests(),
+            title,
+            name,
+            inputs.labels,
+            level,
+            notes,
+        )
+        for fit, own, name in zip(
+            fits, evidence.responses, model.schema.responses.labels, strict=True
+        )
+    ]
+    if (correlation := evidence.residual_products()) is not None:
+        sizes = np.sqrt(np.diag(correlation))
+        correlation = ratio(correlation, np.outer(sizes, sizes))
+    return by_response(model.schema, summaries, correlation)
+
+
+def _summary(
+    fit: Fit,
+    tests: Significance,
+    title: str,
     response: str,
     names: list[str],
     level: float,
     notes: list[str],
 ) -> Summary:
-    """Put a fit and its tests in the textbook's terms."""
-    if estimate.is_constant:
-        significance = significance.undefined()
+    """A fit and its tests in the textbook's terms."""
+    if fit.is_constant:
+        tests = undefined(tests)
         notes = [*notes, "The response is constant, so there is nothing to test."]
-    columns = estimate.spline.textbook_columns()
-    to_textbook = estimate.textbook_map
-    coef = to_textbook @ estimate.spline.coefficients
-    used = abs(to_textbook).sum(axis=1) > 0
-    used[0] = estimate.has_intercept
-    variances = estimate.variances(to_textbook)
-    estimable = used & ~np.isinf(variances)
-    std_error = np.sqrt(np.where(estimable, variances, np.nan) * estimate.residual_variance)
-    factors = _coefficient_factors(significance.factors, columns)
-    t_values = ratio(coef, np.where(np.isnan(factors), np.nan, std_error))
-    # The quantile is slow, and the factors are often all the same.
-    misses = (1 - level) / (factors[0] if (factors == factors[0]).all() else factors)
-    margins = t_multiplier(misses, estimate.residual_df) * std_error
-    unexplained = estimate.rss / estimate.tss if estimate.tss > 0 else np.nan
-    total_df = estimate.rows - estimate.has_intercept
+    columns = fit.spline.textbook_columns()
+    each = coefficient_tests(fit, tests.factors, [index for index, _, _ in columns], level)
+    unexplained = fit.rss / fit.tss if fit.tss > 0 else np.nan
+    total_df = fit.rows - fit.has_intercept
     # Without a valid count of degrees of freedom, nothing that needs one is given.
-    known = 1 if estimate.has_df else np.nan
+    known = 1 if fit.has_df or tests.method == "classical" else np.nan
+    # The tests are the model's own, so a caller who edits a summary must not reach them.
     predictors = {
-        "predictor": names,
-        "df": significance.predictor_df,
-        "F": significance.predictor_f,
-        "p_value": significance.predictor_p_values,
+        "predictor": list(names),
+        "df": copy(tests.predictor_df),
+        "F": copy(tests.predictor_f),
+        "p_value": (predictor_p_values := tests.predictor_p_values.copy()),
     }
     return Summary(
-        model=model,
+        model=title,
         response=response,
-        terms=["intercept", *term_labels(columns, names, estimate.spline.bounds)],
-        coef=coef,
-        std_error=std_error,
-        t_values=t_values,
-        p_values=np.minimum(factors * f_tail(t_values**2, 1, estimate.residual_df), 1),
-        lower=coef - margins,
-        upper=coef + margins,
+        terms=["intercept", *term_labels(columns, names, fit.spline.bounds)],
+        **each,
         level=level,
-        used=used,
-        estimable=estimable,
-        tests=significance.method,
-        f_statistic=significance.f_statistic,
-        p_value=significance.p_value,
-        predictor_p_values=significance.predictor_p_values,
+        tests=tests.method,
+        f_statistic=np.float64(tests.f_statistic),
+        p_value=np.float64(tests.p_value),
+        predictor_p_values=predictor_p_values,
         predictors=Table("Each predictor, given the others", _defined(predictors)),
-        n_samples=estimate.rows,
-        rank=estimate.rank,
-        df_model=(estimate.rank - estimate.has_intercept) * known,
-        df_residual=estimate.residual_df * known,
-        sse=estimate.rss,
-        sst=estimate.tss,
+        n_samples=fit.rows,
+        rank=fit.df,
+        df_model=(fit.df - fit.has_intercept) * known,
+        df_residual=fit.residual_df * known,
+        sse=fit.rss,
+        sst=fit.tss,
         r2=1 - unexplained,
-        adjusted_r2=1 - unexplained * total_df / (estimate.residual_df or np.nan) * known,
-        gcv=estimate.gcv * known,
-        mse=estimate.rss / estimate.rows,
-        residual_variance=estimate.residual_variance * known,
-        notes=[*_notes(estimate, significance, used, estimable), *notes],
+        adjusted_r2=1 - unexplained * total_df / (fit.residual_df or np.nan) * known,
+        gcv=fit.gcv * known,
+        mse=fit.rss / fit.rows,
+        residual_variance=fit.residual_variance * known,
+        notes=[*_notes(fit, tests, each["used"], each["estimable"]), *notes],
     )
-
-
-def _coefficient_factors(factors: Array | None, columns: list[Column]) -> Array:
-    if factors is None:
-        return np.full(1 + len(columns), np.nan)
-    # The intercept moves with every predictor's terms.
-    return np.append(factors.max(), factors[[predictor for predictor, _, _ in columns]])
 
 
 def _defined(columns: dict[str, Any]) -> dict[str, Any]:
@@ -215,30 +234,28 @@ def _defined(columns: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _notes(
-    estimate: Estimate, significance: Significance, used: BoolArray, estimable: BoolArray
-) -> list[str]:
+def _notes(fit: Fit, tests: Significance, used: BoolArray, estimable: BoolArray) -> list[str]:
     notes = []
-    if estimate.selection is not None:
-        subject = estimate.selection.subject
-        notes.append(_METHOD_NOTES[significance.method].format(subject))
-        if significance.method != "classical" and significance.factors is not None:
+    if fit.selection is not None:
+        subject = fit.selection.subject
+        notes.append(_METHOD_NOTES[tests.method].format(subject))
+        if tests.method != "classical" and tests.factors is not None:
             notes.append(
                 f"Standard errors are conditional on the {subject}. The coefficients' p-values and "
                 "intervals are widened for the alternatives, unlike those of tests='classical'."
             )
-    if not significance.holds_every_line:
+    if not tests.holds_every_line:
         notes.append(
             "There are too few rows to test a predictor given all the others. Its test assumes "
             "that their effects are few, or are captured by those most correlated with it. If "
             "many have effects, its p-value is too small."
         )
-    if not estimate.has_intercept:
+    if not fit.has_intercept:
         notes.append("There is no intercept, so sums of squares are about zero.")
     if not used[1:].all():
         notes.append("Columns that the model does not use have coefficient 0, and are not listed.")
     if (used & ~estimable).any():
         notes.append("Other values of the coefficients marked 'not estimable' fit equally well.")
-    if estimate.residual_df <= 0:
+    if fit.residual_df <= 0:
         notes.append("The fit leaves no degrees of freedom to estimate its errors from.")
     return notes

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from splinefast.storage.state import Stored
+
 _WIDTH = 88
 
 
@@ -39,7 +41,7 @@ def _cells(name: str, values: Sequence[Any]) -> list[str]:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Table:
+class Table(Stored):
     """Named columns of equal length. The first labels the rows. NaN prints as an empty cell."""
 
     title: str
@@ -91,7 +93,7 @@ class Table:
         )
 
 
-class Report:
+class Report(Stored):
     """Prints as a sequence of tables and paragraphs."""
 
     def _parts(self) -> Sequence[Table | str]:

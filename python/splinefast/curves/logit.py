@@ -1,0 +1,149 @@
+"""The mode of a multinomial logit with a Gaussian prior on the sites' logits.
+
+Adding a constant to all K logits of a site changes nothing, so they are held as K − 1 orthonormal
+contrasts. The prior treats all classes alike, and the fit has no baseline. Arrays called `latent`
+(F) and `dual` (A, with F = GA) are (sites, K − 1).
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import helmert
+from scipy.linalg.lapack import dpstrf
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+
+from splinefast._inputs import Array, IntArray
+from splinefast.curves.blas import product
+from splinefast.curves.curvature import FeatureSpace, IterativeSiteSpace, Prior
+
+# Newton's method converges quadratically, so after a step this small the logits are exact to
+# about its square.
+_LAST_STEP = 1e-3
+# A rise of the objective that is this small may be rounding, and does not reject a step.
+_ROUNDING = 1e-8
+_MAX_STEPS = 100
+_MAX_HALVINGS = 30
+# Keeps each site's curvature invertible when a probability underflows.
+_RIDGE = 1e-10
+
+
+def contrasts(classes: int) -> Array:
+    """(K − 1, K), with orthonormal rows that sum to 0. The logits are `latent` times this."""
+    return helmert(classes)
+
+
+def log_softmax(logits: Array) -> Array:
+    """As SciPy's, whose overhead would be most of the time of a small fit."""
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+
+
+class Likelihood:
+    """The classes of the sites."""
+
+    def __init__(self, labels: IntArray, classes: int) -> None:
+        self.contrasts = contrasts(classes)
+        self.targets = self.contrasts.T[labels]  # Y
+        self._chosen = np.arange(len(labels)), labels
+
+    def losses(self, latent: Array) -> Array:
+        """−log π of each site's own class."""
+        return -log_softmax(product(latent, self.contrasts))[self._chosen]
+
+    def expand(self, latent: Array) -> Expansion:
+        logs = log_softmax(product(latent, self.contrasts))
+        probabilities = np.exp(logs)
+        expected = product(probabilities, self.contrasts.T)
+        loss = -float(logs[self._chosen].sum())
+        return Expansion(loss, self.targets - expected, probabilities, self.contrasts.T, expected)
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The loss −ΣY log Π and its derivatives at some logits."""
+
+    loss: float
+    residuals: Array  # Y − Π, the negative gradient
+    probabilities: Array  # (sites, K)
+    vertices: Array  # (K, K − 1): each class as contrasts
+    expected: Array  # Π
+
+    def _spread(self) -> Array:
+        return self.vertices - self.expected[:, None]
+
+    def weights(self) -> Array:
+        """The second derivatives Wᵢ = diag πᵢ − πᵢπᵢᵀ, of shape (sites, K − 1, K − 1)."""
+        spread = self._spread()
+        weights = (spread * self.probabilities[..., None]).swapaxes(1, 2) @ spread
+        return weights + _RIDGE * np.eye(weights.shape[1])
+
+    def skew(self, covariances: Array) -> Array:
+        """The gradient of tr(ΣᵢWᵢ) in each site's logits, with the Σᵢ held fixed."""
+        spread = self._spread()
+        lengths = np.einsum("ska,ska->sk", spread @ covariances, spread)
+        return np.einsum("sk,ska->sa", self.probabilities * lengths, spread)
+
+
+def objective(expansion: Expansion, dual: Array, latent: Array) -> float:
+    """−ΣY log Π + ½tr(AᵀGA)."""
+    return expansion.loss + float((dual * latent).sum()) / 2
+
+
+def newton(likelihood: Likelihood, prior: Prior, guess: Array) -> Array:
+    """The dual at the mode, by Newton's method with step halving from a guess at the logits."""
+    space = FeatureSpace if prior.field is None else IterativeSiteSpace
+    # The guess has no dual under this prior, so a poor first step is halved toward zero instead.
+    dual = latent = np.zeros_like(guess)
+    value, here = float(likelihood.losses(latent).sum()), likelihood.expand(guess)
+    for _ in range(_MAX_STEPS):
+        mismatch = prior.times(here.residuals) - guess
+        next_dual = here.residuals - space(prior, here.weights()).precision(mismatch)
+        next_latent = prior.times(next_dual)
+        if np.abs(next_latent - guess).max() < _LAST_STEP:
+            return next_dual
+        for _ in range(_MAX_HALVINGS):
+            here, guess = likelihood.expand(next_latent), next_latent
+            if (next_value := objective(here, next_dual, next_latent)) <= value + _ROUNDING:
+                break
+            next_dual, next_latent = (dual + next_dual) / 2, (latent + next_latent) / 2
+        dual, latent, value = next_dual, next_latent, next_value
+    warnings.warn("Newton's method did not converge", ConvergenceWarning, stacklevel=1)
+    return dual
+
+
+def lbfgs(likelihood: Likelihood, prior: Prior, guess: Array) -> Array:
+    """The same by L-BFGS from zero, with `guess` giving only the shape.
+
+    It descends in V = LᵀA, where G = LLᵀ. The gradient Lᵀ(Π − Y) + V is then that in A, which is
+    G(Π − Y + A), without the factor that would square the condition number.
+    """
+    root = prior.features
+    if prior.field is not None:
+        triangle, order, rank, _ = dpstrf(prior.field, lower=True)
+        root = np.hstack([root, np.tril(triangle)[np.argsort(order), :rank]])
+    # Equal curvature along the axes: the intercept's is otherwise far above the rest.
+    scale = 1 / np.sqrt(1 + np.square(root).sum(axis=0)[:, None] / len(likelihood.contrasts.T))
+
+    def expand(flat: Array) -> tuple[Array, Expansion]:
+        whitened = scale * flat.reshape(len(scale), -1)
+        return whitened, likelihood.expand(product(root, whitened))
+
+    def value_and_gradient(flat: Array) -> tuple[float, Array]:
+        whitened, here = expand(flat)
+        gradient = scale * (whitened - product(root.T, here.residuals))
+        return objective(here, whitened, whitened), gradient.ravel()
+
+    first = np.zeros(len(scale) * guess.shape[1])
+    options = {"ftol": 0, "gtol": 1e-9, "maxcor": 20}
+    result = minimize(value_and_gradient, first, jac=True, method="L-BFGS-B", options=options)
+    if result.status == 1:
+        warnings.warn("L-BFGS did not converge", ConvergenceWarning, stacklevel=1)
+    return expand(result.x)[1].residuals  # at the mode, A = Y − Π
+
+
+ModeFinder = Callable[[Likelihood, Prior, Array], Array]
+SOLVERS: dict[str, ModeFinder] = {"newton": newton, "lbfgs": lbfgs}

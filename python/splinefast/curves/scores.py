@@ -1,0 +1,99 @@
+"""Principal components of smoothed curves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from splinefast._inputs import Array
+from splinefast.curves.basis import CurveBasis
+from splinefast.curves.blas import product
+from splinefast.curves.smoothing import Smoother
+from splinefast.fitting.components import principal_components
+from splinefast.kernels.least_squares import DEFAULT_RTOL
+
+
+@dataclass(frozen=True)
+class CurveScores:
+    """From (sites, variables, times) curves to their scores."""
+
+    times: Array
+    smoother: Smoother
+    # For each variable: the curve that others are smoothed toward, λ, and its weight.
+    targets: Array
+    smoothings: Array
+    weights: Array
+    # On the coefficients of the deviations from the targets.
+    centre: Array
+    projection: Array
+    mean: Array  # (variables, times)
+    components: Array  # (components, variables, times)
+    variances: Array
+    shares: Array
+    is_single: bool  # whether the curves come as (sites, times)
+
+    @property
+    def site_shape(self) -> tuple[int, ...]:
+        return self.mean.shape[self.is_single :]
+
+    def __call__(self, curves: Array) -> Array:
+        parts = map(self.smoother.deviations, curves.swapaxes(0, 1), self.targets, self.smoothings)
+        return self.of_deviations(np.hstack(list(parts)))
+
+    def of_deviations(self, deviations: Array) -> Array:
+        return product(deviations - self.centre, self.projection)
+
+    def curves(self, scores: Array) -> Array:
+        """The smooth curves that have these scores."""
+        values = product(scores, self.components.reshape(len(self.variances), self.mean.size))
+        values += self.mean.ravel()
+        return values.reshape(-1, *self.site_shape)
+
+
+def fit_scores(
+    curves: Array,
+    times: Array,
+    size: int,
+    smoothing: float | None,
+    scale: bool,
+    count: int | None,
+    share: float | None,
+) -> tuple[CurveScores, Array]:
+    """Also returns the training curves' deviations. Components stop at `count`, or at `share`."""
+    values = curves if curves.ndim == 3 else curves[:, None]
+    (sites, variables, _), smoother = values.shape, Smoother.of(basis := CurveBasis.of(times, size))
+    targets, smoothings = np.empty(values.shape[1:]), np.empty(variables)
+    deviations = np.empty((sites, variables, basis.size))
+    for at, variable in enumerate(values.swapaxes(0, 1)):
+        if np.isnan(variable[0]).all() and np.isnan(variable).all():
+            raise ValueError(f"curves has no observation of variable {at}: all are NaN")
+        targets[at], smoothings[at], deviations[:, at] = smoother.fit(variable, smoothing)
+
+    centre = deviations.mean(axis=0)
+    mean = targets + basis.evaluate(centre)
+    orthonormal = product((deviations - centre).reshape(-1, basis.size), basis.root)
+    orthonormal = orthonormal.reshape(deviations.shape)
+    variances = np.einsum("svb,svb->v", orthonormal, orthonormal) / (sites - 1)
+    rounding = basis.period * (DEFAULT_RTOL * np.abs(mean).max(axis=1)) ** 2
+    varying = variances > rounding
+    weights = varying / np.where(varying & scale, variances, 1)
+
+    root_weights = np.sqrt(weights)[:, None]
+    orthonormal *= root_weights
+    pca = principal_components(orthonormal.reshape(sites, -1), scale=False, count=count)
+    kept = int(np.sum(pca.variances > (weights * rounding).sum()))
+    if share is not None:
+        kept = min(kept, 1 + int(np.sum(pca.shares.cumsum() < share)))
+    pca, shape = pca[:kept], (kept, variables, basis.size)
+
+    axes = pca.components.reshape(-1, basis.size)
+    projection = product(axes, basis.root.T).reshape(shape) * root_weights
+    splines = solve_triangular(basis.root, axes.T, trans="T", lower=True, check_finite=False)
+    components = basis.evaluate(splines.T.reshape(shape))
+    components /= np.where(varying[:, None], root_weights, np.inf)
+    smoothed = times, smoother, targets, smoothings, weights
+    linear = centre.ravel(), projection.reshape(kept, centre.size).T
+    found = mean, components, pca.variances, pca.shares
+    return CurveScores(*smoothed, *linear, *found, curves.ndim == 2), deviations.reshape(sites, -1)

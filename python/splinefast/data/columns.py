@@ -1,0 +1,141 @@
+"""Columns by position or by name, and options that take a value for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._frames import is_pandas
+from splinefast._inputs import (
+    Array,
+    BoolArray,
+    Data,
+    IntArray,
+    as_floats,
+    as_integer,
+    require_finite,
+)
+from splinefast.terms.grids import LARGEST_GRID
+from splinefast.terms.spline import HIGHEST_DEGREE
+
+
+def as_degree(degree: Any) -> int:
+    """A degree from 0 to 5."""
+    return as_integer(degree, "degree", 0, HIGHEST_DEGREE)
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether the value holds several others."""
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def is_labelled(value: Any) -> bool:
+    """Whether the value is a mapping, or a series whose labels are names."""
+    if type(value) in (tuple, list, np.ndarray):
+        return False
+    return isinstance(value, Mapping) or (
+        is_pandas(value) and all(isinstance(key, str) for key, _ in value.items())
+    )
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How many columns there are, and their names if they have any."""
+
+    count: int
+    names: list[Any] | None = None
+
+    def check(self) -> bool:
+        return self.count >= 0 and (self.names is None or len(self.names) == self.count)
+
+    @property
+    def labels(self) -> list[str]:
+        """The names, or x0, x1 and so on."""
+        return self.names or [f"x{index}" for index in range(self.count)]
+
+    def label(self, index: int) -> str:
+        """A predictor as messages call it."""
+        return f"column {self.names[index]!r}" if self.names else f"column {index}"
+
+    def index(self, key: Any, option: str) -> int:
+        """The position of a predictor that is given by position or by name."""
+        if not isinstance(key, str):
+            return (
+                as_integer(key, f"a column in {option}", -self.count, self.count - 1) % self.count
+            )
+        if self.names is None or key not in self.names:
+            raise ValueError(
+                f"{option} names the column {key!r}, which is not one of the known names"
+            )
+        return self.names.index(key)
+
+    def mask(self, keys: Any, option: str) -> BoolArray:
+        """Which predictors are listed. One key, or a mask, will also do."""
+        if isinstance(keys, tuple) and not keys:
+            return np.zeros(self.count, dtype=bool)
+        if is_labelled(keys):
+            keys = [key for key, is_listed in keys.items() if is_listed]
+        keys = list(keys) if is_sequence(keys) else [] if keys is None else [keys]
+        if len(keys) == self.count and all(isinstance(key, bool | np.bool_) for key in keys):
+            return np.array(keys)
+        mask = np.zeros(self.count, dtype=bool)
+        for key in keys:
+            if mask[index := self.index(key, option)]:
+                raise ValueError(f"{option} lists {self.label(index)} twice; a mask needs booleans")
+            mask[index] = True
+        return mask
+
+    def each(self, values: Any, option: str, default: Any) -> list[Any]:
+        """One entry for each predictor, from a sequence, or from a mapping that may omit some."""
+        if is_labelled(values):
+            entries = [default] * self.count
+            for key, value in values.items():
+                entries[self.index(key, option)] = value
+            return entries
+        if not is_sequence(values):
+            raise ValueError(f"{option} needs an entry for each predictor, but is {values!r}")
+        entries = list(values)
+        if len(entries) != self.count:
+            raise ValueError(
+                f"{option} needs an entry for each of the {self.count} predictors, "
+                f"but has {len(entries)}"
+            )
+        return entries
+
+    def counts(self, values: Any, option: str) -> IntArray:
+        """A number of knots for each predictor. One integer serves for all."""
+        if not is_sequence(values):
+            return np.full(self.count, as_integer(values, option, 0, LARGEST_GRID), dtype=np.intp)
+        entries = self.each(values, option, 0)
+        return np.array([as_integer(entry, option, 0, LARGEST_GRID) for entry in entries], np.intp)
+
+    def points(self, values: Data, option: str) -> list[Array]:
+        """A finite vector for each predictor. With one predictor it need not be nested."""
+        if type(values) is np.ndarray and values.ndim == 2 and len(values) == self.count:
+            matrix = as_floats(values, option)
+            if _splinefast.all_finite(matrix, 1):
+                return list(matrix)
+        if self.count == 1 and is_sequence(values) and not is_labelled(values):
+            values = list(values)
+            values = values if any(map(is_sequence, values)) else [values]
+        entries = [() if entry is None else entry for entry in self.each(values, option, ())]
+        vectors = [as_floats(entry, option) for entry in entries]
+        if is_labelled(values):
+            vectors = list(map(np.atleast_1d, vectors))
+        for index, vector in enumerate(vectors):
+            if vector.ndim != 1:
+                raise ValueError(f"{option} for {self.label(index)} must be a flat sequence")
+        if not _splinefast.all_finite(np.concatenate(vectors), 1):
+            for index, vector in enumerate(vectors):
+                require_finite(vector, f"{option} for {self.label(index)}")
+        return vectors
+
+    def grids(self, values: Data, option: str) -> Array:
+        """Those vectors' distinct values, as sorted rows that are filled out with NaN."""
+        return _splinefast.as_grids(self.points(values, option))

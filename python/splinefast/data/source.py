@@ -1,0 +1,137 @@
+"""Training data, as the searches and the models see it wherever it is held."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import (
+    Array,
+    Data,
+    as_columns,
+    as_floats,
+    as_threads,
+    as_weights,
+    weighted_rows,
+)
+from splinefast.data.root import Root
+from splinefast.data.sample import Sample
+from splinefast.terms.axes import Axes, Coordinates, mean_and_spread
+from splinefast.terms.basis import Basis
+from splinefast.terms.profile import Profile, profile_of
+from splinefast.terms.taming import Compression, weight_cap
+
+# Gives new predictors and responses for some rows.
+RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+
+
+class Source(Protocol):
+    """Finite predictors and responses, with positive weights."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The numbers of rows, predictors and responses."""
+
+    @property
+    def responses(self) -> Coordinates:
+        """The coordinates that standardise the responses."""
+
+    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+        """The predictors' ranges, and these quantiles. See `profile_of`."""
+
+    def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
+        """For a search on the standardised responses, or on those times `mixing`."""
+
+    def root(self, axes: Axes, basis: Basis) -> Root:
+        """The root of some terms, in the coordinates of these axes, and of all the responses."""
+
+    def mapped(self, function: RowMap) -> Source:
+        """The same rows and weights, with other columns."""
+
+    def tamed(self, compression: Compression) -> Source | None:
+        """A stand-in without the extremes, or None if there are none, or no rows to read."""
+
+
+def is_blank(X: Data, weights: Data) -> bool:
+    """Whether a chunk has no row of positive weight."""
+    return not len(X) or (weights is not None and not as_floats(weights, "weights").any())
+
+
+class Rows:
+    """A table in memory."""
+
+    def __init__(self, X: Array, Y: Array, weights: Array | None, threads: int) -> None:
+        self.X, self.Y, self.weights, self.threads = X, Y, weights, threads
+        self.shape = (*X.shape, Y.shape[1])
+        # Scaled to a largest of 1, weights of any size leave room for the squares.
+        self.weight_unit = 1.0 if weights is None else float(weights.max())
+        self.unit_weights = None if weights is None else weights / self.weight_unit
+        self._searched: Sample | None = None
+
+    @classmethod
+    def read(cls, X: Data, y: Data, weights: Data, n_threads: int | None) -> Rows:
+        """Check a kernel's arguments, and drop the rows of weight zero."""
+        threads = as_threads(n_threads)
+        predictors = as_columns(X, "X", threads=threads)
+        responses = as_columns(y, "y", len(predictors), threads)
+        weights = as_weights(weights, (len(predictors),))
+        return cls(*weighted_rows(predictors, responses, weights), threads)
+
+    @cached_property
+    def responses(self) -> Coordinates:
+        return Coordinates.standard(*mean_and_spread(self.Y, self.weights))
+
+    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+        return profile_of(self.X, probabilities, self.threads, spread_ties)
+
+    def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
+        if mixing is None:
+            self._searched = self.sample_in(axes, self.responses)
+            return self._searched
+        Y = np.einsum("ij,jk->ik", self.Y, self.responses.scales[:, None] * mixing)
+        return Rows(self.X, Y, self.weights, self.threads).sample_in(
+            axes, self.responses.mixed(mixing)
+        )
+
+    def sample_in(self, axes: Axes, responses: Coordinates) -> Sample:
+        """With the responses in given coordinates."""
+        dictionary = axes.dictionary(responses)
+        native = _splinefast.Sample(dictionary, self.X, self.Y, self.unit_weights, self.threads)
+        return Sample(native, axes, responses, len(self.X), self.weight_unit)
+
+    def root(self, axes: Axes, basis: Basis) -> Root:
+        # The last search may have left cross-products that save reading the rows.
+        if self._searched is not None and self._searched.axes is axes:
+            return self._searched.root(basis)
+        return self.sample_in(axes, self.responses).root(basis)
+
+    def mapped(self, function: RowMap) -> Rows:
+        return Rows(*function(self.X, self.Y), self.weights, self.threads)
+
+    def tamed(self, compression: Compression) -> Rows | None:
+        cap = None
+        if self.weights is not None:
+            cap = weight_cap(self.weights, self.weight_unit, len(self.X))
+        if cap is None and not compression.parts:
+            return None
+        source = self.mapped(compression).capped(cap)
+        source.responses = self.responses
+        return source
+
+    def copied(self) -> Rows:
+        """Safe from later changes to the caller's arrays."""
+        weights = None if self.weights is None else self.weights.copy()
+        return Rows(np.array(self.X), np.array(self.Y), weights, self.threads)
+
+    def of_response(self, response: int, inputs: Array) -> Rows:
+        return Rows(inputs, self.Y[:, response : response + 1], self.weights, self.threads)
+
+    def capped(self, cap: float | None) -> Rows:
+        """With no weight above the cap."""
+        if cap is None or self.weights is None:
+            return self
+        return Rows(self.X, self.Y, np.minimum(self.weights, cap), self.threads)

@@ -1,0 +1,187 @@
+"""Linear regression on principal or partial least-squares components."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.model_selection import LeaveOneOut
+
+from splinefast._inputs import Array, Data, as_floats, as_integer
+from splinefast.data.source import Rows
+from splinefast.estimators.linear import describe_lines
+from splinefast.estimators.projecting import ProjectingRegressor
+from splinefast.fitting.components import ComponentProblem, Validation
+from splinefast.fitting.linear import Lines
+from splinefast.fitting.splits import read_splits
+from splinefast.inference.components import ComponentExaminer
+from splinefast.model.model import Model
+from splinefast.model.of_components import component_model
+from splinefast.report import model_plots
+
+# Each partial least-squares component costs a step in every fold, and few are usually needed.
+_FIRST_PARTIAL_LIMIT = 30
+
+
+class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ProjectingRegressor):
+    """What `PCRegressor` and `PLSRegressor` share."""
+
+    _model_type = Model[Lines]
+    _examiner = ComponentExaminer
+    _partial: ClassVar[bool]
+
+    def __init__(
+        self,
+        n_components: int | str = "loo",
+        *,
+        max_components: int | None = None,
+        scale: bool = True,
+        cv: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.max_components = max_components
+        self.scale = scale
+        self.cv = cv
+        self.n_threads = n_threads
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
+        """Choose the number of components, unless it is given, and fit them to all rows.
+
+        `sample_weight` holds precision weights. `groups` is passed to the splitter in `cv`.
+        """
+        count, limit = self._read_options()
+        schema, rows = self._read_training(X, y, sample_weight)
+        kind = self._partial, bool(self.scale)
+        problem, rmsep = ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads), None
+        if count is None:
+            validate = self._validator(problem, rows, sample_weight, groups)
+            validation = self._search(validate, limit, rows.shape[1])
+            fit, rmsep = problem.fit(validation.best_count()), validation.rmsep
+        else:
+            fit = problem.fit(count)
+            self._warn_if_short("n_components", count, len(fit.projection), "the data have")
+        self._keep(component_model(schema, problem, fit, rmsep), rows)
+        self.scores_ = fit.projection.scores(rows.X, rows.threads)
+        return self
+
+    def transform(self, X: Data) -> Array:
+        """The scores, of shape (rows, `n_components_`)."""
+        return self._scores(X)
+
+    def restore_rows(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Give the training rows back, for the reports that need them and for `scores_`."""
+        rows = super().restore_rows(X, y, sample_weight)._rows
+        assert rows is not None
+        self.scores_ = self._model.projection.scores(rows.X, rows.threads)
+        return self
+
+    def plot_rmsep(self, *, ax: Any = None) -> Any:
+        """The held-out error against the number of components. Several responses share a scale."""
+        return model_plots.rmsep(self._model, ax)
+
+    def _describe(self, model: Model[Lines]) -> dict[str, Any]:
+        # The scores would give the rows away, so they are no part of the model.
+        own = {"scores_": None, "_n_features_out": len(model.projection)}
+        return super()._describe(model) | describe_lines(model) | own
+
+    def _read_options(self) -> tuple[int | None, int | None]:
+        """The fixed count and the limit of the search, each None if not given."""
+        if not isinstance(self.scale, bool | np.bool_):
+            raise ValueError(f"scale must be True or False, not {self.scale!r}")
+        count, limit = self.n_components, self.max_components
+        if limit is not None:
+            limit = as_integer(limit, "max_components")
+        if not isinstance(count, str):
+            return as_integer(count, "n_components"), limit
+        if count not in ("loo", "cv"):
+            raise ValueError(f"n_components must be 'loo', 'cv' or an integer, not {count!r}")
+        return None, limit
+
+    def _validator(
+        self, problem: ComponentProblem, training: Rows, sample_weight: Data, groups: Data
+    ) -> Callable[[int], Validation]:
+        """The held-out errors, as a function of the most components."""
+        rows = len(training.X)
+        if rows < 2:
+            raise ValueError("cannot cross-validate 1 sample: give n_components as an integer")
+        if self.cv is None or type(self.cv) is LeaveOneOut:
+            if groups is not None:
+                raise ValueError("groups needs a cv that uses them, such as GroupKFold()")
+            return problem.leave_one_out
+        weights = np.ones(rows) if sample_weight is None else as_floats(sample_weight, "weights")
+        splits = list(read_splits(self.cv, training, weights > 0, groups))
+        return lambda count: problem.cross_validate(count, splits)
+
+    def _search(
+        self, validate: Callable[[int], Validation], limit: int | None, width: int
+    ) -> Validation:
+        if limit is not None:
+            validation = validate(limit)
+            self._warn_if_short("max_components", limit, validation.fewest, "a fold has")
+            return validation
+        limit = _FIRST_PARTIAL_LIMIT if self._partial else width
+        while True:
+            validation = validate(limit)
+            exhausted = limit >= width or len(validation.errors) <= limit
+            if exhausted or 3 * validation.best_count() <= 2 * limit:
+                return validation
+            limit *= 2
+
+    def _warn_if_short(self, option: str, wanted: int, found: int, subject: str) -> None:
+        if found < wanted:
+            reason = "the rank of the centred predictors"
+            if self._partial:
+                reason += ", or once they can explain no more"
+            message = f"{option}={wanted}, but {subject} only {found}: components stop at {reason}"
+            warnings.warn(message, UserWarning, stacklevel=4 + (option == "max_components"))
+
+
+class PCRegressor(ComponentRegressor):
+    """Principal component regression, for one or more responses.
+
+    Parameters
+    ----------
+    n_components : "loo", "cv" or int
+        A fixed count, or either word for the count with the least cross-validated error.
+    max_components : int, optional
+        The largest count to try. By default all are tried.
+    scale : bool
+        Whether to divide the predictors by their standard deviations.
+    cv : int, splitter or list of (train, test), optional
+        The folds that choose the count. The default is exact leave-one-out.
+    n_threads : int, optional
+        By default, the cores that the process is allowed.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        In the data's units: predictions are ``intercept_ + X @ coef_.T``.
+    n_components_ : int
+    rmsep_ : (counts,) or (counts, responses), or None with a fixed count
+        Entry i is the held-out root mean squared error of i components.
+    components_ : (components, predictors)
+        Scores are ``((X - mean_) / scale_) @ components_.T``.
+    scores_, loadings_, y_loadings_
+        The training scores, which are not stored, and the regressions of X and y on them.
+    explained_variance_, explained_variance_ratio_, y_explained_variance_ratio_
+        Each score's variance, and the shares of X and of each response that it explains.
+    rss_, tss_, n_samples_
+        The weighted residual and total sums of squares, and the rows of positive weight.
+    """
+
+    _partial = False
+
+
+class PLSRegressor(ComponentRegressor):
+    """Partial least-squares regression, for one or more responses.
+
+    The parameters and attributes are those of `PCRegressor`, with two differences. `scale` also
+    scales the responses. Without `max_components`, 30 components are tried, and twice as many
+    for as long as the best count is in the last third.
+    """
+
+    _partial = True

@@ -1,0 +1,98 @@
+"""Linear regression by the modified Huang method."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from splinefast.data.schema import Schema
+from splinefast.data.source import Source
+from splinefast.estimators.streaming import StreamingRegressor
+from splinefast.fitting.linear import Lines, equivalent_rows, least_squares_fits
+from splinefast.kernels.least_squares import Factorization, as_rtol
+from splinefast.model.model import Findings, Model
+from splinefast.storage.lazy import Lazy
+from splinefast.terms.axes import mean_and_spread
+
+
+class ABSRegressor(StreamingRegressor):
+    """Least squares of any shape and rank, for one or more responses.
+
+    Parameters
+    ----------
+    fit_intercept : bool
+    rtol : float, default 1e-13
+        A predictor is dependent if the others explain all but this share of its length before
+        centring. Raise it to find totals that are sums of parts only up to rounding.
+    n_threads : int, default the cores that the process is allowed
+
+    Attributes
+    ----------
+    coef_, intercept_
+        Of all the best fits, that with the shortest `coef_`.
+    rank_ : int
+        Of the predictors, after centring if there is an intercept.
+    dependent_ : (predictors,), whether each is a combination of others
+    pivots_ : (predictors,), the share of each that those taken before it do not explain
+    standardized_coef_
+        The change in a response for one standard deviation of a predictor, in its own.
+    ranking_ : (predictors,) or (responses, predictors)
+        The predictors' positions, from the largest standardised coefficient down.
+    rss_, tss_, n_samples_
+        The weighted residual and centred total sums of squares, and the rows of positive weight.
+    """
+
+    _model_type = Model[Lines]
+
+    def __init__(
+        self, *, fit_intercept: bool = True, rtol: float | None = None, n_threads: int | None = None
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.rtol = rtol
+        self.n_threads = n_threads
+
+    def _fit_source(self, schema: Schema, source: Source) -> Model[Lines]:
+        (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
+        first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
+        factorization = Factorization(
+            X,
+            weights=weights,
+            rtol=rtol,
+            intercept=bool(first),
+            copy=False,
+            n_threads=self.n_threads,
+        )
+        fit, root = factorization.solve(Y), factorization.root()
+        weight, slopes = len(X) if weights is None else weights.sum(), fit.x[first:].T
+        levels, response_spreads = mean_and_spread(Y, weights)
+        if first:
+            lines = Lines(root[0, 1:] / root[0, 0], slopes, levels, fit.x[0])
+            spreads = np.hypot.reduce(root[1:, 1:], axis=0, initial=0) / np.sqrt(weight)
+        else:
+            lines = Lines(np.zeros(count), slopes, *np.zeros((2, len(slopes))))
+            spreads = mean_and_spread(X, weights)[1]
+        with np.errstate(over="ignore"):
+            tss = weight * response_spreads**2
+        units = np.where(response_spreads > 0, response_spreads, np.inf)
+        standardized = slopes * spreads / units[:, None]
+        attributes = {
+            "rank_": fit.rank - first,
+            "dependent_": fit.dependent[first:],
+            "pivots_": fit.pivots[np.argsort(fit.order)][first:],
+            "n_samples_": rows,
+            "rss_": like_y(fit.rss),
+            "tss_": like_y(tss),
+            "standardized_coef_": like_y(standardized),
+            "ranking_": like_y(np.argsort(-np.abs(standardized), axis=1, kind="stable")),
+        }
+        fits = Lazy(least_squares_fits, lines, root, rtol, rows, fit.rank, fit.rss, tss)
+        return Model(schema, lines, None, attributes, Findings(fits))
+
+    def _describe(self, model: Model[Lines]) -> dict[str, Any]:
+        return describe_lines(model)
+
+
+def describe_lines(model: Model[Lines]) -> dict[str, Any]:
+    lines, like_y = model.function, model.schema.like_y
+    return {"coef_": like_y(lines.slopes), "intercept_": like_y(lines.intercepts)}

@@ -1,0 +1,187 @@
+"""PCA followed by a biresponse truncated spline."""
+
+from __future__ import annotations
+
+import numbers
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array, Data, as_choice, as_integer, as_number
+from splinefast.data.columns import as_degree
+from splinefast.data.schema import Projection, Schema
+from splinefast.data.source import Source
+from splinefast.estimators.additive import AdditiveRegressor, describe_splines
+from splinefast.estimators.projecting import ProjectingRegressor
+from splinefast.fitting.components import components_of
+from splinefast.fitting.objective import Objective
+from splinefast.model.model import Model, Splines
+from splinefast.model.of_splines import spline_model, two_stage_model
+from splinefast.report import model_plots
+from splinefast.report.equation import Equations, equations
+from splinefast.search import two_stage
+from splinefast.search.component_count import count_by_spline_gcv, scores_of
+from splinefast.search.plan import Options
+from splinefast.search.splines import search_splines
+from splinefast.terms.spline import Spline
+
+
+class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
+    """Principal components of the predictors, then splines, for one or more responses.
+
+    Parameters
+    ----------
+    n_components : "auto", a count, or a share of the variance between 0 and 1
+        "auto" chooses by GCV.
+    method : "scores" or "two-stage"
+        "scores" fits a `BiresponseSplineRegressor` to the component scores. "two-stage" is the form
+        of Islamiyati et al. (2022): each component becomes a spline in its main predictors, and the
+        responses are regressed on those. It describes components, and predicts no better than PCR.
+    scale : bool, whether to divide the predictors by their standard deviations
+    degree, extrapolation, n_threads
+        As for `SplineRegressor`.
+    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, n_average, progress
+        For "scores": as for `BiresponseSplineRegressor`, with the components as its predictors.
+    loading_threshold : float from 0 to 1
+        For "two-stage": a component keeps the predictors with at least this share of its largest
+        loading.
+    max_predictors, max_knots : int
+        For "two-stage": the most predictors that a component keeps, and knots that each may have.
+
+    Attributes
+    ----------
+    n_components_ : int
+    components_ : (components, predictors)
+        Scores are `((X - mean_) / scale_) @ components_.T`.
+    explained_variance_, explained_variance_ratio_ : (components,)
+    loadings_ : (components, predictors), the components times their standard deviations
+        With `scale=True`, these are the correlations of the scores with the predictors.
+    knots_, degree_, coef_, intercept_, active_, gcv_, rss_, df_, covariance_, coupled_
+        Those of `BiresponseSplineRegressor`, on the scores or on the fitted components.
+    component_splines_ : for "two-stage", a `ComponentSpline` for each component
+    composed_knots_, composed_coef_, composed_intercept_
+        For "two-stage": the whole model as one spline in the predictors.
+    """
+
+    def __init__(
+        self,
+        n_components: Any = "auto",
+        *,
+        method: str = "scores",
+        scale: bool = True,
+        degree: Any = 1,
+        n_knots: Any = "auto",
+        share_knots: bool = False,
+        grid: Any = None,
+        spacing: str | None = None,
+        layout: str = "free",
+        knot_penalty: float | None = None,
+        min_segment: int | None = None,
+        n_average: int = 1,
+        loading_threshold: float = 0.5,
+        max_predictors: int = 12,
+        max_knots: int = 11,
+        extrapolation: str = "bounded",
+        progress: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.method = method
+        self.scale = scale
+        self.degree = degree
+        self.n_knots = n_knots
+        self.share_knots = share_knots
+        self.grid = grid
+        self.spacing = spacing
+        self.layout = layout
+        self.knot_penalty = knot_penalty
+        self.min_segment = min_segment
+        self.n_average = n_average
+        self.loading_threshold = loading_threshold
+        self.max_predictors = max_predictors
+        self.max_knots = max_knots
+        self.extrapolation = extrapolation
+        self.progress = progress
+        self.n_threads = n_threads
+
+    def scores(self, X: Data) -> Array:
+        """The component scores, of shape (rows, `n_components_`)."""
+        return self._scores(X)
+
+    def stage_equations(self, form: str = "truncated", *, digits: int = 6) -> Equations:
+        """The responses in the components, and then each component in the predictors."""
+        return equations(self._model, form, digits, by_stage=True)
+
+    def plot_component_gcv(self, component: int = 0, *, ax: Any = None) -> Any:
+        """For "two-stage": a component's GCV against each of its predictors' number of knots."""
+        return model_plots.component_gcv(self._model, component, ax)
+
+    def _fit_source(self, schema: Schema, source: Source) -> Model[Splines]:
+        is_staged = as_choice(self.method, "method", ("scores", "two-stage")) != "scores"
+        options, objective = self._options(), Objective.read(self.knot_penalty, True)
+        pca = components_of(source, bool(self.scale), self._threads)
+        pca = pca[: self._most_components(pca, source.shape[0])]
+        must_choose = isinstance(self.n_components, str) and len(pca) > 1
+        if is_staged:
+            bounds = source.profile(np.empty(0)).bounds
+            each = self._component_splines(source, bounds, pca)
+            stages = two_stage.best_stages(source, each) if must_choose else list(each)
+            pca, inputs = pca[: len(stages)], two_stage.fitted_components(source, stages)
+            options, objective = Options(knots={}), Objective(is_joint=True)
+        else:
+            if must_choose:
+                pca = pca[
+                    : count_by_spline_gcv(scores_of(source, pca, self._threads), options, objective)
+                ]
+            schema, inputs = schema.through(pca), scores_of(source, pca, self._threads)
+        solution = search_splines(
+            inputs, pca.columns, options, objective, self.share_knots and not is_staged
+        )
+        chosen = len(pca) if isinstance(self.n_components, str) else None
+        loadings = pca.components * np.sqrt(pca.variances)[:, None]
+        model = spline_model(schema, solution, True, chosen, loadings_=loadings)
+        if is_staged:
+            return two_stage_model(model, pca, stages, Spline.one(bounds, as_degree(self.degree)))
+        return model
+
+    def _describe(self, model: Model[Splines]) -> dict[str, Any]:
+        described, schema, splines = super()._describe(model), model.schema, model.function.each
+        if schema.projection is not None:
+            return described | describe_splines(schema, splines)
+        composed = np.array([spline.textbook_coefficients() for spline in splines])
+        described["composed_knots_"] = splines[0].knots()
+        described["composed_coef_"] = schema.like_y(composed[:, 1:])
+        described["composed_intercept_"] = schema.like_y(composed[:, 0])
+        if model.findings and (stages := model.findings.stages):
+            described["component_splines_"] = stages.components
+            described |= describe_splines(schema, stages.regressions)
+        return described
+
+    def _most_components(self, pca: Projection, rows: int) -> int:
+        wanted, rank = self.n_components, len(pca)
+        if isinstance(wanted, str):
+            as_choice(wanted, "n_components, if not a number,", ("auto",))
+            # Past a third of the rows, GCV has too little left to judge by.
+            return min(rank, max(rows // 3, 1))
+        if isinstance(wanted, numbers.Real) and not isinstance(wanted, numbers.Integral):
+            share = as_number(wanted, "n_components, as a share of the variance,", below=1)
+            return min(rank, 1 + int(np.searchsorted(np.cumsum(pca.shares), share)))
+        if as_integer(wanted, "n_components", 1) > rank:
+            message = f"n_components={wanted}, but components stop at the predictors' rank, {rank}"
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return min(wanted, rank)
+
+    def _component_splines(
+        self, source: Source, bounds: Array, pca: Projection
+    ) -> Iterator[two_stage.ComponentSpline]:
+        degree = as_degree(self.degree)
+        threshold = as_number(self.loading_threshold, "loading_threshold", below=1 + 1e-12)
+        most_knots = as_integer(self.max_knots, "max_knots", 1, 40)
+        # Each predictor needs room for its powers and a knot.
+        room = max((source.shape[0] - 2) // (degree + 1), 1)
+        most = min(as_integer(self.max_predictors, "max_predictors", 1), room)
+        for index, row in enumerate(pca.components):
+            kept = two_stage.main_predictors(row, threshold, most)
+            yield two_stage.fit_component(source, bounds, pca, index, kept, degree, most_knots)

@@ -1,0 +1,36 @@
+"""What the regressors with components share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from splinefast._inputs import Array, Data
+from splinefast.estimators.regressor import Regressor
+from splinefast.model.model import Model
+from splinefast.report import model_plots, plots
+
+
+class ProjectingRegressor(Regressor):
+    def plot_scree(self, *, ax: Any = None) -> Any:
+        """The share of the predictors' variance in each of the model's components."""
+        model_plots.count_components(self._model)
+        return plots.scree(self._model.projection.shares, ax)
+
+    def plot_loadings(self, components: Any = None, *, ax: Any = None) -> Any:
+        """The loadings of some components, given by position from 0: by default the first three."""
+        return model_plots.loadings(self._model, components, ax)
+
+    def _scores(self, X: Data) -> Array:
+        projection = self._model.projection
+        return self._apply(lambda rows: projection.scores(rows, self._threads), X)
+
+    def _describe(self, model: Model[Any]) -> dict[str, Any]:
+        projection = model.projection
+        return {
+            "n_components_": len(projection),
+            "mean_": projection.mean,
+            "scale_": projection.scale,
+            "components_": projection.components,
+            "explained_variance_": projection.variances,
+            "explained_variance_ratio_": projection.shares,
+        }

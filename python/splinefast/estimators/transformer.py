@@ -1,0 +1,94 @@
+"""The truncated power basis as a step of a pipeline."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from splinefast._inputs import Array, Data, IntArray, as_choice, as_weights, used_rows
+from splinefast.data.columns import as_degree
+from splinefast.estimators.base import Estimator
+from splinefast.model.model import Model
+from splinefast.report.labels import term_labels
+from splinefast.terms.basis import Basis
+from splinefast.terms.grids import SPACINGS, even_shares, grid_points, unpadded
+from splinefast.terms.profile import profile_of
+
+
+class TruncatedSplineTransformer(TransformerMixin, Estimator):
+    """The columns of `truncated_basis`, without the intercept.
+
+    Parameters
+    ----------
+    n_knots : an integer, or one for each predictor
+        Tied and boundary knots are dropped. Above degree 0, a predictor with at most degree + 1
+        distinct values gets none.
+    knots : a sequence for each predictor, used in place of `n_knots`
+    degree : int, 0 to 5
+    spacing : "quantile" or "uniform"
+    n_threads : int, default the cores that the process is allowed
+
+    Attributes
+    ----------
+    knots_ : a sorted array for each predictor
+    """
+
+    _model_type = Model[Basis]
+
+    def __init__(
+        self,
+        n_knots: Any = 5,
+        *,
+        knots: Any = None,
+        degree: int = 1,
+        spacing: str = "quantile",
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_knots = n_knots
+        self.knots = knots
+        self.degree = degree
+        self.spacing = spacing
+        self.n_threads = n_threads
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Place the knots, using the rows of positive weight."""
+        (schema, values), degree = self._read_training_predictors(X), as_degree(self.degree)
+        as_choice(self.spacing, "spacing", SPACINGS)
+        weights = as_weights(sample_weight, (len(values),), name="sample_weight")
+        if self.knots is not None:
+            knots = unpadded(schema.predictors.grids(self.knots, "knots"))
+        else:
+            counts = schema.predictors.counts(self.n_knots, "n_knots")
+            knots = self._placed(values[used_rows(weights)], counts, degree)
+        return self._adopt(Model(schema, Basis.textbook(knots, degree)[1:]))
+
+    def transform(self, X: Data) -> Array:
+        """The (rows, columns) basis."""
+        return self._model.function.values(self._read_predictors(X), self._threads)
+
+    def get_feature_names_out(self, input_features: Data = None) -> Any:
+        """Names such as `age`, `age^2` and `(age - 40)+^2`, or `[age >= 40]` at degree 0."""
+        columns = self._model.function.columns()
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.array(term_labels(columns, list(names)), dtype=object)
+
+    def _placed(self, values: Array, counts: IntArray, degree: int) -> list[Array]:
+        knots = [np.empty(0)] * len(counts)
+        for count in np.unique(counts):
+            columns = np.flatnonzero(counts == count)
+            part = values if len(columns) == len(counts) else values[:, columns]
+            profile = profile_of(part, even_shares(count), self._threads)
+            points = grid_points(profile, self.spacing, even_shares(count), degree)
+            points[profile.is_polynomial(degree)] = np.nan
+            if degree == 0 and count:
+                # Without a step, a predictor whose quantiles all tie would vanish.
+                is_lost = np.isnan(points).all(axis=1) & (profile.distinct > 1)
+                points[is_lost, 0] = profile.bounds[is_lost, 1]
+            for column, own in zip(columns, unpadded(points), strict=True):
+                knots[column] = own
+        return knots
+
+    def _describe(self, model: Model[Basis]) -> dict[str, Any]:
+        return {"knots_": list(map(np.array, model.function.knots(model.schema.predictors.count)))}

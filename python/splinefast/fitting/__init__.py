@@ -1,0 +1,1 @@
+"""Least squares on given terms or components, and the criterion that judges a fit."""

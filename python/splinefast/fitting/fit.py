@@ -1,0 +1,125 @@
+"""One response's fit, in the form that every model's reports share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray
+from splinefast._splinefast import gcv_of
+from splinefast.fitting.design import RowSpace
+from splinefast.terms.spline import Spline
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the response itself chose in a model, and from how many alternatives."""
+
+    subject: str  # as in "conditional on the knots"
+    # Logarithms of Bonferroni factors: for the whole model, and for each group of terms.
+    log_models: float
+    log_each: Array
+    # The degrees of freedom that choosing used up, or None if no simple count is safe.
+    spent_df: float | None
+    chose_components: bool = False
+
+    @classmethod
+    def of_components(cls, count: int, inputs: int, then: Selection | None = None) -> Selection:
+        """Of leading components, and of any later choice."""
+        # The factors k(k + 1) share out a test's level among all counts.
+        own, subject = float(np.log(max(count * (count + 1), 1))), "number of components"
+        if then is None:
+            return cls(subject, own, np.full(inputs, own), count, True)
+        subject, spent = f"{subject} and the {then.subject}", count + (then.spent_df or 0)
+        return cls(subject, own + then.log_models, own + then.log_each, spent, True)
+
+
+class Pointwise(NamedTuple):
+    """Some linear functions of a fit, with `Fit.variances` of them."""
+
+    fit: Fit
+    values: Array
+    variances: Array
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fit that is linear in the response once its terms are known.
+
+    A linear model is a spline without knots. At unit error variance, the covariance of the spline's
+    coefficients is `factor @ factor.T`.
+    """
+
+    spline: Spline
+    factor: Array
+    row_space: RowSpace | None
+    rows: int
+    total_weight: float
+    df: float  # effective, with the intercept: the rank for plain least squares
+    rss: float
+    tss: float  # about the mean if there is an intercept, and otherwise about zero
+    linear: BoolArray  # the inputs that could only be given a straight line
+    extra_df: float = 0  # what GCV charges for choosing
+    has_intercept: bool = True
+    # Whether the residuals are orthogonal to the fit, so that sums of squares add up.
+    is_projection: bool = True
+    selection: Selection | None = None
+
+    def check(self) -> bool:
+        shapes = self.factor.shape[:-1], self.linear.shape
+        return shapes == (self.spline.coefficients.shape, self.spline.bounds.shape[:1])
+
+    @property
+    def gcv(self) -> float:
+        return gcv_of(self.rss, self.df + self.extra_df, self.rows)
+
+    @property
+    def residual_df(self) -> float:
+        return self.rows - self.df
+
+    @property
+    def residual_variance(self) -> float:
+        return self.rss / self.residual_df if self.residual_df > 0 else np.nan
+
+    @property
+    def spread(self) -> float:
+        """The response's root mean square, about the same centre as `tss`."""
+        return float(np.sqrt(self.tss / self.total_weight))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the response varies by no more than the rounding of its mean."""
+        mean = self.spline.coefficients @ self.spline.means
+        return bool(self.spread <= np.finfo(float).eps * abs(mean))
+
+    @property
+    def has_df(self) -> bool:
+        """Whether `df` is a valid count. It is not where the response chose the components."""
+        return self.selection is None or self.selection.spent_df is not None
+
+    def at(self, inputs: Array, extrapolation: str, threads: int) -> Pointwise:
+        """The fit at some rows."""
+        spline, space = self.spline, self.row_space
+        values, variances, _ = spline.forms(inputs, extrapolation, self.factor, None, threads)
+        if space is not None:
+            basis = space.basis * space.scales[:, None]
+            _, inside, whole = spline.forms(inputs, extrapolation, basis, space.scales, threads)
+            variances[~space.holds(inside, whole)] = np.inf
+        return Pointwise(self, values, variances)
+
+    def effect_at(self, index: int, x: Array) -> Pointwise:
+        """An input's partial effect at some values."""
+        own = np.flatnonzero(self.spline.basis.groups == index)
+        values = self.spline.part(index).basis[1:].values(x[:, None])
+        functions = np.zeros((len(x), len(self.factor)))
+        functions[:, own] = values - self.spline.means[own]
+        return Pointwise(self, functions @ self.spline.coefficients, self.variances(functions))
+
+    def variances(self, functions: Any) -> Array:
+        """At unit error variance, for rows of weights on the coefficients. Infinite if unknown."""
+        variances = ((functions @ self.factor) ** 2).sum(axis=1)
+        if self.row_space is not None:
+            variances[~self.row_space.contains(functions)] = np.inf
+        return variances

@@ -1,0 +1,160 @@
+"""Fitting the chosen terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.data.root import Root
+from splinefast.data.source import Source
+from splinefast.fitting.design import Design, without_rows
+from splinefast.fitting.fit import Fit, Selection
+from splinefast.fitting.joint import error_maps, fit_jointly, residuals
+from splinefast.fitting.objective import Objective
+from splinefast.terms.axes import Axes, Coordinates
+from splinefast.terms.basis import Basis
+from splinefast.terms.spline import Spline
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The terms of one model, or of several whose fits are to be averaged."""
+
+    axes: Axes
+    bounds: Array
+    members: list[Basis]
+    extra_df: float  # what GCV charges beyond the rank: the mean for the members
+
+    def selection(self, spline: Spline) -> Selection | None:
+        """What the response chose. Here the terms were given."""
+        return None
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A spline for each response in the caller's units, with the factored designs behind them."""
+
+    splines: list[Spline]
+    choices: Sequence[Choice]
+    rows: int
+    rss: Array
+    df: Array  # means over the members
+    covariance: Array  # of the errors, at unit weight
+    coupled: BoolArray  # which responses were weighted together
+    # The root of all the terms, the responses' coordinates, and where each spline's terms are.
+    root: Root
+    responses: Coordinates
+    places: Sequence[IntArray]
+    # For each member: where each response's terms are, and their design.
+    members: list[tuple[Sequence[IntArray], list[Design]]]
+
+    @property
+    def charged_df(self) -> Array:
+        return self.df + [choice.extra_df for choice in self.choices]
+
+    def fits(self) -> list[Fit]:
+        root, is_single = self.root, len(self.members) == 1
+        ones, weight = root.design[:, 0], root.means()[1]
+        centred = root.responses - np.outer(ones, ones @ root.responses / weight)
+        totals = (centred**2).sum(axis=0) / self.responses.scales / self.responses.scales
+        parts = zip(self.splines, self._factors(), self.choices, strict=True)
+        return [
+            Fit(
+                spline,
+                factor,
+                self.members[0][1][at].row_space if is_single else None,
+                self.rows,
+                weight,
+                self.df.item(at),
+                self.rss.item(at),
+                totals.item(at),
+                linear=(choice.axes.sizes == 0) & (choice.axes.powers <= 1),
+                extra_df=choice.extra_df,
+                is_projection=is_single and not self.coupled[at],
+                selection=choice.selection(spline),
+            )
+            for at, (spline, factor, choice) in enumerate(parts)
+        ]
+
+    def _factors(self) -> list[Array]:
+        """An average's covariance is that of the mean of its members' fits."""
+        count = len(self.members)
+        if count == 1:
+            return error_maps(self.members[0][1], self.covariance, self.coupled, False)
+        sums: dict[int, Array] = {}
+        for places, designs in self.members:
+            for at, part in enumerate(error_maps(designs, self.covariance, self.coupled, True)):
+                total = sums.setdefault(at, np.zeros((len(self.places[at]), part.shape[1])))
+                total[np.searchsorted(self.places[at], places[at])] += part / count
+        return list(map(without_rows, sums.values()))
+
+    def residual_products(self) -> Array:
+        """EᵀWE, in the responses' coordinates."""
+        coefficients = [spline.coefficients.copy() for spline in self.splines]
+        for own, centre, scale in zip(
+            coefficients, self.responses.centres, self.responses.scales, strict=True
+        ):
+            own[0] -= centre
+            own *= scale
+        errors = residuals(self.root, self.places, coefficients)
+        return errors @ errors.T
+
+
+def fit_splines(source: Source, choices: Sequence[Choice], objective: Objective) -> Solution:
+    """Fit each response on its choice of terms."""
+    rows, count = source.shape[0], len(choices[0].members)
+    centres, scales = source.responses.centres, source.responses.scales
+    if objective.covariance is not None:
+        objective = replace(objective, covariance=objective.covariance * scales * scales[:, None])
+    basis, places = Basis.union([own for choice in choices for own in choice.members])
+    root = source.root(choices[0].axes, basis)
+    fits = [fit_jointly(root, places[member::count], rows, objective) for member in range(count)]
+
+    fit = fits[0]
+    if count > 1:
+        used, values = [], []
+        for at in range(len(choices)):
+            own, slots = np.unique(np.hstack([fit.places[at] for fit in fits]), return_inverse=True)
+            used.append(own)
+            values.append(
+                np.bincount(slots, np.hstack([fit.coefficients[at] for fit in fits])) / count
+            )
+        fit = replace(
+            fit,
+            places=used,
+            coefficients=values,
+            errors=residuals(root, used, values),
+            covariance=np.mean([fit.covariance for fit in fits], axis=0),
+            coupled=np.any([fit.coupled for fit in fits], axis=0),
+        )
+
+    splines, means = [], root.means()[0]
+    for at, (choice, own) in enumerate(zip(choices, fit.places, strict=True)):
+        coefficients = fit.coefficients[at] / scales[at]
+        coefficients[0] += centres[at]
+        splines.append(
+            Spline(basis[own], coefficients, choice.bounds, choice.axes.degree, means[own])
+        )
+    return Solution(
+        splines,
+        choices,
+        rows,
+        np.vecdot(fit.errors, fit.errors) / scales / scales,
+        np.array([sum(own.designs[at].rank for own in fits) / count for at in range(len(choices))]),
+        fit.covariance / scales / scales[:, None],
+        fit.coupled,
+        root,
+        source.responses,
+        fit.places,
+        [(own.places, own.designs) for own in fits],
+    )
+
+
+def mixed_rss(root: Root, columns: IntArray | slice, mixing: Array | None) -> tuple[float, int]:
+    """The rank of some terms, after the total RSS of the responses or of those times `mixing`."""
+    design = Design(root, columns)
+    responses = root.responses if mixing is None else root.responses @ mixing
+    return float(design.solve(responses)[1].sum()), design.rank

@@ -1,1 +1,0 @@
-"""The report methods of the regressors. Each family describes its fit as an `Estimate`."""

@@ -1,0 +1,253 @@
+"""Fitted splines as equations, in text and LaTeX."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from splinefast._inputs import Array, as_choice, as_integer
+from splinefast.model.model import Model
+from splinefast.report.labels import rounded
+from splinefast.report.notation import LATEX, TEXT, Notation
+from splinefast.report.table import Table
+from splinefast.storage.state import StoredRecord
+from splinefast.terms.spline import Spline
+
+# Powers are of x − centre where those of x would cancel more than this.
+_MOST_CANCELLATION = 100
+# Records may add up to this many standard deviations before lost digits are counted.
+_FREE_SIZE = 40
+
+
+class Piece(NamedTuple):
+    """A predictor's term from `start` up to `end`, as a polynomial in x − centre."""
+
+    start: float
+    end: float
+    polynomial: Polynomial
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One predictor's term: powers of x − centre, and truncated powers."""
+
+    name: str
+    bounds: tuple[float, float]
+    centre: float
+    degree: int
+    powers: dict[int, float]
+    knots: dict[float, float]
+
+    def size(self) -> float:
+        """The sum of the largest values that its parts take."""
+        lower, upper = self.bounds
+        reach = max(abs(lower - self.centre), abs(upper - self.centre))
+        return sum(abs(value) * reach**power for power, value in self.powers.items()) + sum(
+            abs(value) * abs(upper - knot) ** self.degree for knot, value in self.knots.items()
+        )
+
+    def pieces(self) -> list[Piece]:
+        polynomial = Polynomial([self.powers.get(power, 0) for power in range(self.degree + 2)])
+        pieces = []
+        for start, end in itertools.pairwise([-np.inf, *self.knots, np.inf]):
+            if start in self.knots:
+                polynomial += (
+                    self.knots[start] * Polynomial([self.centre - start, 1]) ** self.degree
+                )
+            pieces.append(Piece(start, end, polynomial))
+        return pieces
+
+    def knot(self, value: float, digits: int, spread: float) -> float:
+        """A knot as it is printed, for a quantity of this standard deviation."""
+        # A step must stay on its side of the data, so it is exact.
+        if not self.degree or value not in self.knots:
+            return value
+        lower, upper = self.bounds
+        slope = abs(self.knots[value]) * self.degree * abs(upper - value) ** (self.degree - 1)
+        # Far values can make the range a poor measure of how much a knot's place matters.
+        is_steep = slope * (upper - lower) > _FREE_SIZE * spread > 0
+        return rounded(value, _FREE_SIZE * spread / slope if is_steep else upper - lower, digits)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """One named quantity, as an intercept and its predictors' terms."""
+
+    name: str
+    intercept: float
+    effects: list[Effect]
+    digits: int
+    spread: float
+
+    @classmethod
+    def of(
+        cls, name: str, spline: Spline, names: Sequence[str], spread: float, digits: int
+    ) -> Formula:
+        """With enough digits beyond `digits` to make up for cancellation between the terms.
+
+        `spread` is the quantity's standard deviation. The effects of collinear predictors can each
+        be far larger, so they are no measure of the error that rounding may cause.
+        """
+        intercept = float(spline.coefficients @ spline.means)
+        effects = []
+        for index in np.flatnonzero(spline.active()).tolist():
+            part = spline.part(index)
+            lower, upper = part.bounds[0].tolist()
+            centre = _centre(lower, upper, part.degree)
+            shift, *values = part.textbook_coefficients(centre).tolist()
+            intercept += shift
+            powers, knots = {}, {}
+            for (_, power, knot), value in zip(part.textbook_columns(), values, strict=True):
+                if knot is not None:
+                    knots[knot] = value
+                elif value:
+                    powers[power] = value
+            if powers or knots:
+                effects.append(
+                    Effect(names[index], (lower, upper), centre, part.degree, powers, knots)
+                )
+        size: float = abs(intercept) + sum(effect.size() for effect in effects)
+        lost = int(math.log10(max(size / spread / _FREE_SIZE, 1))) if spread else 0
+        return cls(name, intercept, effects, min(digits + lost, 17), spread)
+
+    def truncated(self, notation: Notation) -> list[str]:
+        """The lines of the truncated form."""
+        terms = [(self.intercept, "")]
+        for effect in self.effects:
+            terms += [
+                (value, notation.power(effect.name, effect.centre, power))
+                for power, value in effect.powers.items()
+            ]
+            terms += [
+                (
+                    value,
+                    notation.truncated(
+                        effect.name, effect.knot(knot, self.digits, self.spread), effect.degree
+                    ),
+                )
+                for knot, value in effect.knots.items()
+            ]
+        return notation.equation(notation.name(self.name), notation.signed(terms, self.digits))
+
+    def segmented(self, notation: Notation) -> list[str]:
+        """The lines of the sum of the terms, and then of each term case by case."""
+        calls = [notation.call(index, effect.name) for index, effect in enumerate(self.effects, 1)]
+        terms = notation.signed([(self.intercept, "")], self.digits) + [f"+ {c}" for c in calls]
+        lines = notation.equation(notation.name(self.name), terms)
+        for call, effect in zip(calls, self.effects, strict=True):
+            cases = [self.case(effect, piece, notation) for piece in effect.pieces()]
+            lines += notation.cases(call, cases)
+        return lines
+
+    def case(self, effect: Effect, piece: Piece, notation: Notation) -> tuple[str, str]:
+        """A piece's polynomial, and where it holds."""
+        terms = [
+            (value, notation.power(effect.name, effect.centre, power))
+            for power, value in enumerate(piece.polynomial.coef.astype(float).tolist())
+            # What is left where a hinge cancels a slope is rounding.
+            if abs(value) > 1e-13 * abs(effect.powers.get(power, 0))
+        ]
+        start, end = (
+            effect.knot(knot, self.digits, self.spread) for knot in (piece.start, piece.end)
+        )
+        # Multiplying out a steep truncated power cancels more than the truncated form does.
+        reach = max(abs(bound - effect.centre) for bound in effect.bounds)
+        size = Polynomial(np.abs(piece.polynomial.coef))(reach)
+        allowed = max(effect.size(), _FREE_SIZE * self.spread)
+        lost = math.ceil(math.log10(size / allowed)) if size > allowed > 0 else 0
+        polynomial = " ".join(notation.signed(terms or [(0, "")], min(self.digits + lost, 17)))
+        return polynomial, notation.interval(effect.name, start, end)
+
+
+def _centre(lower: float, upper: float, degree: int) -> float:
+    middle, width = lower / 2 + upper / 2, upper - lower
+    if not width or abs(middle) / width <= _MOST_CANCELLATION ** (1 / max(degree, 1)):
+        return 0.0
+    return rounded(middle, width, 2)
+
+
+@dataclass(frozen=True, repr=False)
+class Equations(StoredRecord):
+    """Prints as text in a terminal, and is typeset in a notebook."""
+
+    formulas: list[Formula]
+    is_segmented: bool
+
+    @property
+    def text(self) -> str:
+        return self._written(TEXT)
+
+    @property
+    def latex(self) -> str:
+        """An `aligned` environment, for use in display mathematics with amsmath."""
+        return self._written(LATEX)
+
+    @property
+    def segments(self) -> Table:
+        """Each predictor's segments within its training range, with their slopes at both ends."""
+        rows = []
+        for formula in self.formulas:
+            for effect in formula.effects:
+                for piece in effect.pieces():
+                    ends: Array = np.clip(piece[:2], *effect.bounds)
+                    slopes = piece.polynomial.deriv()(ends - effect.centre)
+                    term = formula.case(effect, piece, TEXT)[0]
+                    rows.append((formula.name, effect.name, *ends, *slopes, term))
+        names = "response", "predictor", "start", "end", "slope", "end_slope", "term"
+        columns = {name: [row[place] for row in rows] for place, name in enumerate(names)}
+        if columns["slope"] == columns["end_slope"]:
+            del columns["end_slope"]
+        return Table("Segments", columns)
+
+    def to_frame(self) -> Any:
+        """The segments as a pandas data frame."""
+        return self.segments.to_frame()
+
+    def _written(self, notation: Notation) -> str:
+        write = Formula.segmented if self.is_segmented else Formula.truncated
+        return notation.document([write(formula, notation) for formula in self.formulas])
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex}$$"
+
+
+def equations(model: Model[Any], form: str, digits: int, by_stage: bool = False) -> Equations:
+    """In the inputs, or in the components and then for each of those in the predictors."""
+    is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
+    digits, schema = as_integer(digits, "digits", 1, 17), model.schema
+    fits, inputs = model.tabulated if by_stage else (model.fits, schema.input_columns)
+    formulas = [
+        Formula.of(name, fit.spline, inputs.labels, fit.spread, digits)
+        for name, fit in zip(schema.responses.labels, fits, strict=True)
+    ]
+    if by_stage:
+        # Where the components cancel in a response, their own rounding grows as much.
+        digits = max(formula.digits for formula in formulas)
+        parts = zip(
+            inputs.labels, _component_splines(model), model.projection.variances, strict=False
+        )
+        formulas += [
+            Formula.of(name, spline, schema.predictors.labels, math.sqrt(variance), digits)
+            for name, spline, variance in parts
+        ]
+    return Equations(formulas, is_segmented)
+
+
+def _component_splines(model: Model[Any]) -> list[Spline]:
+    if (stages := model.found.stages) is not None:
+        return [component.spline for component in stages.components]
+    projection = model.projection
+    spreads = np.hypot.reduce(model.attribute("loadings_"), axis=0, initial=0) * projection.scale
+    return [
+        Spline.line(0, row, projection.mean, spreads, np.flatnonzero(row))
+        for row in projection.directions.T
+    ]

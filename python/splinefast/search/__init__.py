@@ -1,0 +1,1 @@
+"""Choosing terms and numbers of components."""

@@ -1,0 +1,202 @@
+"""A knot search's options, checked, and with every default decided."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer
+from splinefast.data.columns import Columns, is_labelled, is_sequence
+from splinefast.data.source import Source
+from splinefast.fitting.objective import Objective
+from splinefast.terms.axes import Axes
+from splinefast.terms.grids import (
+    LARGEST_GRID,
+    SPACINGS,
+    even_shares,
+    grid_points,
+    without_slivers,
+)
+from splinefast.terms.profile import Profile
+
+
+class Options(NamedTuple):
+    """What a user says about the terms of a spline. See `search_knots` and `SplineRegressor`."""
+
+    n_knots: Any = "auto"
+    grid: Any = None
+    spacing: str | None = None
+    layout: str = "free"
+    linear: Any = ()
+    min_segment: int | None = None
+    degree: Any = 1
+    knots: Any = None
+    n_average: int = 1
+    progress: bool = False
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    """Everything about a search but the degree, which estimators may try several of."""
+
+    objective: Objective
+    counts: IntArray | None  # None lets the search choose
+    linear: BoolArray
+    is_aligned: bool
+    spacing: str
+    shares: Array  # of the range or of the rows, where the grid's points are
+    points: Array | None  # the caller's own grid
+    # The predictors that a mapping gives only a size, or nothing, with their spans of `shares`.
+    own_shares: list[tuple[int, int, int]]
+    is_default_grid: bool
+    min_segment: int  # the fewest rows between two knots, or between a knot and an end
+    is_default_segment: bool
+
+    @classmethod
+    def read(
+        cls, predictors: Columns, rows: int, options: Options, objective: Objective
+    ) -> SearchPlan:
+        """Check the options."""
+        n_knots, grid, spacing, layout, linear, min_segment, *_ = options
+        is_aligned = as_choice(layout, "layout", ("free", "aligned")) == "aligned"
+        if spacing is None:
+            spacing = "uniform" if is_aligned else "quantile"
+        is_linear = predictors.mask(linear, "linear")
+        counts = None
+        if isinstance(n_knots, str):
+            as_choice(n_knots, "n_knots, if not a count,", ("auto",))
+            if is_aligned:
+                raise ValueError("layout='aligned' needs a count for n_knots, not 'auto'")
+        else:
+            counts = np.where(is_linear, 0, predictors.counts(n_knots, "n_knots"))
+
+        points = None
+        own_shares: list[tuple[int, int, int]] = []
+        if is_labelled(grid):
+            points, shares, own_shares = _mixed_grid(
+                predictors, grid, _default_shares(counts, rows, predictors.count)
+            )
+        elif is_sequence(grid):
+            points = predictors.grids(grid, "grid")
+            shares = np.empty(0)
+        elif grid is not None:
+            shares = even_shares(as_integer(grid, "grid", 1, LARGEST_GRID))
+        else:
+            shares = _default_shares(counts, rows, predictors.count)
+        if counts is not None:
+            sizes: Any = len(shares) if points is None else (points == points).sum(axis=1)
+            for index, start, stop in own_shares:
+                sizes[index] = stop - start
+            # One count for all is an upper limit where ties have shortened some of the grids.
+            room = sizes if is_sequence(n_knots) else np.max(sizes)
+            for index in np.flatnonzero(counts > room)[:1]:
+                raise ValueError(
+                    f"n_knots is {counts[index]} for {predictors.label(index)}, "
+                    f"but its grid has only {np.broadcast_to(sizes, len(counts))[index]} points"
+                )
+        return cls(
+            objective,
+            counts,
+            is_linear,
+            is_aligned,
+            as_choice(spacing, "spacing", SPACINGS),
+            shares,
+            points,
+            own_shares,
+            grid is None,
+            safe_segment(rows, predictors.count)
+            if min_segment is None
+            else as_integer(min_segment, "min_segment", 0, 2**62),
+            min_segment is None,
+        )
+
+    @classmethod
+    def automatic(cls, source: Source, objective: Objective, **options: Any) -> SearchPlan:
+        """An automatic search of a source's predictors, on the default grid."""
+        rows, count, _ = source.shape
+        return cls.read(Columns(count), rows, Options(**options), objective)
+
+    def profile(self, source: Source) -> Profile:
+        """The source's profile, with this plan's quantiles."""
+        return source.profile(
+            self.shares, spread_ties=self.is_default_grid and self.spacing == "quantile"
+        )
+
+    def axes(self, profile: Profile, degree: int) -> Axes:
+        """The dictionary, given a profile that has this plan's quantiles."""
+        if self.points is None:
+            points = grid_points(profile, self.spacing, self.shares, degree)
+        else:
+            points = without_slivers(profile, self.points, degree)
+            for index, start, stop in self.own_shares:
+                own = slice(start, stop)
+                row = grid_points(profile.part(index, own), self.spacing, self.shares[own], degree)
+                points[index, : row.size] = row
+        is_plain = self.linear | profile.is_polynomial(degree)
+        points[is_plain if self.counts is None else is_plain | (self.counts == 0)] = np.nan
+        return Axes.of(profile, points, degree, self.linear)
+
+
+def safe_segment(rows: int, predictors: int) -> int:
+    """Long enough that few runs of errors of one sign, at any predictor's end, fill a segment."""
+    return max(2, min(rows // 10, 7 + int(math.log2(predictors))))
+
+
+def _mixed_grid(
+    predictors: Columns, grid: Any, default: Array
+) -> tuple[Array, Array, list[tuple[int, int, int]]]:
+    """The given points, with room for the others; every size's shares; and whose those are."""
+    given, own_shares, parts = {}, [], [default]
+    spans: dict[int | None, tuple[int, int]] = {None: (0, len(default))}
+    for index, entry in enumerate(predictors.each(grid, "grid", None)):
+        if entry is not None and not isinstance(entry, int | np.integer):
+            given[index] = entry
+            continue
+        size = None if entry is None else as_integer(entry, "a size in grid", 0, LARGEST_GRID)
+        if size is not None and size not in spans:
+            first = sum(map(len, parts))
+            parts.append(even_shares(size))
+            spans[size] = first, first + size
+        own_shares.append((index, *spans[size]))
+    room = np.full((predictors.count, max(map(len, parts))), np.nan)
+    return np.hstack([predictors.grids(given, "grid"), room]), np.concatenate(parts), own_shares
+
+
+def _default_shares(counts: IntArray | None, rows: int, predictors: int) -> Array:
+    if counts is None:
+        return _automatic_shares(rows, predictors)
+    return even_shares(_grid_size(counts, rows))
+
+
+@lru_cache(maxsize=64)
+def _automatic_shares(rows: int, predictors: int) -> Array:
+    """An even grid that grows with the rows, and halves its way into the tails."""
+    # Cross-products grow with the square of all the grids together.
+    most = min(50, max(2200 // predictors, 20))
+    even = even_shares(min(rows - 1, most, max(20, int(1.5 * rows ** (1 / 3)))))
+    outermost = rows / (len(even) + 1) / safe_segment(rows, predictors)
+    halvings = min(6, int(math.log2(max(outermost, 1))))
+    if not halvings:
+        return even
+    tail = even[0] / 2.0 ** np.arange(1, halvings + 1)
+    shares = np.concatenate([tail[::-1], even, 1 - tail])
+    shares.flags.writeable = False
+    return shares
+
+
+def _grid_size(counts: IntArray, rows: int) -> int:
+    """The finest grid on which the aligned search takes a small part of a second."""
+    knotted, most = int(np.count_nonzero(counts)), int(counts.max())
+    size = min(100 if knotted <= 1 else 48 if knotted <= 12 else 20, rows - 2)
+    while size > most + 2:
+        work = 20 if knotted <= 1 else knotted**2 * min(rows, knotted * size)
+        # Each way of placing all but three knots has a cost of its own.
+        starts = math.comb(size - 3, most - 3) if most > 3 else 0
+        if math.comb(size, most) * work + 5e3 * starts <= 1e9:
+            break
+        size -= 1
+    return max(size, most + 2)

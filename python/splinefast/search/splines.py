@@ -1,0 +1,78 @@
+"""From a source, options and an objective to fitted splines."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from splinefast.data.columns import Columns, is_labelled, is_sequence
+from splinefast.data.source import Source
+from splinefast.fitting.joint import search_whitening
+from splinefast.fitting.objective import Objective
+from splinefast.fitting.splines import Solution, fit_splines
+from splinefast.search.choice import Chooser
+from splinefast.search.plan import Options
+
+# How deeply each option is nested when it is given once for all the responses.
+_DEPTHS = {"degree": 0, "n_knots": 1, "knots": 2}
+
+
+def search_splines(
+    source: Source,
+    predictors: Columns,
+    options: Options,
+    objective: Objective,
+    share_knots: bool = True,
+) -> Solution:
+    """Choose terms and fit them. Responses weighted together may have their own options."""
+    count, chooser = source.shape[2], Chooser(source, predictors, objective)
+    listed = {
+        name: value
+        for name in (_DEPTHS if objective.is_joint else ())
+        if _is_per_response(name, value := getattr(options, name), predictors.count)
+    }
+    for name, value in listed.items():
+        if share_knots:
+            raise ValueError(f"share_knots=True needs one {name} for all the responses")
+        if len(value) != count:
+            raise ValueError(f"{name} is given for {len(value)} responses, but y has {count}")
+
+    if not objective.is_joint or (count == 1 and not listed):
+        choices = [chooser.choose(options)] * count
+    elif share_knots:
+        # Σ is fixed across the candidates: estimated for each, it would make GCV a constant.
+        sigma, scales = objective.covariance, source.responses.scales
+        if sigma is None:
+            first = chooser.choose(options._replace(n_average=1))
+            sigma = fit_splines(
+                source, [first] * count, replace(objective, is_joint=False)
+            ).covariance
+        choices = [
+            chooser.choose(options, search_whitening(sigma * scales * scales[:, None]))
+        ] * count
+    else:
+        choices = [
+            chooser.choose(
+                options._replace(**{name: value[at] for name, value in listed.items()}),
+                unit[:, None],
+            )
+            for at, unit in enumerate(np.eye(count))
+        ]
+    return fit_splines(source, choices, objective)
+
+
+def _is_per_response(name: str, value: Any, predictors: int) -> bool:
+    if is_labelled(value) or not is_sequence(value):
+        return False
+    if any(isinstance(entry, str) or is_labelled(entry) for entry in value):
+        return True
+    # A single predictor needs no level of its own.
+    return _depth(value) > _DEPTHS[name] or (
+        predictors == 1 and _depth(value) == _DEPTHS[name] and len(value) > 1
+    )
+
+
+def _depth(value: Any) -> int:
+    return 1 + max(map(_depth, value), default=0) if is_sequence(value) else 0

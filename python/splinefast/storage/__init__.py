@@ -1,0 +1,1 @@
+"""The stored state of objects, in pickles and in model files."""

@@ -1,0 +1,200 @@
+"""The terms of a model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, BoolArray, IntArray, Records
+
+# The group of the intercept.
+NO_GROUP = -1
+
+
+class Factor(NamedTuple):
+    """A function of one input x, through u = (x − origin) × scale.
+
+    Side 0 is u^power. Side 1 is that where x ≥ origin, and side −1 is (−u)^power where x < origin.
+    Both are 0 elsewhere.
+    """
+
+    input: int
+    power: int
+    side: int
+    origin: float
+    scale: float
+
+    def taylor(self, x: Any) -> Iterator[Any]:
+        """The coefficients of the untruncated power in powers of the distance from x, from 0 up."""
+        step = -self.scale if self.side < 0 else self.scale
+        for order in range(self.power + 1):
+            rest = ((x - self.origin) * step) ** (self.power - order)
+            yield math.comb(self.power, order) * step**order * rest
+
+    def is_on(self, x: Any) -> Any:
+        """Whether the power is in force just right of x."""
+        return (x >= self.origin) == (self.side > 0) if self.side else True
+
+    def end_slope(self, x: float, inward: int) -> float:
+        """At an end of the range, from inside it. `inward` is 1 at the lower end, and else −1."""
+        if not self.power or not self.is_on(math.nextafter(x, inward * math.inf)):
+            return 0.0
+        return list(self.taylor(x))[1]
+
+
+class Term(NamedTuple):
+    """A product of factors, which for the intercept is empty. A group is tested as a whole."""
+
+    group: int
+    factors: tuple[Factor, ...]
+
+
+_ONE = Factor(0, 0, 0, 0.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Terms in the kernels' form: one factor each, in the group of its input."""
+
+    records: Records
+
+    @classmethod
+    def of(cls, terms: Sequence[Term]) -> Basis:
+        factors = []
+        for group, (factor, *others) in ((group, own or [_ONE]) for group, own in terms):
+            if others or group != (NO_GROUP if factor is _ONE else factor.input):
+                raise ValueError("a term must have one factor, and be in the group of its input")
+            factors.append(tuple(factor))
+        return cls(np.array(factors, _splinefast.term_dtype))
+
+    @classmethod
+    def textbook(cls, knots: list[Array], degree: int) -> Basis:
+        """The intercept, then each input's raw powers and a truncated power at each knot."""
+        return cls(_splinefast.textbook_terms(knots, degree))
+
+    @classmethod
+    def lines(cls, inputs: IntArray, origins: Array) -> Basis:
+        """The intercept, and x − origin for some inputs."""
+        records = np.zeros(1 + len(inputs), _splinefast.term_dtype)
+        records["scale"], records["power"][1:] = 1, 1
+        records["predictor"][1:], records["origin"][1:] = inputs, origins
+        return cls(records)
+
+    @classmethod
+    def union(cls, bases: Sequence[Basis]) -> tuple[Basis, list[IntArray]]:
+        """The distinct terms, in order of group, and where each basis's are among them."""
+        if all(basis is bases[0] for basis in bases):
+            return bases[0], [np.arange(len(bases[0]))] * len(bases)
+        lists = [basis.records.tolist() for basis in bases]
+        distinct = sorted(set().union(*lists), key=lambda term: (term[0], abs(term[2]), *term[1:]))
+        places = {record: place for place, record in enumerate(distinct)}
+        merged = cls(np.array(distinct, dtype=_splinefast.term_dtype))
+        return merged, [np.array([places[record] for record in own]) for own in lists]
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, chosen: Any) -> Basis:
+        return Basis(self.records[chosen])
+
+    def __add__(self, other: Basis) -> Basis:
+        return Basis(np.concatenate([self.records, other.records]))
+
+    def terms(self) -> list[Term]:
+        return [
+            Term(factor.input, (factor,)) if factor.power or factor.side else Term(NO_GROUP, ())
+            for factor in map(Factor._make, self.records.tolist())
+        ]
+
+    @property
+    def groups(self) -> IntArray:
+        records = self.records
+        return np.where(records["power"] | records["side"], records["predictor"], NO_GROUP)
+
+    @property
+    def powers(self) -> IntArray:
+        return self.records["power"]
+
+    @property
+    def is_knot(self) -> BoolArray:
+        return self.records["side"] != 0
+
+    @property
+    def origins(self) -> Array:
+        """A knot's place, or the centre of a power."""
+        return self.records["origin"]
+
+    def sizes(self, count: int) -> IntArray:
+        """The number of terms in each of `count` groups. The intercept must be first."""
+        return np.bincount(self.records["predictor"][1:], minlength=count)
+
+    def columns(self) -> list[tuple[int, int, float | None]]:
+        """The input, the power and any knot of each term."""
+        return [
+            (index, power, origin if side else None)
+            for index, power, side, origin, _ in self.records.tolist()
+        ]
+
+    def knots(self, count: int) -> list[list[float]]:
+        """The sorted knots of each of `count` inputs."""
+        found: dict[int, set[float]] = {}
+        for index, _, side, origin, _ in self.records.tolist():
+            if side:
+                found.setdefault(index, set()).add(origin)
+        return [sorted(found.get(index, ())) for index in range(count)]
+
+    def replaced(self, **fields: Any) -> Basis:
+        """With other values for `predictor`, `origin` or `scale`. The intercept stays as it is."""
+        records, is_intercept = self.records.copy(), self.groups == NO_GROUP
+        for name, values in fields.items():
+            records[name] = values
+        records[is_intercept] = self.records[is_intercept]
+        return Basis(records)
+
+    def values(self, X: Array, threads: int = 0, out: Array | None = None) -> Array:
+        """(rows, terms) on a checked matrix. `out` is contiguous, and apart from X."""
+        out = np.empty((len(X), len(self))) if out is None else out
+        if out.size:
+            _splinefast.fill_basis(X, self.records, out, threads)
+        return out
+
+    def textbook_entries(
+        self, rows: dict[tuple[int, int, float | None], int], centre: float
+    ) -> Iterator[tuple[int, int, float]]:
+        """(row, term, value) of the map to an intercept, powers of x − centre and right hinges."""
+        for term, (index, power, side, origin, scale) in enumerate(self.records.tolist()):
+            # A left-facing truncated power is the whole power less the right-facing one.
+            factor = math.prod([-scale if side < 0 else scale] * power, start=1.0)
+            if side:
+                yield rows[index, power, origin], term, side * factor
+            if side <= 0:
+                for lower in range(power, -1, -1):
+                    row = rows[index, lower, None] if lower else 0
+                    yield row, term, factor * math.comb(power, lower)
+                    factor *= centre - origin
+
+    def line_entries(self) -> tuple[IntArray, IntArray, Array] | None:
+        """The same at degree 1 and centre 0, as three arrays. None unless all terms are lines."""
+        lines, places = self.records[1:], np.arange(len(self))
+        if lines["side"].any() or (lines["power"] != 1).any():
+            return None
+        rows = np.concatenate([[0], 1 + lines["predictor"], 0 * places[1:]])
+        values = np.concatenate([[1], lines["scale"], -lines["origin"] * lines["scale"]])
+        return rows, np.concatenate([places, places[1:]]), values
+
+    def __state__(self) -> list[Term]:
+        return self.terms()
+
+    @classmethod
+    def __from_state__(cls, terms: list[Term]) -> Basis:
+        return cls.of(terms)
+
+
+def knots_of(bases: Sequence[Basis], count: int) -> Array:
+    """(bases, inputs, knots), padded with NaN. Each basis has its terms in order of knot."""
+    return _splinefast.knots_of([basis.records for basis in bases], count)

@@ -1,0 +1,206 @@
+"""A fitted additive spline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.terms.basis import NO_GROUP, Basis, Term
+
+EXTRAPOLATIONS = ("bounded", "continue", "constant", "error")
+HIGHEST_DEGREE = 5
+# "bounded" follows the end slope for this share of the training range.
+BOUNDED_REACH = 0.5
+# Up to this many columns, a dense map to the textbook's is faster than a sparse one.
+_MOST_DENSE = 150
+
+
+@dataclass(frozen=True)
+class Spline:
+    """A combination of centred and scaled terms, which is accurate where raw powers are not.
+
+    The first term is the intercept, and the rest are in order of group.
+    """
+
+    basis: Basis
+    coefficients: Array
+    bounds: Array  # (inputs, 2): the training ranges
+    degree: int
+    means: Array  # of the terms over the training rows
+
+    @classmethod
+    def one(cls, bounds: Array, degree: int) -> Spline:
+        """The spline that is 1 everywhere."""
+        return cls(Basis.of([Term(NO_GROUP, ())]), np.ones(1), bounds, degree, np.ones(1))
+
+    @classmethod
+    def line(
+        cls, level: float, slopes: Array, means: Array, spreads: Array, kept: IntArray
+    ) -> Spline:
+        """level + (x − means) @ slopes, in the inputs `kept`. Its bounds only give their scale."""
+        bounds = np.column_stack([means - 2 * spreads, means + 2 * spreads])
+        basis, coefficients = Basis.lines(kept, means[kept]), np.append(level, slopes[kept])
+        return cls(basis, coefficients, bounds, 1, np.eye(1, len(basis))[0])
+
+    @classmethod
+    def combination(cls, splines: Sequence[Spline], factors: Sequence[float]) -> Spline:
+        """The sum of each factor times its spline. The splines share their rows and degree."""
+        basis, places = Basis.union([spline.basis for spline in splines])
+        coefficients, means = np.zeros((2, len(basis)))
+        for spline, factor, place in zip(splines, factors, places, strict=True):
+            coefficients[place] += factor * spline.coefficients
+            means[place] = spline.means
+        return cls(basis, coefficients, splines[0].bounds, splines[0].degree, means)
+
+    def check(self) -> bool:
+        """Whether the parts agree, as those from a file might not."""
+        groups, powers = self.basis.groups, self.basis.powers
+        return bool(
+            self.coefficients.shape == self.means.shape == groups.shape
+            and self.bounds.shape[1:] == (2,)
+            and groups[0] == NO_GROUP
+            and (groups[1:] >= groups[:-1].clip(0)).all()
+            and groups[-1] < len(self.bounds)
+            and 0 <= powers.min() <= powers.max() <= max(self.degree, 1) <= HIGHEST_DEGREE
+            and np.isfinite(self.coefficients).all()
+        )
+
+    def __call__(self, X: Array, extrapolation: str = "bounded", threads: int = 0) -> Array:
+        """The values at a finite (rows, inputs) array. "error" is the caller's to check."""
+        return _splinefast.evaluate_spline(X, *self._arguments(extrapolation), threads)
+
+    def forms(
+        self, X: Array, extrapolation: str, factor: Array, scales: Array | None, threads: int
+    ) -> Array:
+        """Three rows: the values, |f @ factor|² and |f * scales|², where f holds the terms."""
+        return _splinefast.evaluate_forms(
+            X, *self._arguments(extrapolation), factor, scales, threads
+        )
+
+    def _arguments(self, extrapolation: str) -> tuple[Any, Array, Array, float]:
+        bounds, reach = self.bounds, BOUNDED_REACH * (extrapolation == "bounded")
+        if extrapolation == "continue":
+            bounds = np.empty(bounds.shape)
+            bounds[:] = -np.inf, np.inf
+        return self.basis.records, self.coefficients, bounds, reach
+
+    def active(self) -> BoolArray:
+        """For each input, whether it has a term."""
+        return self.basis.sizes(len(self.bounds)) > 0
+
+    def knots(self) -> list[Array]:
+        """The sorted knots of each input."""
+        return [np.array(knots) for knots in self._knot_lists]
+
+    @cached_property
+    def _knot_lists(self) -> list[list[float]]:
+        return self.basis.knots(len(self.bounds))
+
+    def textbook_columns(self) -> list[tuple[int, int, float | None]]:
+        """(input, power, knot) for each column of `truncated_basis` but the intercept.
+
+        At degree 0, a linear predictor has a column too.
+        """
+        linear = () if self.degree else set(self.basis.groups[self.basis.powers > 0].tolist())
+        columns: list[tuple[int, int, float | None]] = []
+        for index, knots in enumerate(self._knot_lists):
+            for power in range(1, (self.degree or int(index in linear)) + 1):
+                columns.append((index, power, None))
+            for knot in knots:
+                columns.append((index, self.degree, knot))
+        return columns
+
+    def textbook_map(self) -> Any:
+        """The dense or sparse matrix from the coefficients to an intercept and the textbook's."""
+        entries: Any = self.basis.line_entries() if self.degree == 1 else None
+        height = 1 + len(self.bounds)
+        if entries is None:
+            rows = self._textbook_rows()
+            entries = zip(*self.basis.textbook_entries(rows, 0.0), strict=True)
+            height = 1 + len(rows)
+        places, terms, values = entries
+        if height > _MOST_DENSE:
+            from scipy import sparse
+
+            return sparse.csr_array((values, (places, terms)), shape=(height, len(self.basis)))
+        matrix = np.zeros((height, len(self.basis)))
+        matrix[places, terms] = values
+        return matrix
+
+    def textbook_coefficients(self, centre: float = 0.0) -> Array:
+        """`textbook_map() @ coefficients`, for powers of x − centre."""
+        rows, coefficients = self._textbook_rows(), self.coefficients.tolist()
+        result = [0.0] * (1 + len(rows))
+        for row, term, value in self.basis.textbook_entries(rows, centre):
+            result[row] += value * coefficients[term]
+        return np.array(result)
+
+    def _textbook_rows(self) -> dict[tuple[int, int, float | None], int]:
+        return {column: row for row, column in enumerate(self.textbook_columns(), 1)}
+
+    def part(self, index: int) -> Spline:
+        """One input's terms, as a spline in it alone that averages 0 over the training rows."""
+        if index not in self._parts:
+            own = self.basis.groups == index
+            own[0] = True
+            coefficients, means = self.coefficients[own], self.means[own]
+            coefficients[0] = -coefficients[1:] @ means[1:]
+            basis, bounds = self.basis[own].replaced(predictor=0), self.bounds[index : index + 1]
+            self._parts[index] = Spline(basis, coefficients, bounds, self.degree, means)
+        return self._parts[index]
+
+    @cached_property
+    def _parts(self) -> dict[int, Spline]:
+        return {}
+
+    def widened(self, inputs: IntArray, bounds: Array) -> Spline:
+        """The same function, where its inputs are these among more that have these ranges."""
+        return replace(
+            self, basis=self.basis.replaced(predictor=inputs[self.basis.groups]), bounds=bounds
+        )
+
+    def ppoly(self, extrapolation: str = "bounded") -> Any:
+        """A spline in one input as a `scipy.interpolate.PPoly`, with its extrapolation."""
+        from scipy.interpolate import PPoly
+
+        lower, upper = self.bounds[0]
+        width = upper - lower or abs(upper) or 1.0
+        knots = self.knots()[0]
+        if extrapolation != "continue":
+            knots = knots[(knots > lower) & (knots < upper)]
+        starts = np.unique([lower, *knots])
+        if extrapolation == "continue":
+            starts = np.array([starts[0] - width, *starts])
+            return PPoly(self._pieces(starts), [*starts, max(upper, starts[-1]) + width])
+        if extrapolation == "error" and upper > lower:
+            if self.degree == 0 and upper in self.knots()[0]:
+                starts, upper = np.append(starts, upper), np.nextafter(upper, np.inf)
+            return PPoly(self._pieces(starts), [*starts, upper], extrapolate=False)
+
+        # Outside the range: a level piece, and between that and the range a straight one.
+        reach = BOUNDED_REACH * width
+        outer = lower - 2 * reach, lower - reach, lower, upper, upper + reach, upper + 2 * reach
+        values = self(np.array(outer)[:, None], extrapolation)
+        pieces = self._pieces(starts)
+        lines = np.zeros((len(pieces), 5))
+        lines[-1], lines[-2] = values[:-1], np.diff(values) / reach
+        pieces = np.hstack([lines[:, :2], pieces, lines[:, 3:]])
+        return PPoly(pieces, [*outer[:2], *starts, *outer[3:]])
+
+    def _pieces(self, starts: Array) -> Array:
+        """Taylor coefficients just right of each start, highest power first."""
+        pieces = np.zeros((max(self.degree, 1) + 1, len(starts)))
+        pieces[-1] = self.coefficients[0]
+        for (_, (factor,)), value in zip(
+            self.basis.terms()[1:], self.coefficients[1:], strict=True
+        ):
+            on = value * factor.is_on(starts)
+            for order, taylor in enumerate(factor.taylor(starts)):
+                pieces[-1 - order] += taylor * on
+        return pieces
