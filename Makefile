@@ -36,7 +36,7 @@ preloading = LD_PRELOAD="$$($(CXX) -print-file-name=$(1)) $$($(CXX) -print-file-
 
 address: build/address/installed
 	$(call preloading,libasan.so) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-		build/address/bin/pytest -n $(JOBS) -m 'not memory and not cluster' --capture=sys
+		build/address/bin/pytest -n $(JOBS) -m 'not memory and not cluster and not tools' --capture=sys
 
 # ThreadSanitizer cannot follow OpenBLAS's own synchronisation, nor randomised addresses. It
 # also crashes on importing polars, so only the files with threaded tests are collected.

@@ -3,50 +3,64 @@
 from __future__ import annotations
 
 import sys
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-_PLAIN = np.ndarray, list, tuple, dict, range, int, float, str, np.generic, type(None)
+_PLAIN = np.ndarray, list, tuple, dict, range, set, int, float, str, np.generic, type(None)
 
 
-@cache
-def _narwhals() -> Any:
+class _Kind(NamedTuple):
+    names: Callable[[Any], list[Any] | None]
+    is_pandas: bool = False
+
+
+# By class, as asking narwhals each time would cost as much as a small prediction.
+_KINDS: dict[type, _Kind] = {}
+
+
+def _series_name(series: Any) -> list[Any] | None:
+    return [series.name] if series.name and isinstance(series.name, str) else None
+
+
+def _learn(value: Any) -> _Kind:
+    return _KINDS.setdefault(type(value), _classify(value))
+
+
+def _classify(value: Any) -> _Kind:
+    if isinstance(value, _PLAIN):
+        return _Kind(lambda _: None)
     import narwhals
 
-    return narwhals
-
-
-def is_pandas(value: Any) -> bool:
-    """Whether this is a series or a data frame of pandas's kind."""
-    if isinstance(value, _PLAIN):
-        return False
-    kinds = _narwhals().dependencies
-    return kinds.is_pandas_like_dataframe(value) or kinds.is_pandas_like_series(value)
-
-
-def is_dask(value: Any) -> bool:
-    """Whether this is a Dask array."""
-    # No such array can exist before its module is loaded.
-    return "dask.array" in sys.modules and isinstance(value, sys.modules["dask.array"].Array)
+    kinds = narwhals.dependencies
+    if isinstance(value, narwhals.DataFrame) or kinds.is_polars_dataframe(value):
+        return _Kind(lambda frame: frame.columns)
+    if kinds.is_pandas_like_dataframe(value):
+        return _Kind(lambda frame: frame.columns.tolist(), True)
+    if isinstance(value, narwhals.Series) or kinds.is_polars_series(value):
+        return _Kind(_series_name)
+    if kinds.is_pandas_like_series(value):
+        return _Kind(_series_name, True)
+    if (arrow := kinds.get_pyarrow()) and isinstance(value, arrow.Table | arrow.RecordBatch):
+        return _Kind(lambda frame: frame.column_names)
+    if narwhals.from_native(value, pass_through=True) is not value:
+        return _Kind(lambda frame: narwhals.from_native(frame).collect_schema().names())
+    return _Kind(lambda _: None)
 
 
 def column_names(value: Any) -> list[Any] | None:
     """The labels of a data frame's columns, or the name of a series."""
-    if isinstance(value, _PLAIN):
+    if type(value) is np.ndarray:
         return None
-    narwhals = _narwhals()
-    arrow = narwhals.dependencies.get_pyarrow()
-    # Wrapping a pandas frame would cost as much as a small prediction.
-    if narwhals.dependencies.is_pandas_like_dataframe(value):
-        return value.columns.tolist()
-    if arrow and isinstance(value, arrow.RecordBatch):
-        return value.column_names
-    if not is_pandas(value):
-        value = narwhals.from_native(value, pass_through=True, allow_series=True)
-        if isinstance(value, narwhals.DataFrame | narwhals.LazyFrame):
-            return value.collect_schema().names()
-        if not isinstance(value, narwhals.Series):
-            return None
-    return [value.name] if value.name and isinstance(value.name, str) else None
+    return (_KINDS.get(type(value)) or _learn(value)).names(value)
+
+
+def is_pandas(value: Any) -> bool:
+    """Whether this is a series or a data frame of pandas's kind."""
+    return (_KINDS.get(type(value)) or _learn(value)).is_pandas
+
+
+def is_dask(value: Any) -> bool:
+    """Whether this is a Dask array. None can exist before its module is loaded."""
+    return "dask.array" in sys.modules and isinstance(value, sys.modules["dask.array"].Array)

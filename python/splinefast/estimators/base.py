@@ -62,7 +62,7 @@ class Estimator(StoredWithoutRows, BaseEstimator):
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
         self = cls(**AS_TEXT.decode(document["options"], dict[str, Any]))
-        if document["output"] is not None:
+        if document["output"] is not None and hasattr(self, "set_output"):
             self.set_output(transform=values.expect(document["output"], str))
         return self._adopt(AS_TEXT.decode(document["model"], cls._model_type))
 

@@ -137,7 +137,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
             if self._partial:
                 reason += ", or once they can explain no more"
             message = f"{option}={wanted}, but {subject} only {found}: components stop at {reason}"
-            warnings.warn(message, UserWarning, stacklevel=4 + (option == "max_components"))
+            warnings.warn(message, UserWarning, stacklevel=3 + (option == "max_components"))
 
 
 class PCRegressor(ComponentRegressor):

@@ -135,6 +135,8 @@ class R(Printer):
         lines += [f"{own.name} <- {self.write(own.value)}" for own in program.variables]
         lines += [f"stopifnot({test})" for test in self.inside(program)]
         results = self.results(program, 4)
+        if not program.columns:
+            results = [f"rep({result}, NROW(row[[1]]))" for result in results]
         if self.responses is not None:
             names = ", ".join(map(_quoted, self.responses))
             results = [f"`colnames<-`(cbind({', '.join(results)}), c({names}))"]

@@ -1,0 +1,152 @@
+"""What is stored holds no training rows, and gives the reports that the fitted model does."""
+
+import copy
+import io
+import pickle
+
+import dask.array
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import splinefast as sf
+from every_estimator import REGRESSORS, fitted, sites, table
+from splinefast.inference.examiner import Examiner
+
+matplotlib.use("agg")
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+
+
+def pickled_arrays(value):
+    class Collector(pickle.Pickler):
+        def persistent_id(self, value):
+            if isinstance(value, np.ndarray) and value.dtype.kind in "fi":
+                arrays.append(value)
+
+    arrays = []
+    Collector(io.BytesIO()).dump(value)
+    return arrays
+
+
+def row_vectors(value, rows):
+    """Every varying vector of the pickle that has an entry for each row."""
+    arrays = pickled_arrays(value)
+    assert arrays
+    for array in arrays:
+        for axis in np.flatnonzero(np.equal(array.shape, rows)):
+            for vector in np.moveaxis(array, axis, -1).reshape(-1, rows):
+                if np.isfinite(vector).all() and np.ptp(vector):
+                    yield vector
+
+
+@pytest.mark.parametrize("rows", [17, 61])
+@pytest.mark.parametrize("model", REGRESSORS, ids=repr)
+def test_no_array_of_a_pickle_follows_the_rows(model, rows):
+    X, Y, _ = table(rows)
+    model = fitted(model, X, Y)
+    known = [X, Y, model.predict(X)]
+    if hasattr(model, "knots_") and isinstance(model.degree_, int):
+        known.append(sf.truncated_basis(X, model.knots_, degree=model.degree_)[:, :8])
+    known = sf.Factorization(np.hstack(known)[:, :14], intercept=True)
+    stored = model, model.summary(), model.residual_checks(), model.equation()
+    for vector in row_vectors(stored, rows):
+        assert known.solve(vector).rss > 1e-6 * vector.var()
+
+
+@pytest.mark.parametrize("model", REGRESSORS, ids=repr)
+def test_the_order_of_the_rows_leaves_no_trace(model):
+    """So no stored number belongs to one row, even in a sample that is its own root."""
+    X, Y, _ = table(17)
+    model = clone(model).set_params(**({"cv": None} if "cv" in vars(model) else {}))
+    stored = fitted(model, X, Y), fitted(model, X[::-1], Y[::-1])
+    for first, second in zip(*(row_vectors(own, 17) for own in stored), strict=True):
+        assert_allclose(np.abs(first), np.abs(second), atol=1e-6 * np.abs(first).max())
+
+
+def test_a_study_and_a_classifier_hold_no_rows():
+    X, Y, _ = table(23)
+    assert not list(row_vectors(sf.classic_study(X, Y, (1, 2), grid=5), 23))
+    curves, y, coords = sites(37)
+    model = sf.SpatialFunctionalLogit(field_sd=0, max_components=3).fit(curves, y, coords)
+    assert not list(row_vectors(model, 37))
+    opened = pickle.loads(pickle.dumps(model))
+    maps = [
+        own.plot_class_map()
+        for own in (model, opened, copy.copy(opened).restore_rows(curves, y, coords))
+    ]
+    assert [sum(len(own.get_offsets()) for own in ax.collections) for ax in maps] == [37, 0, 37]
+    assert_array_equal(maps[0].images[0].get_array(), maps[1].images[0].get_array())
+    pyplot.close("all")
+
+
+def reports(model, X):
+    figures = [repr(model.summary(tests)) for tests in ("auto", "classical")]
+    figures += [model.summary().std_error[0], model.summary().predictor_p_values]
+    figures += [model.confidence_interval(2 * X).upper, model.prediction_interval(X).lower]
+    figures.append(model.equation("segments").text)
+    for ax in model.plot_effects(response=1):
+        band = [path.vertices for path in ax.collections[-1].get_paths()]
+        figures += [ax.get_xlabel(), *(line.get_xydata() for line in ax.lines), *band]
+    pyplot.close("all")
+    return figures
+
+
+@pytest.mark.parametrize("model", REGRESSORS, ids=repr)
+def test_one_model_gives_one_report(model, tmp_path):
+    data = table()
+    expected = reports(fitted(model, *data), data[0])
+    fitted(model, *data).save(tmp_path / "model.json")
+    for stored in (
+        pickle.loads(pickle.dumps(fitted(model, *data))),
+        sf.load(tmp_path / "model.json"),
+        fitted(model, *data).forget_rows(),
+    ):
+        np.testing.assert_equal(reports(stored, data[0]), expected)
+        with pytest.raises(ValueError, match="restore_rows"):
+            stored.residual_checks()
+    stored.restore_rows(*data)
+    assert repr(stored.summary()) == expected[0]
+    assert repr(stored.residual_checks()) == repr(fitted(model, *data).residual_checks())
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_copies_keep_the_rows(duplicate):
+    X, Y, _ = table()
+    model = sf.PLSRegressor().fit(X, Y)
+    twin, checks = duplicate(model), model.residual_checks()
+    scores = model.scores_
+    assert model.forget_rows().scores_ is None
+    assert_array_equal(twin.scores_, scores)
+    assert_array_equal(twin.residual_checks().residuals, checks.residuals)
+    assert_array_equal(duplicate(checks).residuals, checks.residuals)
+    assert_array_equal(model.restore_rows(X, Y).scores_, scores)
+    assert duplicate(sf.classic_study(X, Y, 1, grid=4)).model.residual_checks()
+
+
+def test_stored_checks_keep_their_table():
+    X, Y, _ = table()
+    checks = sf.SplineRegressor().fit(X, Y[:, 0]).residual_checks()
+    opened = pickle.loads(pickle.dumps(checks))
+    assert repr(opened) == repr(checks)
+    assert opened.residuals is opened.fitted is None
+
+
+def test_a_summary_is_the_callers_own():
+    X, Y, _ = table()
+    model = sf.SplineRegressor().fit(X, Y[:, 0])
+    before = repr(model.summary())
+    model.summary().predictor_p_values[:] = 0
+    assert repr(model.summary()) == before
+
+
+def test_predicting_on_dask_gathers_no_evidence(monkeypatch):
+    X, Y, _ = table()
+    monkeypatch.setattr(Examiner, "__init__", None)
+    model = sf.SplineRegressor().fit(X, Y)
+    lazy = pickle.loads(pickle.dumps(model.predict(dask.array.from_array(X.to_numpy(), 20))))
+    assert_array_equal(lazy.compute(), model.predict(X))
+    with pytest.raises(TypeError):
+        model.summary()
