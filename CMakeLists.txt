@@ -21,7 +21,7 @@ add_library(splinefast_kernels STATIC ${sources})
 add_library(splinefast::kernels ALIAS splinefast_kernels)
 target_compile_features(splinefast_kernels PUBLIC cxx_std_20)
 target_include_directories(splinefast_kernels PUBLIC cpp)
-target_link_libraries(splinefast_kernels PUBLIC Threads::Threads)
+target_link_libraries(splinefast_kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Compiles every *.simd.cpp once more, with the given flags. See cpp/core/dispatch.hpp.
 function(add_instruction_set name)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
@@ -28,6 +29,16 @@ class Design {
   // The squared length that a column's pivot is compared with, over its own squared length. A
   // centred column keeps the rounding errors of the larger values that it came from.
   virtual double rounding_scale(Index /*column*/) const { return 1; }
+
+  // The columns after any intercept, if they lie in memory. Otherwise its data is null.
+  virtual View stored() const { return {}; }
+
+  // Fills `roots` with the square roots of some weights and returns it, or null without weights.
+  const double* find_roots(Index top, Index count, double* roots) const {
+    if (weights == nullptr) return nullptr;
+    for (Index row = 0; row < count; ++row) roots[row] = std::sqrt(weights[top + row]);
+    return roots;
+  }
 
   Index weighted_rows() const {
     if (weights == nullptr) return rows;
@@ -63,6 +74,8 @@ class DenseDesign : public Design {
   double rounding_scale(Index column) const override {
     return rounding_scales_ != nullptr ? rounding_scales_[column] : 1;
   }
+
+  View stored() const override { return values_; }
 
  private:
   View values_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "abs/huang.hpp"
 #include "core/errors.hpp"
 
 namespace splinefast {
@@ -20,7 +21,7 @@ constexpr Index spare_columns = 8;
 // Refinement mends the coefficients, but not the dependencies that choose the least norm.
 double final_growth(Purpose purpose, bool is_full_rank) {
   if (purpose == Purpose::direct_use) return 30;
-  return is_full_rank ? 1e5 : benign_inverse_norm;
+  return is_full_rank || purpose == Purpose::rank ? 1e5 : benign_inverse_norm;
 }
 
 }  // namespace
@@ -34,18 +35,27 @@ class Factorization::Reader {
   // (columns, height), by position. Columns from `projected` on are left as they are.
   MutableView read(Index top, Index height, Index projected) {
     const Design& design = owner_.design_;
-    double* roots = design.weights != nullptr ? block_.row(design.columns) : nullptr;
-    for (Index row = 0; roots != nullptr && row < height; ++row) {
-      roots[row] = std::sqrt(design.weights[top + row]);
-    }
+    const double* roots = design.find_roots(top, height, block_.row(design.columns));
     const MutableView block = block_.block(0, 0, design.columns, height);
     design.read(top, block,
                 {positions_.data(), owner_.is_rescaled_ ? owner_.scales_.data() : nullptr, roots});
-    if (owner_.rank() > 0) {
+    if (owner_.rank() > 0 && projected > 0) {
       eliminate(owner_.factor_.column_range(0, projected).transposed(),
                 block.row_range(0, projected));
     }
     return block;
+  }
+
+  // The same rows, not transposed, while the columns are as the design stores them.
+  void read_upright(Index top, MutableView target) {
+    const Design& design = owner_.design_;
+    const View values = design.stored().row_range(top, target.rows);
+    const double* roots = design.find_roots(top, target.rows, block_.row(design.columns));
+    for (Index row = 0; design.has_intercept && row < target.rows; ++row) {
+      target(row, 0) = roots != nullptr ? roots[row] : 1;
+    }
+    copy(values, target.column_range(design.columns - values.columns, values.columns),
+         {.row_scale = roots});
   }
 
  private:
@@ -54,30 +64,71 @@ class Factorization::Reader {
   Matrix block_;  // the last row holds the roots of the weights
 };
 
-Factorization::Factorization(const Design& design, double tolerance, Purpose purpose)
+Factorization::Factorization(const Design& design, double tolerance, Purpose purpose, Method method)
     : design_(design),
+      method_(method == Method::huang ? method : Method::gram),
       tolerance_(std::max(tolerance, least_tolerance)),
       rank_limit_(smaller(design.columns, design.weighted_rows())),
       gram_error_(epsilon * (4 + std::sqrt(design.rows / 160.0))),
       order_(first_indices(design.columns)),
       scales_(design.columns, 1) {
   require(design.rows > 0 && design.columns > 0, "the matrix is empty");
-  // Pivots alone can miss a dependence, as in Kahan's matrix. The column most involved in it is
-  // then set aside, and the process starts again.
+  if (method_ == Method::gram) {
+    run_rounds(purpose);
+    return;
+  }
+  do {
+    run_recurrence();
+  } while (set_aside_weakest());
+}
+
+void Factorization::run_rounds(Purpose purpose) {
   for (int round = 1;; ++round) {
     const bool is_first = rank() == 0;
     const bool is_settled = run_round();
-    if (const Index weakest = find_weakest_column(); weakest >= 0) {
-      importance_[weakest] = 0;
-      factor_ = Matrix();
+    if (set_aside_weakest()) {
       round = 0;
       continue;
     }
     // A first round's factor is R itself, for which the estimate is sharper than the probe.
     const double growth = is_first ? inverse_norm_ : growth_;
-    const bool is_accurate = growth <= final_growth(purpose, rank() == design.columns);
-    if ((is_settled && is_accurate) || round == most_rounds) return;
+    const bool is_accurate = growth <= final_growth(purpose, rank() == design_.columns);
+    if (is_accurate && (is_settled || (is_first && confirm_dependence()))) return;
+    if (round == most_rounds) return;
   }
+}
+
+// Cross-products cannot tell a dependent column from a nearly dependent one. If they gave accurate
+// dependencies, subtracting those from the real data can, for a part of the work of a round.
+bool Factorization::confirm_dependence() {
+  const Index count = design_.columns - rank();
+  if (has_prospects_ || inverse_norm_ > benign_inverse_norm || rank() == 0) return false;
+  const Matrix dependencies = copy_of(dependent_part());
+  back_substitute(triangle(), dependencies);
+  const RowBlocks blocks(design_, design_.columns + rank() * count / 12.0);
+  const Matrix squares = Matrix::zeros(blocks.workers(), count);
+  blocks.for_each_share([&](Index share) {
+    Reader reader(*this, order_, blocks.height());
+    blocks.for_each_block(share, [&](Index top, Index height) {
+      const MutableView block = reader.read(top, height, 0);
+      const MutableView rest = block.row_range(rank(), count);
+      multiply(dependencies.transposed(), block.row_range(0, rank()), rest, Update::subtract);
+      for (Index column = 0; column < count; ++column) {
+        squares(share, column) += dot(rest.row(column), rest.row(column), height);
+      }
+    });
+  });
+  for (Index share = 1; share < squares.rows; ++share) {
+    add_scaled(1, squares.row(share), squares.data, count);
+  }
+  for (Index column = 0; column < count; ++column) {
+    if (squares(0, column) * importance_[order_[rank() + column]] > square(tolerance_))
+      return false;
+  }
+  for (Index column = 0; column < count; ++column) {
+    leftovers_[rank() + column] = std::sqrt(squares(0, column));
+  }
+  return true;
 }
 
 // Panels grow fourfold, so the work stays in proportion to the rank.
@@ -99,6 +150,8 @@ void Factorization::measure(GramFactor& round, Index end, double* squares) const
   // Each further worker needs sums of its own. If those would be large, products are split instead.
   const RowBlocks blocks(design_, columns + products / 12, 1 + design_.rows / (4 * height + 4));
 
+  const bool is_as_stored = rank() == 0 && height == columns && !is_rescaled_ &&
+                            design_.stored().data != nullptr && std::ranges::is_sorted(round.order);
   round.clear_panel(end);
   const MutableView panel = round.rows.block(first, first, height, width);
   std::vector<Matrix> sums(blocks.workers() - 1);
@@ -109,9 +162,14 @@ void Factorization::measure(GramFactor& round, Index end, double* squares) const
     Reader reader(*this, round.order, blocks.height());
     Matrix upright(blocks.height(), width);
     blocks.for_each_block(share, [&](Index top, Index count) {
-      const View block = reader.read(top, count, columns);
       const MutableView rest = upright.row_range(0, count);
-      copy(block.row_range(first, width).transposed(), rest);
+      View block;
+      if (is_as_stored) {
+        reader.read_upright(top, rest);
+      } else {
+        block = reader.read(top, count, columns);
+        copy(block.row_range(first, width).transposed(), rest);
+      }
       multiply_upper(rest.column_range(0, height).transposed(), rest, sum, Update::add);
       for (Index column = end; squares != nullptr && column < columns; ++column) {
         square_sums(share, column - end) += dot(block.row(column), block.row(column), count);
@@ -152,10 +210,21 @@ bool Factorization::rescale(const Vector& squares) {
   });
   for (Index position = 0; position < design_.columns; ++position) {
     if (largest[position] == 0) continue;
-    scales_[order_[position]] = std::ldexp(1.0, std::min(1023, -std::ilogb(largest[position])));
+    scales_[order_[position]] = unit_scale(largest[position]);
     is_rescaled_ = true;
   }
   return is_rescaled_;
+}
+
+void Factorization::set_lengths(const Vector& squares) {
+  lengths_.resize(design_.columns);
+  importance_.resize(design_.columns);
+  for (Index position = 0; position < design_.columns; ++position) {
+    const Index column = order_[position];
+    lengths_[column] = std::sqrt(squares[position]);
+    const double reference = squares[position] * design_.rounding_scale(column);
+    importance_[column] = reference > 0 ? 1 / reference : 0;
+  }
 }
 
 // Returns whether the rank is settled.
@@ -181,14 +250,7 @@ bool Factorization::run_round() {
   measure(round, end, squares.data());
   if (lengths_.empty()) {
     if (rescale(squares)) measure(round, end, squares.data());
-    lengths_.resize(columns);
-    importance_.resize(columns);
-    for (Index position = 0; position < columns; ++position) {
-      const Index column = order_[position];
-      lengths_[column] = std::sqrt(squares[position]);
-      const double reference = squares[position] * design_.rounding_scale(column);
-      importance_[column] = reference > 0 ? 1 / reference : 0;
-    }
+    set_lengths(squares);
   }
   round.forget_scores();
   for (Index position = 0; position < columns; ++position) {
@@ -254,11 +316,13 @@ Vector Factorization::growths() const {
   return result;
 }
 
-// Estimates the inverse's norm by one step of inverse iteration. Returns the column with the most
-// weight in a null vector, or -1 if the triangle is not singular to working precision.
-Index Factorization::find_weakest_column() {
+// Estimates the inverse's norm by one step of inverse iteration. Pivots alone can miss a
+// dependence, as in Kahan's matrix. If the triangle is singular to working precision, this bars the
+// column with the most weight in a null vector, clears the factor for a new start, and returns
+// true.
+bool Factorization::set_aside_weakest() {
   const Index size = rank();
-  if (size == 0) return -1;
+  if (size == 0) return false;
   Vector direction = growths();
   const double before = dot(direction.data(), direction.data(), size);
   solve_upper(triangle(), direction.data());
@@ -266,9 +330,11 @@ Index Factorization::find_weakest_column() {
     direction[row] = std::abs(direction[row] * lengths_[order_[row]]);
   }
   inverse_norm_ = std::sqrt(dot(direction.data(), direction.data(), size) / before);
-  if (inverse_norm_ < singular_inverse_norm || size == 1) return -1;
+  if (inverse_norm_ < singular_inverse_norm || size == 1) return false;
   const auto first = direction.begin() + (design_.has_intercept ? 1 : 0);
-  return order_[std::max_element(first, direction.end()) - direction.begin()];
+  importance_[order_[std::max_element(first, direction.end()) - direction.begin()]] = 0;
+  factor_ = Matrix();
+  return true;
 }
 
 double Factorization::pivot(Index position) const {
@@ -318,20 +384,35 @@ Matrix Factorization::root() const {
   return result;
 }
 
-void Factorization::expand(MutableView vectors, double* leverages) const {
+// Calls body(top, block) for each block of columns of Pᵀ. Solving with R projects once, so these
+// are orthogonal to about epsilon times the condition number.
+template <class Body>
+void Factorization::for_each_block_of_vectors(const Body& body) const {
   const RowBlocks blocks(design_, design_.columns + square(rank()) / 24);
   blocks.for_each_share([&](Index share) {
     Reader reader(*this, order_, blocks.height());
     blocks.for_each_block(share, [&](Index top, Index count) {
-      const View block = reader.read(top, count, rank()).row_range(0, rank());
-      if (vectors.data != nullptr) copy(block.transposed(), vectors.row_range(top, count));
-      if (leverages == nullptr) return;
-      std::fill_n(leverages + top, count, 0.0);
-      for (Index position = 0; position < rank(); ++position) {
-        const double* values = block.row(position);
-        for (Index row = 0; row < count; ++row) leverages[top + row] += square(values[row]);
-      }
+      body(top, reader.read(top, count, rank()).row_range(0, rank()));
     });
+  });
+}
+
+Matrix Factorization::search_vectors() const {
+  Matrix vectors = Matrix::padded(rank(), design_.rows);
+  vectors.prefer_huge_pages();
+  for_each_block_of_vectors(
+      [&](Index top, View block) { copy(block, vectors.column_range(top, block.columns)); });
+  if (inverse_norm_ > benign_inverse_norm) finish_search_vectors(vectors);
+  return vectors;
+}
+
+void Factorization::find_leverages(double* leverages) const {
+  for_each_block_of_vectors([&](Index top, View block) {
+    std::fill_n(leverages + top, block.columns, 0.0);
+    for (Index position = 0; position < rank(); ++position) {
+      const double* values = block.row(position);
+      for (Index row = 0; row < block.columns; ++row) leverages[top + row] += square(values[row]);
+    }
   });
 }
 

@@ -1,12 +1,10 @@
-// The modified Huang ABS process, run over the columns of a design a block at a time.
+// W^½ A Π = P R, with pivoting, where the columns of P are modified Huang's search vectors for the
+// columns of a design. Only R is stored, and P is rebuilt from it when needed.
 //
-// Its search vector for column a is p = H(Ha), where H projects off the earlier search vectors
-// (Bodon, Del Popolo, Lukšan and Spedicato, arXiv math/0105075). At unit length these are the
-// columns of P in W^½ A Π = P R. Only R is stored, and rows of P are rebuilt from it when needed.
-//
-// Each round projects every column on the real data, forms the cross-products of the results, and
-// takes the columns that those resolve. That is also the second projection of the columns taken
-// before. A design that the first round proves well conditioned needs no other.
+// Method::huang runs the recurrence: see huang.hpp. Method::gram finds the same R by repeated
+// pivoted Cholesky QR, in a third to a quarter of the arithmetic when one round is enough. A round
+// projects every column on the real data, forms the cross-products of the results, and takes the
+// columns that those resolve.
 #pragma once
 
 #include "abs/design.hpp"
@@ -18,7 +16,10 @@ inline constexpr double default_tolerance = 1e-13;
 // Up to this, what comes from cross-products alone is good to about twelve digits.
 inline constexpr double benign_inverse_norm = 100;
 
+enum class Method : std::uint8_t { automatic, gram, huang };
+
 enum class Purpose : std::uint8_t {
+  rank,        // only the rank, the pivots and the condition are wanted
   refinement,  // R has only to make iterative refinement converge fast
   direct_use,  // R must be as accurate as a Householder factor
 };
@@ -27,9 +28,12 @@ enum class Purpose : std::uint8_t {
 class Factorization {
  public:
   // A column is dependent if its pivot is at most `tolerance` times its length.
-  Factorization(const Design& design, double tolerance, Purpose purpose);
+  Factorization(const Design& design, double tolerance, Purpose purpose,
+                Method method = Method::automatic);
 
   const Design& design() const { return design_; }
+  // The one that gave R.
+  Method method() const { return method_; }
   Index rank() const { return factor_.rows; }
   // The design's columns by position: those taken, then the dependent ones.
   const Indices& order() const { return order_; }
@@ -42,6 +46,7 @@ class Factorization {
   View triangle() const { return factor_.column_range(0, rank()); }
   double length(Index column) const { return lengths_[column]; }
   const Vector& scales() const { return scales_; }
+  bool is_rescaled() const { return is_rescaled_; }
 
   // Relative to the column's length.
   double pivot(Index position) const;
@@ -57,20 +62,32 @@ class Factorization {
 
   // R with its columns in the design's order and units, so that rootᵀ root = AᵀWA.
   Matrix root() const;
-  // Either target may be empty. `vectors` is (rows, rank), and takes P.
-  void expand(MutableView vectors, double* leverages) const;
+  // Pᵀ, with rows that are padded with zeros.
+  Matrix search_vectors() const;
+  // The squared length of each row of P.
+  void find_leverages(double* leverages) const;
 
  private:
   class Reader;
 
+  template <class Body>
+  void for_each_block_of_vectors(const Body& body) const;
+
+  void run_recurrence();
+  Matrix condensed(Index top, Index count) const;
+
+  void run_rounds(Purpose purpose);
   bool run_round();
+  bool confirm_dependence();
   Index panel_size(Index taken) const;
   void measure(GramFactor& round, Index end, double* squares) const;
   bool rescale(const Vector& squares);
+  void set_lengths(const Vector& squares);
   void absorb(GramFactor& round);
-  Index find_weakest_column();
+  bool set_aside_weakest();
 
   const Design& design_;
+  Method method_;
   double tolerance_;
   Index rank_limit_;
   double gram_error_;

@@ -62,6 +62,11 @@ struct BoundedSum {
     low += multiply_add(a, b_low, cancel_product(a, b_high, high - total));
     high = total;
   }
+  SPLINEFAST_INLINE void add_product(Pack a, Pack b) {
+    const Pack total = multiply_add(a, b, high);
+    low += cancel_product(a, b, high - total);
+    high = total;
+  }
   SPLINEFAST_INLINE Wide result() const { return {high - offset, low}; }
 };
 
@@ -184,6 +189,94 @@ void add_gradients(const ResidualBlock& arguments) {
   (block.x.data != nullptr ? project_residuals<true> : project_residuals<false>)(arguments);
 }
 
+// Rows are read in order, a few at a time, so the sums wait in memory between them.
+template <int height, bool has_low>
+SPLINEFAST_INLINE void add_row_products(const ExactProduct& product, Index top, BoundedSum* sums) {
+  const View rows = product.a.row_range(top, height);
+  Pack highs[height];
+  Pack lows[height];
+  SPLINEFAST_UNROLL
+  for (int row = 0; row < height; ++row) {
+    highs[row] = broadcast(product.factors(0, top + row));
+    if constexpr (has_low) lows[row] = broadcast(product.factors(1, top + row));
+  }
+  const auto add_pack = [&](Index left, Index width) __attribute__((always_inline)) {
+    BoundedSum sum = sums[left / lanes];
+    SPLINEFAST_UNROLL
+    for (int row = 0; row < height; ++row) {
+      if (row % (8 / lanes) == 0)
+        __builtin_prefetch(rows.row(2 * height) + left * height + row * lanes);
+      const Pack values = held(load(rows.row(row) + left, width));
+      if constexpr (has_low) {
+        sum.add_product(values, highs[row], lows[row]);
+      } else {
+        sum.add_product(values, highs[row]);
+      }
+    }
+    sums[left / lanes].high = sum.high;
+    sums[left / lanes].low = sum.low;
+  };
+  Index left = 0;
+  for (; left + lanes <= rows.columns; left += lanes) add_pack(left, lanes);
+  if (left < rows.columns) add_pack(left, rows.columns - left);
+}
+
+template <bool has_low>
+void add_strip_products(const ExactProduct& arguments, BoundedSum* sums) {
+  constexpr int height = 4;
+  const ExactProduct product = arguments;
+  Index top = 0;
+  for (; top + height <= product.a.rows; top += height) {
+    add_row_products<height, has_low>(product, top, sums);
+  }
+  for (; top < product.a.rows; ++top) add_row_products<1, has_low>(product, top, sums);
+}
+
+void add_products(const ExactProduct& product) {
+  constexpr Index widest = 256;
+  BoundedSum sums[widest / lanes];
+  for (Index first = 0; first < product.a.columns; first += widest) {
+    ExactProduct strip = product;
+    strip.a = product.a.column_range(first, smaller(widest, product.a.columns - first));
+    const Index width = strip.a.columns;
+    for (Index left = 0; left < width; left += lanes) {
+      sums[left / lanes].start(product.size * load(product.lengths + first + left, width - left));
+    }
+    (product.factors.rows > 1 ? add_strip_products<true> : add_strip_products<false>)(strip, sums);
+    for (Index left = 0; left < width; left += lanes) {
+      double* high = product.sums.row(0) + first + left;
+      double* low = product.sums.row(1) + first + left;
+      Wide total{load(high, width - left), load(low, width - left)};
+      total.add(sums[left / lanes].result().high, sums[left / lanes].low);
+      store(high, total.high, width - left);
+      store(low, total.low, width - left);
+    }
+  }
+}
+
+double weigh(MutableView rows, const double* weights, MutableView sum) {
+  Wide squares;
+  for (Index left = 0; left < rows.columns; left += lanes) {
+    Pack values = load(rows.row(0) + left, rows.columns - left);
+    Wide weighted{values, {}};
+    if (weights != nullptr) {
+      const Pack factors = load(weights + left, rows.columns - left);
+      // A value of weight zero may have overflowed when it was scaled.
+      values = factors > 0 ? values : Pack{};
+      weighted = {};
+      weighted.add_product(factors, values, Pack{});
+      store(rows.row(1) + left, weighted.high);
+      store(rows.row(2) + left, weighted.low);
+    }
+    squares.add_product(values, weighted.high, weighted.low);
+  }
+  for (Index lane = 0; lane < lanes; ++lane) {
+    add_exactly(sum(0, 0), sum(1, 0), squares.high[lane]);
+    sum(1, 0) += squares.low[lane];
+  }
+  return __builtin_sqrt(splinefast::sum(squares.high));
+}
+
 // Using an entry makes the columns' contributions min(entry * ratio², 1 / entry) times larger than
 // the fit, where ratio is the dependent column's size over the other's.
 Index clean_row(const DependencyRow& arguments) {
@@ -210,6 +303,6 @@ Index clean_row(const DependencyRow& arguments) {
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(SolverKernels, take_pivot, add_gradients, clean_row)
+SPLINEFAST_EXPORT_KERNELS(SolverKernels, take_pivot, add_gradients, add_products, weigh, clean_row)
 
 }  // namespace splinefast

@@ -2,26 +2,26 @@
 
 #include <cmath>
 
+#include "abs/huang.hpp"
 #include "core/errors.hpp"
+#include "core/thin_kernels.hpp"
 
 namespace splinefast {
 namespace {
 
 constexpr int most_steps = 24;
-// A residual this small, against the length of b, is rounding.
-constexpr double rounding_level = 1e-13;
-
-// Adds to a double-double by Knuth's two-sum.
-void add_exactly(double& high, double& low, double value) {
-  const double total = high + value;
-  const double part = total - high;
-  low += (high - (total - part)) + (value - part);
-  high = total;
-}
 
 }  // namespace
 
-Refinement::Refinement(const Factorization& factorization, View b)
+Matrix weighted_sides(const Design& design, View b) {
+  Matrix sides = Matrix::padded(b.columns, b.rows);
+  Vector roots(design.weights != nullptr ? b.rows : 0);
+  copy(b.transposed(), sides, {.column_scale = design.find_roots(0, b.rows, roots.data())});
+  if (!all_finite(sides)) throw NotFiniteError();
+  return sides;
+}
+
+Refinement::Refinement(const Factorization& factorization, View b, Stores stores)
     : factorization_(factorization),
       design_(factorization.design()),
       b_(b),
@@ -33,8 +33,14 @@ Refinement::Refinement(const Factorization& factorization, View b)
       x_(Matrix::zeros(2 * sides_, design_.columns)),
       sums_(2 * sides_ * blocks_.workers(), rank_ + 1),
       by_side_(side_rows, sides_),
+      stores_(stores),
       step_(rank_) {
   for (Index side = 0; side < sides_; ++side) by_side_(scale_row, side) = scale_of(side);
+  if (stores.search_vectors != nullptr) {
+    start_from(*stores.search_vectors);
+    return;
+  }
+  if (stores.products != nullptr) projections_ = Matrix(2 * sides_, design_.columns + 1);
   measure(false);
   for (Index side = 0; side < sides_; ++side) {
     by_side_(length_row, side) = std::sqrt(rss(side));
@@ -45,46 +51,87 @@ Refinement::Refinement(const Factorization& factorization, View b)
 }
 
 double Refinement::scale_of(Index side) const {
-  double largest = 0;
-  for (Index row = 0; row < b_.rows; ++row) {
+  const bool is_plain = design_.weights == nullptr && b_.row_stride == 1;
+  double largest = is_plain ? largest_magnitude(&b_(0, side), b_.rows) : 0;
+  for (Index row = 0; !is_plain && row < b_.rows; ++row) {
     const double root = design_.weights != nullptr ? std::sqrt(design_.weights[row]) : 1;
     largest = std::max(largest, std::abs(b_(row, side)) * root);
   }
   if (!std::isfinite(largest)) throw NotFiniteError();
-  return largest > 0 ? std::ldexp(1.0, std::min(1023, -std::ilogb(largest))) : 1;
+  return unit_scale(largest);
+}
+
+// x = R⁻¹Pᵀb, which is as accurate as Householder QR.
+void Refinement::start_from(View search_vectors) {
+  // Under this share of bᵀb, the difference of squares has fewer than ten digits.
+  constexpr double least_share = 1e-5;
+  const ThinKernels& thin = kernels<ThinKernels>();
+  const Matrix sides = weighted_sides(design_, b_);
+  copy(sides, sides, {.row_scale = by_side_.row(scale_row)});
+  const Matrix coordinates(sides_, rank_);
+  find_overlaps(sides, search_vectors, coordinates);
+  for (Index side = 0; side < sides_; ++side) {
+    const double* values = sides.row(side);
+    const double squares = dot(values, values, b_.rows);
+    by_side_(length_row, side) = std::sqrt(squares);
+    step_.assign(coordinates.row(side), coordinates.row(side) + rank_);
+    rss(side) = squares - dot(step_.data(), step_.data(), rank_);
+    if (rss(side) < least_share * squares) {
+      thin.combine(-1, coordinates.row_range(side, 1), search_vectors, sides.row_range(side, 1));
+      rss(side) = dot(values, values, b_.rows);
+    }
+    take_step(side);
+  }
 }
 
 // Leaves each side's gradient and RSS in the first rows of the sums.
 void Refinement::measure(bool has_x) {
   fill(sums_, 0);
-  blocks_.for_each_share([&](Index share) { measure_share(share, has_x); });
-  for (Index row = 2 * sides_; row < sums_.rows; row += 2) {
-    const Index target = row % (2 * sides_);
-    for (Index column = 0; column < sums_.columns; ++column) {
-      add_exactly(sums_(target, column), sums_(target + 1, column), sums_(row, column));
-      sums_(target + 1, column) += sums_(row + 1, column);
-    }
+  if (stores_.products == nullptr) {
+    blocks_.for_each_share([&](Index share) { measure_share(share, has_x); });
+    gather_sums(sums_, 2 * sides_);
+    return;
   }
+  for (Index side = 0; side < sides_; ++side) {
+    const MutableView projection = projections_.row_range(2 * side, 2);
+    if (!has_x) {
+      stores_.products->project(b_.column_range(side, 1), by_side_(scale_row, side), projection);
+      if (!std::isfinite(projection(0, design_.columns))) throw NotFiniteError();
+    }
+    stores_.products->find_gradient(projection, x_.row_range(2 * side, 2),
+                                    sums_.row_range(2 * side, 2));
+  }
+}
+
+// The design by position and then the sides, transposed, scaled and padded.
+void Refinement::read_block(Index top, Index height, MutableView block) const {
+  const Index columns = design_.columns;
+  // Rows of weight zero are blanked, as their values could overflow when scaled.
+  double* is_used = design_.weights != nullptr ? block.row(block.rows - 1) : nullptr;
+  for (Index row = 0; is_used != nullptr && row < height; ++row) {
+    is_used[row] = design_.weights[top + row] > 0 ? 1 : 0;
+  }
+  if (height % line_size != 0) {
+    fill(block.block(0, height, columns + sides_, line_size - height % line_size), 0);
+  }
+  design_.read(top, block.block(0, 0, columns, height),
+               {positions_.data(), factorization_.scales().data(), is_used});
+  copy(b_.row_range(top, height).transposed(), block.block(columns, 0, sides_, height),
+       {nullptr, by_side_.row(scale_row), is_used});
 }
 
 void Refinement::measure_share(Index share, bool has_x) {
   const Index columns = design_.columns;
-  const Matrix block(columns + 3 * sides_ + 1, blocks_.height());
+  Matrix own;
+  Matrix& block = blocks_.count() == 1 ? only_block_ : own;
+  const bool is_read = block.data != nullptr;
+  if (!is_read) block = Matrix(columns + 3 * sides_ + 1, blocks_.height());
   const MutableView scratch = block.row_range(columns + sides_, 2 * sides_);
   blocks_.for_each_block(share, [&](Index top, Index height) {
     const double* weights = design_.weights != nullptr ? design_.weights + top : nullptr;
-    // Rows of weight zero are blanked, as their values could overflow when scaled.
-    double* is_used = weights != nullptr ? block.row(block.rows - 1) : nullptr;
-    for (Index row = 0; weights != nullptr && row < height; ++row) {
-      is_used[row] = weights[row] > 0 ? 1 : 0;
-    }
     const MutableView a = block.block(0, 0, columns, height);
     const MutableView b = block.block(columns, 0, sides_, height);
-    if (height % line_size != 0) {
-      fill(block.block(0, height, columns + sides_, line_size - height % line_size), 0);
-    }
-    design_.read(top, a, {positions_.data(), factorization_.scales().data(), is_used});
-    copy(b_.row_range(top, height).transposed(), b, {nullptr, by_side_.row(scale_row), is_used});
+    if (!is_read) read_block(top, height, block);
     kernels<SolverKernels>().add_gradients(
         {a.row_range(0, used_), rank_, b, weights, has_x ? View(x_) : View{},
          sums_.row_range(2 * share * sides_, 2 * sides_), scratch});
@@ -134,7 +181,20 @@ double Refinement::error_allowed(Index side) const {
   return epsilon * std::max(least, 1e-8 * most);
 }
 
+bool Refinement::is_certain() const {
+  for (Index side = 0; stores_.products != nullptr && side < sides_; ++side) {
+    const double size = by_side_(length_row, side) + contributions(side);
+    const double error = stores_.products->error() * size;
+    if (!(error * square(factorization_.inverse_norm()) <= error_allowed(side) &&
+          error * size <= epsilon * rss(side))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void Refinement::converge(double ignored) {
+  if (stores_.search_vectors != nullptr) return;
   std::fill_n(by_side_.row(last_step_row), sides_, infinity);
   bool is_done = false;
   for (int count = 0; count < most_steps && !is_done; ++count) {
@@ -183,6 +243,8 @@ void Refinement::converge_to(const MinimumNorm& minimum_norm) {
     minimise_norm(minimum_norm);
     return;
   }
+  // Only a pass over the matrix can tell whether the norm spoils the fit.
+  stores_.search_vectors = nullptr;
   converge();
   const Matrix basic = copy_of(x_);
   for (Index side = 0; side < sides_; ++side) {

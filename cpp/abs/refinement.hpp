@@ -5,6 +5,7 @@
 // factorisation's units, and each side is scaled to about 1.
 #pragma once
 
+#include "abs/exact_products.hpp"
 #include "abs/minimum_norm.hpp"
 
 namespace splinefast {
@@ -18,16 +19,31 @@ struct Solution {
   const double* rss_scales = nullptr;
 };
 
+// A residual this small, against the length of b, is rounding.
+inline constexpr double rounding_level = 1e-13;
+
+// What a caller who solves many times may have kept, to spare passes over the matrix.
+struct Stores {
+  const ExactProducts* products = nullptr;
+  // If given, the solution comes from these and is not refined.
+  const Matrix* search_vectors = nullptr;
+};
+
+// Copies the columns of b to padded rows, times the roots of the weights.
+Matrix weighted_sides(const Design& design, View b);
+
 class Refinement {
  public:
   // Takes a first step in plain precision.
-  Refinement(const Factorization& factorization, View b);
+  Refinement(const Factorization& factorization, View b, Stores stores = {});
 
   // Steps that move the fit by no more than `ignored` times the length of b are not taken.
   void converge(double ignored = 0);
   // Converges to the least norm. The fit comes first: a side keeps its basic solution if that norm
   // would spoil it.
   void converge_to(const MinimumNorm& minimum_norm);
+  // False if the stored products were too coarse for the last digits.
+  bool is_certain() const;
   void report(Solution solution) const;
 
  private:
@@ -40,7 +56,9 @@ class Refinement {
   double contributions(Index side) const;
 
   double scale_of(Index side) const;
+  void start_from(View search_vectors);
   void measure(bool has_x);
+  void read_block(Index top, Index height, MutableView block) const;
   void measure_share(Index share, bool has_x);
   double find_step(Index side);
   void take_step(Index side);
@@ -59,6 +77,9 @@ class Refinement {
   Matrix x_;     // a high and a low row for each side
   Matrix sums_;  // the same for each worker and side: the gradient, then the RSS
   Matrix by_side_;
+  Stores stores_;
+  Matrix projections_;  // from the stored products: a high and a low row for each side
+  Matrix only_block_;   // kept between passes if the design has no other
   Vector step_;
 };
 

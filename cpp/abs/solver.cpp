@@ -10,27 +10,32 @@ constexpr Index most_sides = 32;
 
 }  // namespace
 
-Solver::Solver(const Design& design, double tolerance, Purpose purpose)
-    : factorization_(design, tolerance, purpose) {
+Solver::Solver(const Design& design, double tolerance, Purpose purpose, Method method)
+    : factorization_(design, tolerance, purpose, method) {
   MutableView storage = factorization_.dependent_part();
   if (storage.columns == 0) return;
   if (purpose == Purpose::direct_use) storage = tableau_ = Matrix(storage.rows, storage.columns);
   minimum_norm_.emplace(factorization_, storage);
 }
 
-void Solver::solve(View b, Solution solution) const {
+void Solver::solve(View b, Solution solution, Stores stores) const {
   require(b.rows == factorization_.design().rows, "b needs one row for each row of the matrix");
   for (Index left = 0; left < b.columns; left += most_sides) {
     const Index sides = smaller(most_sides, b.columns - left);
-    Refinement refinement(factorization_, b.column_range(left, sides));
+    const Solution part{solution.x.column_range(left, sides), solution.rss + left,
+                        solution.compatible != nullptr ? solution.compatible + left : nullptr,
+                        solution.rss_scales != nullptr ? solution.rss_scales + left : nullptr};
+    Refinement refinement(factorization_, b.column_range(left, sides), stores);
     if (minimum_norm_) {
       refinement.converge_to(*minimum_norm_);
     } else {
       refinement.converge();
     }
-    refinement.report({solution.x.column_range(left, sides), solution.rss + left,
-                       solution.compatible != nullptr ? solution.compatible + left : nullptr,
-                       solution.rss_scales != nullptr ? solution.rss_scales + left : nullptr});
+    if (refinement.is_certain()) {
+      refinement.report(part);
+    } else {
+      solve(b.column_range(left, sides), part);
+    }
   }
 }
 

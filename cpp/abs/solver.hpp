@@ -1,4 +1,4 @@
-// Least squares on a modified-Huang factorisation, refined in double-double arithmetic.
+// Least squares on a factorisation, refined in double-double arithmetic.
 #pragma once
 
 #include <optional>
@@ -11,12 +11,12 @@ namespace splinefast {
 class Solver {
  public:
   explicit Solver(const Design& design, double tolerance = default_tolerance,
-                  Purpose purpose = Purpose::refinement);
+                  Purpose purpose = Purpose::refinement, Method method = Method::automatic);
 
   const Factorization& factorization() const { return factorization_; }
 
   // The minimum-norm solution for each column of b.
-  void solve(View b, Solution solution) const;
+  void solve(View b, Solution solution, Stores stores = {}) const;
   // Fills the (columns, rank) F for which σ²FFᵀ is the covariance of that solution, or of the
   // basic one, which is 0 on the dependent columns.
   void covariance_factor(MutableView target, bool is_basic = false) const;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "bindings/interpreter.hpp"
 #include "core/dense.hpp"
 #include "core/errors.hpp"
 #include "core/parallel.hpp"
@@ -94,13 +95,15 @@ inline Array padded(const std::vector<Vector>& lists) {
 // Runs the kernel without the GIL, answering Ctrl-C and passing the share done to `progress`.
 template <class Kernel>
 auto run(int threads, const Kernel& kernel, py::handle progress = {}) {
-  const Job job(threads, [progress](double done) {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (progress && !progress.is_none()) progress(done);
-  });
-  const py::gil_scoped_release released;
-  return kernel();
+  try {
+    WithoutGil released;
+    const Job job(threads, [&](double done) { released.report(progress, done); });
+    return kernel();
+  } catch (...) {
+    // A helper's exception may have come first, but Python's own is the one to raise.
+    if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+    throw;
+  }
 }
 
 }  // namespace splinefast::bindings

@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "core/cores.hpp"
 #include "core/dispatch.hpp"
 
 namespace splinefast::bindings {
@@ -6,6 +7,7 @@ namespace splinefast::bindings {
 void bind_basis(py::module_& module);
 void bind_components(py::module_& module);
 void bind_grids(py::module_& module);
+void bind_huang(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_search(py::module_& module);
 
@@ -18,6 +20,8 @@ void bind_core(py::module_& module) {
   module.def("use_instruction_set",
              [](std::uint8_t set) { use_instruction_set(static_cast<InstructionSet>(set)); });
   module.def("default_threads", default_threads);
+  module.def("quota_cores", quota_cores);
+  module.def("share_threads", share_threads);
   module.def("set_thread_limit", set_thread_limit);
   module.def("all_finite", [](const Array& array, int threads) {
     const View values = view_of(array);
@@ -35,6 +39,7 @@ PYBIND11_MODULE(_splinefast, module) {
   bind_basis(module);
   bind_components(module);
   bind_grids(module);
+  bind_huang(module);
   bind_least_squares(module);
   bind_search(module);
 }

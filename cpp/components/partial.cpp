@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "components/factor.hpp"
-#include "components/thin_kernels.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
+#include "core/thin_kernels.hpp"
 
 namespace splinefast::components {
 namespace {

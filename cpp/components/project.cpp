@@ -1,5 +1,5 @@
+#include "components/centred_kernels.hpp"
 #include "components/model.hpp"
-#include "components/thin_kernels.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
@@ -20,7 +20,7 @@ void project_in_blocks(View x, const double* means, View matrix, MutableView res
       copy(rows, block);
       rows = block;
     }
-    kernels<ThinKernels>().subtract(rows, means, block);
+    kernels<CentredKernels>().subtract(rows, means, block);
     multiply(block, matrix, result.row_range(top, block.rows));
   }
 }
@@ -39,8 +39,8 @@ void project(View x, const double* means, View matrix, MutableView result) {
     const MutableView target = result.row_range(task * height, rows.rows);
     if (!thin) return project_in_blocks(rows, means, packed, target);
     for (Index column = 0; column < matrix.columns; ++column) {
-      kernels<ThinKernels>().predict(rows, means, packed.row(column),
-                                     target.column_range(column, 1));
+      kernels<CentredKernels>().predict(rows, means, packed.row(column),
+                                        target.column_range(column, 1));
     }
   });
 }

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "components/centred_kernels.hpp"
 #include "components/cholesky.hpp"
 #include "components/factor_kernels.hpp"
-#include "components/thin_kernels.hpp"
 #include "core/dense.hpp"
 #include "core/errors.hpp"
 #include "core/parallel.hpp"
@@ -143,7 +143,7 @@ Matrix Sample::cross_products() const {
         left += part.columns;
       }
       for (Index row = 0; row < block.rows; ++row) block(row, 0) = 0;
-      kernels<ThinKernels>().subtract(block, offsets.data(), block);
+      kernels<CentredKernels>().subtract(block, offsets.data(), block);
       copy(block, block, {.row_scale = &roots[top]});
       multiply_upper(block.transposed(), block, sums[chunk], Update::add);
       checkpoint();

@@ -1,6 +1,7 @@
 #include "core/dense.hpp"
 
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 
 #include "core/parallel.hpp"
@@ -62,6 +63,19 @@ Matrix copy_of(View source) {
   Matrix result(source.rows, source.columns);
   copy(source, result);
   return result;
+}
+
+double unit_scale(double size) {
+  return size > 0 ? std::ldexp(1.0, std::min(1023, -std::ilogb(size))) : 1;
+}
+
+double safe_length(const double* values, Index size) {
+  double squares = dot(values, values, size);
+  if (squares > 1e-250 && squares < 1e250) return std::sqrt(squares);
+  const double scale = unit_scale(largest_magnitude(values, size));
+  squares = 0;
+  for (Index index = 0; index < size; ++index) squares += square(values[index] * scale);
+  return std::sqrt(squares) / scale;
 }
 
 bool all_finite(View values) {

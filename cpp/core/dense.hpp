@@ -33,6 +33,14 @@ inline void add_scaled(double factor, const double* source, double* target, Inde
   kernels<DenseKernels>().add_scaled(factor, source, target, size);
 }
 
+inline double largest_magnitude(const double* values, Index size) {
+  return kernels<DenseKernels>().largest_magnitude(values, size);
+}
+// The power of two that brings a size to between 1 and 2, or 1 for a size of zero.
+double unit_scale(double size);
+// The Euclidean length, even where its square is out of range.
+double safe_length(const double* values, Index size);
+
 bool all_finite(View values);
 
 }  // namespace splinefast

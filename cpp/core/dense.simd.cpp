@@ -328,9 +328,23 @@ bool all_finite(View values) {
   return sum(poison) == 0;
 }
 
+double largest_magnitude(const double* values, Index size) {
+  Pack even{};
+  Pack odd{};
+  Index index = 0;
+  for (; index + 2 * lanes <= size; index += 2 * lanes) {
+    even = maximum(magnitude(load(values + index)), even);
+    odd = maximum(magnitude(load(values + index + lanes)), odd);
+  }
+  for (; index < size; index += lanes) {
+    even = maximum(magnitude(load(values + index, size - index)), even);
+  }
+  return largest(maximum(even, odd));
+}
+
 }  // namespace
 
 SPLINEFAST_EXPORT_KERNELS(DenseKernels, multiply, eliminate, copy, dot, add_scaled,
-                          solve_transposed, solve_upper, all_finite)
+                          solve_transposed, solve_upper, all_finite, largest_magnitude)
 
 }  // namespace splinefast

@@ -32,6 +32,8 @@ struct DenseKernels {
   void (*solve_transposed)(View u, double* x);
   void (*solve_upper)(View u, double* x);
   bool (*all_finite)(View values);
+  // Ignores NaN.
+  double (*largest_magnitude)(const double* values, Index size);
 };
 
 }  // namespace splinefast

@@ -59,6 +59,15 @@ class Matrix : public MutableView {
     return result;
   }
 
+  // Uninitialised, but for the zeros that fill out each row's last cache line.
+  static Matrix padded(Index height, Index width) {
+    Matrix result(height, width);
+    for (Index row = 0; row < height; ++row) {
+      std::fill(result.row(row) + width, result.row(row) + round_up(width, line_size), 0.0);
+    }
+    return result;
+  }
+
  private:
   // Strides that are multiples of 512 bytes would map a column to a few cache sets.
   static Index stride_for(Index width) {

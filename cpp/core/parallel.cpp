@@ -4,12 +4,9 @@
 #include <cstdlib>
 #include <exception>
 #include <optional>
-#include <thread>
 #include <utility>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
+#include "core/cores.hpp"
 
 namespace splinefast {
 namespace {
@@ -44,24 +41,22 @@ struct Context {
 
 thread_local Context context;
 std::atomic<int> thread_limit{0};
-
-int allowed_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
+thread_local int sharers = 1;
 
 }  // namespace
 
 int default_threads() {
-  if (const int limit = thread_limit; limit > 0) return limit;
-  const char* setting = std::getenv("OMP_NUM_THREADS");
-  const long requested = setting != nullptr ? std::strtol(setting, nullptr, 10) : 0;
-  const int cores = allowed_cores();
-  return requested > 0 && requested < cores ? static_cast<int>(requested) : cores;
+  int threads = thread_limit;
+  if (threads <= 0) {
+    const char* setting = std::getenv("OMP_NUM_THREADS");
+    const long requested = setting != nullptr ? std::strtol(setting, nullptr, 10) : 0;
+    threads = allowed_cores();
+    if (requested > 0 && requested < threads) threads = static_cast<int>(requested);
+  }
+  return std::max(1, threads / sharers);
 }
+
+int share_threads(int tasks) { return std::exchange(sharers, std::max(1, tasks)); }
 
 void set_thread_limit(int threads) { thread_limit = threads; }
 

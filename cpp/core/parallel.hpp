@@ -12,6 +12,9 @@ namespace splinefast {
 
 // The limit if one is set; otherwise the allowed cores, capped by OMP_NUM_THREADS.
 int default_threads();
+// Divides the default, for this thread alone, among tasks that run side by side. Returns the
+// previous number of tasks.
+int share_threads(int tasks);
 // A process-wide default. Zero removes it.
 void set_thread_limit(int threads);
 

@@ -96,6 +96,14 @@ SPLINEFAST_INLINE Pack load_strided(const double* source, Index stride, Index co
   return stride == 1 ? load(source, count) : load_strided(source, stride, count, LaneSequence{});
 }
 
+// Keeps a loaded value in a register. GCC would load it again for each use in a full tile.
+SPLINEFAST_INLINE Pack held(Pack value) {
+#ifdef __AVX2__
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // a * b + c, with one rounding where the processor can.
 SPLINEFAST_INLINE Pack multiply_add(Pack a, Pack b, Pack c) {
 #ifdef __AVX512F__

@@ -1,5 +1,7 @@
 #include "core/team.hpp"
 
+#include "core/cores.hpp"
+
 namespace splinefast {
 namespace {
 
@@ -32,7 +34,7 @@ void Team::open(int workers, const Work& work) {
   }
   opened_.notify_all();
   for (int number = static_cast<int>(helpers_.size()) + 1; number < workers; ++number) {
-    helpers_.emplace_back(&Team::serve, this, number);
+    unbind(helpers_.emplace_back(&Team::serve, this, number));
   }
 }
 

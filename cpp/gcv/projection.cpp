@@ -26,12 +26,11 @@ Noise remove_base(const Factorization& base, MutableView columns) {
   }
   std::ranges::transform(noise.variances, noise.lengths.begin(),
                          [](double squares) { return std::sqrt(squares); });
-  const Matrix vectors(columns.rows, base.rank());
-  base.expand(vectors, nullptr);
+  const Matrix vectors = base.search_vectors();
   const Matrix coordinates(base.rank(), columns.columns);
   const auto project = [&] {
-    multiply(vectors.transposed(), columns, coordinates);
-    multiply(vectors, coordinates, columns, Update::subtract);
+    multiply(vectors, columns, coordinates);
+    multiply(vectors.transposed(), coordinates, columns, Update::subtract);
   };
   project();
   const Vector growths = base.growths();

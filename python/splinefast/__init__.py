@@ -8,7 +8,10 @@ from splinefast.data.moments import Moments
 from splinefast.kernels.basis import truncated_basis
 from splinefast.kernels.chunks import row_chunks
 from splinefast.kernels.grids import knot_grid
+from splinefast.kernels.huang import Huang
+from splinefast.kernels.inequalities import LeastNorm, least_norm
 from splinefast.kernels.least_squares import Factorization, LeastSquares, lstsq
+from splinefast.kernels.ridge import RidgePath, ridge_path
 from splinefast.kernels.scores import Scores, gcv_scores
 from splinefast.kernels.search import Candidates, KnotSearch, search_knots
 from splinefast.storage.migration import register_stand_ins
@@ -67,14 +70,17 @@ __all__ = [
     "Equations",
     "Factorization",
     "FunctionalPCA",
+    "Huang",
     "Intervals",
     "KnotSearch",
+    "LeastNorm",
     "LeastSquares",
     "Moments",
     "PCASplineRegressor",
     "PCRegressor",
     "PLSRegressor",
     "ResidualChecks",
+    "RidgePath",
     "Scores",
     "SpatialFunctionalLogit",
     "SplineRegressor",
@@ -88,8 +94,10 @@ __all__ = [
     "instruction_sets",
     "knot_grid",
     "load",
+    "least_norm",
     "lstsq",
     "pack_sites",
+    "ridge_path",
     "row_chunks",
     "search_knots",
     "show_config",

@@ -32,6 +32,16 @@ def use_instruction_set(name: str) -> Iterator[None]:
         _splinefast.use_instruction_set(previous)
 
 
+@contextmanager
+def sharing_threads(tasks: int) -> Iterator[None]:
+    """Give this thread's calls their share of the default threads, as one of several tasks."""
+    previous = _splinefast.share_threads(tasks)
+    try:
+        yield
+    finally:
+        _splinefast.share_threads(previous)
+
+
 def show_config() -> None:
     """Print the version, compiler, instruction set and default number of threads."""
     print(f"splinefast {__version__}")

@@ -14,11 +14,14 @@ pytestmark = pytest.mark.usefixtures("instruction_set")
 def assert_matches_svd(a, b, weights=None, **options):
     roots = np.sqrt(np.ones(len(a)) if weights is None else weights)[:, None]
     expected, _, rank, _ = np.linalg.lstsq(a * roots, b * roots, rcond=1e-11)
-    fit = sf.lstsq(a, b, weights=weights, **options)
-    assert fit.rank == rank
-    np.testing.assert_allclose(fit.x, expected, atol=1e-9 * np.abs(expected).max())
     rss = (((b - a @ expected) * roots) ** 2).sum(axis=0)
-    np.testing.assert_allclose(fit.rss, rss, rtol=1e-9, atol=1e-18)
+    factorization = sf.Factorization(a, weights=weights, **options)
+    fits = [sf.lstsq(a, b, weights=weights, method=name, **options) for name in ("gram", "huang")]
+    assert [fit.method for fit in fits] == ["gram", "huang"]
+    for fit in (*fits, factorization.solve(b), factorization.solve(b, refine=False)):
+        assert fit.rank == rank
+        np.testing.assert_allclose(fit.x, expected, atol=1e-9 * np.abs(expected).max())
+        np.testing.assert_allclose(fit.rss, rss, rtol=1e-9, atol=1e-18)
 
 
 @given(
@@ -58,10 +61,28 @@ def test_large_problems_match_the_svd(rows, columns, rank, n_threads):
     assert_matches_svd(a, random.standard_normal((rows, 2)), n_threads=n_threads)
 
 
-def test_search_vectors_follow_the_textbook_recurrence():
+@pytest.mark.parametrize("rank", [6, 9])
+def test_many_sides_at_once_match_the_svd(rank):
+    random = np.random.default_rng(0)
+    assert_matches_svd(with_rank(random, 700, 9, rank), random.standard_normal((700, 35)))
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200, np.nan])
+def test_the_recurrence_notices_extreme_values_in_any_block_of_rows(size):
+    a = np.random.default_rng(0).standard_normal((5000, 3))
+    scaled = a * [1, size, 1]
+    if np.isnan(size):
+        with pytest.raises(ValueError, match="a contains NaN in column 1"):
+            sf.lstsq(scaled, a[:, 1], method="huang")
+    else:
+        assert sf.lstsq(scaled, a[:, 1], method="huang").x[1] == pytest.approx(1 / size, abs=0)
+
+
+@pytest.mark.parametrize("method", ["gram", "huang"])
+def test_search_vectors_follow_the_textbook_recurrence(method):
     a = with_condition(np.random.default_rng(1), 30, 12, 1e4)
     a[:, 7] = a[:, 2] - a[:, 3]
-    factorization = sf.Factorization(a)
+    factorization = sf.Factorization(a, method=method)
     projector, expected = np.eye(30), []
     for column in a.T[factorization.order]:
         vector = projector @ (projector @ column)
@@ -81,7 +102,16 @@ def test_a_stack_equals_its_problems_solved_singly():
     stack = sf.lstsq(a, b, weights=weights, n_threads=3)
     for index in range(60):
         single = sf.lstsq(a[index], b[index], weights=weights[index])
-        for field in ("x", "rss", "rank", "pivots", "dependent", "condition", "compatible"):
+        for field in (
+            "x",
+            "rss",
+            "rank",
+            "pivots",
+            "dependent",
+            "condition",
+            "compatible",
+            "method",
+        ):
             np.testing.assert_array_equal(getattr(stack, field)[index], getattr(single, field))
     shared = sf.lstsq(a, b[..., 0], weights=weights[0])
     np.testing.assert_array_equal(shared.x[5], sf.lstsq(a[5], b[5, :, 0], weights=weights[0]).x)
@@ -156,6 +186,7 @@ def test_only_columns_outside_every_dependence_are_estimable():
         ({"weights": [1, -2, 1]}, "weights has a negative value at index 1"),
         ({"weights": [0, 0, 0]}, "weights is all zero"),
         ({"rtol": -1}, "rtol must be"),
+        ({"method": "qr"}, "method must be one of 'auto', 'gram', 'huang'"),
         ({"n_threads": 0}, "n_threads must be"),
         ({"a": np.full((3, 2), 1e300), "weights": [1e300] * 3}, "overflow"),
     ],

@@ -1,8 +1,7 @@
-"""Least squares by the modified Huang ABS method."""
+"""Least squares of any shape and rank, with penalties and constraints."""
 
 from __future__ import annotations
 
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -15,15 +14,19 @@ from splinefast._inputs import (
     BoolArray,
     Data,
     IntArray,
+    as_choice,
     as_floats,
-    as_number,
     as_threads,
     as_weights,
     require_finite,
 )
 from splinefast.storage.state import Stored
+from splinefast._precision import DEFAULT_RTOL, as_column_rtol, as_rtol, default_rtol, split_rtol
+from splinefast.kernels.inequalities import as_inequalities
 
-DEFAULT_RTOL = 1e-13
+__all__ = ["DEFAULT_RTOL", "Factorization", "LeastSquares", "as_rtol", "lstsq", "solve_checked"]
+
+_METHODS = ("auto", "gram", "huang")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class LeastSquares(Stored):
     x : (columns,) or (columns, sides)
         The minimum-norm solution.
     rss : float or (sides,)
-        The weighted residual sum of squares.
+        The weighted residual sum of squares, without any penalty.
     compatible : bool or (sides,)
         Whether the equations hold exactly, up to rounding.
     rank : int
@@ -45,6 +48,10 @@ class LeastSquares(Stored):
         The columns in the order taken: `rank` independent ones, then those that depend on them.
     pivots : (columns,)
         In that order, the share of each column's length that the earlier ones do not explain.
+    method : "gram" or "huang"
+        How the matrix was factored.
+
+    The last five describe `a` itself, whatever the penalty and the constraints.
     """
 
     x: Array
@@ -54,6 +61,7 @@ class LeastSquares(Stored):
     condition: Any
     order: IntArray
     pivots: Array
+    method: Any = "gram"
 
     @property
     def dependent(self) -> BoolArray:
@@ -66,7 +74,10 @@ def lstsq(
     b: Data,
     *,
     weights: Data = None,
-    rtol: float | None = None,
+    rtol: Data = None,
+    method: str = "auto",
+    penalty: Data = None,
+    constraints: tuple[Data, Data] | None = None,
     n_threads: int | None = None,
 ) -> LeastSquares:
     """Minimise the weighted sum of squares of `b - a @ x`, for any shape and rank.
@@ -77,22 +88,47 @@ def lstsq(
     b : (rows,) or (rows, sides), with the same leading axis for a stack
     weights : (rows,), or (problems, rows) for a stack
         Precision weights. Rows of weight zero affect nothing.
-    rtol : float, default 1e-13
+    rtol : float or (columns,), default 1e-13, or 2.4e-7 for a column in float32
         A column is dependent if the others explain all but this share of its length, so units
         never decide the rank.
+    method : "auto", "gram" or "huang"
+        "huang" is the modified Huang recurrence, and "gram" is repeated pivoted Cholesky QR. They
+        are equally accurate, and "auto" takes the faster.
+    penalty : float or (columns,)
+        Adds Σ penalty·x² to what is minimised.
+    constraints : (g, h)
+        Requires `g @ x >= h`, for each side. g is (inequalities, columns), and h is a number or
+        (inequalities,). Raises ValueError if no x satisfies them.
     n_threads : int, default the cores that the process is allowed
     """
     matrix, sides = as_floats(a, "a"), as_floats(b, "b")
     shape = matrix.shape
     if len(shape) not in (2, 3):
         raise ValueError(f"a must be a matrix or a stack of matrices, but has shape {shape}")
-    _check_shapes(shape, sides.shape)
+    check_shapes(shape, sides.shape)
     if weights is not None:
         weights = as_weights(weights, *dict.fromkeys([shape[-2:-1], shape[:-1]]))
+    columns = shape[-1]
+    least, scales = split_rtol(
+        default_rtol(a, matrix) if rtol is None else as_column_rtol(rtol, columns)
+    )
     try:
-        return solve_checked(matrix, sides, weights, as_rtol(rtol), False, as_threads(n_threads))
+        return _result(
+            _splinefast.least_squares(
+                matrix,
+                sides,
+                weights,
+                least,
+                False,
+                as_threads(n_threads),
+                _method_code(method),
+                scales,
+                None if penalty is None else _column_penalties(penalty, columns),
+                None if constraints is None else _constraints(constraints, columns),
+            )
+        )
     except _splinefast.NotFiniteError:
-        _explain(a=a, b=b)
+        explain(a=a, b=b)
 
 
 def solve_checked(
@@ -111,13 +147,12 @@ class Factorization(Stored):
     """A matrix factored once, for new right-hand sides and for what depends on it alone.
 
     It keeps its own copy of `a`, unless `copy=False` promises that `a` will not change.
-    The arguments are those of `lstsq`, for one matrix. With
-    `intercept`, a first column of ones is added, and its coefficient is left out of the norm.
-    `rtol` may also be one positive value for each column.
+    `weights`, `rtol` and `method` are those of `lstsq`, for one matrix. With `intercept`, a first
+    column of ones is added, and its coefficient is left out of the norm.
 
     Attributes
     ----------
-    rank, condition, order, pivots, dependent
+    rank, condition, order, pivots, dependent, method
         As in `LeastSquares`.
     """
 
@@ -127,31 +162,35 @@ class Factorization(Stored):
         *,
         weights: Data = None,
         rtol: Data = None,
+        method: str = "auto",
         intercept: bool = False,
         copy: bool = True,
         n_threads: int | None = None,
     ) -> None:
-        matrix = np.array(as_floats(a, "a"), copy=True if copy else None)
-        if matrix.ndim != 2:
-            raise ValueError(f"a must be a matrix, but has shape {matrix.shape}")
-        _check_shapes(matrix.shape, matrix.shape)
+        matrix = as_matrix(a)
+        if rtol is not None:
+            rtol = as_column_rtol(rtol, matrix.shape[1] + bool(intercept))
+        elif np.ndim(rtol := default_rtol(a, matrix)) and intercept:
+            rtol = np.r_[DEFAULT_RTOL, rtol]
+        matrix = np.array(matrix, copy=True if copy else None)
         weights = as_weights(weights, matrix.shape[:1])
         weights = None if weights is None else weights.copy()
         self._matrix = matrix
         self._options = {
             "weights": weights,
-            "rtol": deepcopy(rtol),
+            "rtol": rtol,
+            "method": method,
             "intercept": intercept,
             "n_threads": n_threads,
         }
         self._threads = as_threads(n_threads)
-        least, scales = _tolerances(rtol, matrix.shape[1] + bool(intercept))
+        least, scales = split_rtol(rtol)
         try:
             self._solver = _splinefast.Solver(
-                matrix, weights, least, bool(intercept), scales, self._threads
+                matrix, weights, least, bool(intercept), scales, self._threads, _method_code(method)
             )
         except _splinefast.NotFiniteError:
-            _explain(a=a)
+            explain(a=a)
 
     @cached_property
     def _facts(self) -> LeastSquares:
@@ -174,6 +213,10 @@ class Factorization(Stored):
         return self._facts.pivots
 
     @property
+    def method(self) -> str:
+        return self._facts.method
+
+    @property
     def dependent(self) -> BoolArray:
         return self._facts.dependent
 
@@ -183,14 +226,18 @@ class Factorization(Stored):
     def _restore(self, state: dict[str, Any]) -> None:
         Factorization.__init__(self, **state)
 
-    def solve(self, b: Data) -> LeastSquares:
-        """What `lstsq(a, b)` returns."""
+    def solve(self, b: Data, *, refine: bool = True) -> LeastSquares:
+        """What `lstsq(a, b)` returns.
+
+        `refine=False` is faster, and as accurate as Householder QR. Its first use stores the search
+        vectors, which take as much memory as `a`.
+        """
         sides = as_floats(b, "b")
-        _check_shapes(self._matrix.shape, sides.shape)
+        check_shapes(self._matrix.shape, sides.shape)
         try:
-            return _result(self._solver.solve(sides, self._threads))
+            return _result(self._solver.solve(sides, self._threads, bool(refine)))
         except _splinefast.NotFiniteError:
-            _explain(b=b)
+            explain(b=b)
 
     def dependencies(self) -> Array:
         """The (columns, columns - rank) matrix C for which `a[:, dependent]` is `a @ C`."""
@@ -238,22 +285,46 @@ class Factorization(Stored):
         return self._solver.root()
 
 
-def as_rtol(rtol: float | None) -> float:
-    """The tolerance on the pivots."""
-    return DEFAULT_RTOL if rtol is None else as_number(rtol, "rtol", below=1)
+def as_matrix(a: Data) -> Array:
+    """One matrix that is not empty. The kernel checks its values."""
+    matrix = as_floats(a, "a")
+    if matrix.ndim != 2:
+        raise ValueError(f"a must be a matrix, but has shape {matrix.shape}")
+    check_shapes(matrix.shape, matrix.shape)
+    return matrix
 
 
-def _tolerances(rtol: Data, columns: int) -> tuple[float, Array | None]:
-    """The least tolerance, and the squares of the columns' own over it."""
-    if rtol is None or np.ndim(rtol) == 0:
-        return as_rtol(rtol), None
-    values = as_floats(rtol, "rtol")
-    if values.shape != (columns,) or not values.min() > 0:
-        raise ValueError(f"rtol must be a number, or {columns} positive numbers")
-    return as_rtol(values.min()), (values / values.min()) ** 2
+def as_penalties(value: Data, name: str) -> Array:
+    """Finite numbers that are not negative, in any shape."""
+    penalties = as_floats(value, name)
+    require_finite(penalties, name)
+    if penalties.size and penalties.min() < 0:
+        raise ValueError(f"{name} must not be negative, but has the value {penalties.min()}")
+    return penalties
 
 
-def _check_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> None:
+def _column_penalties(penalty: Data, columns: int) -> Array:
+    penalties = as_penalties(penalty, "penalty")
+    if penalties.shape not in ((), (columns,)):
+        raise ValueError(
+            f"penalty must be a number, or one for each of the {columns} columns, "
+            f"but has shape {penalties.shape}"
+        )
+    return np.full(columns, penalties)
+
+
+def _constraints(constraints: Any, columns: int) -> tuple[Array, Array, float]:
+    if not isinstance(constraints, tuple | list) or len(constraints) != 2:
+        raise ValueError("constraints must be a pair (g, h), which stands for g @ x >= h")
+    return as_inequalities(constraints[0], constraints[1], columns)
+
+
+def _method_code(method: str) -> int:
+    return 0 if method is _METHODS[0] else _METHODS.index(as_choice(method, "method", _METHODS))
+
+
+def check_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> None:
+    """Raise unless b has the rows of a, and neither is empty."""
     if 0 in a or 0 in b:
         name, shape = ("a", a) if 0 in a else ("b", b)
         raise ValueError(f"{name} is empty: its shape is {shape}")
@@ -264,16 +335,26 @@ def _check_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> None:
         )
 
 
-def _result(arrays: list[Any]) -> LeastSquares:
-    x, rss, compatible, rank, condition, order, pivots = arrays
+def _result(parts: tuple[Any, ...]) -> LeastSquares:
+    x, rss, compatible, rank, condition, order, pivots, method = parts
     if not rss.ndim:
         rss, compatible = rss.item(), compatible.item()
-    if not rank.ndim:
-        rank, condition = rank.item(), condition.item()
-    return LeastSquares(x, rss, compatible, rank, condition, order, pivots)
+    # A frozen dataclass's __init__ takes a third as long as a whole small problem.
+    result = object.__new__(LeastSquares)
+    vars(result).update(
+        x=x,
+        rss=rss,
+        compatible=compatible,
+        rank=rank,
+        condition=condition,
+        order=order,
+        pivots=pivots,
+        method=_METHODS[method] if type(method) is int else np.take(_METHODS, method),
+    )
+    return result
 
 
-def _explain(**arguments: Data) -> NoReturn:
+def explain(**arguments: Data) -> NoReturn:
     """Name the value that the solver found not to be finite."""
     try:
         for name, value in arguments.items():
