@@ -1,28 +1,28 @@
-#include "abs/equations.hpp"
+#include "abs/huang_solver.hpp"
 #include "bindings/arrays.hpp"
 #include "linear/least_norm.hpp"
 
 namespace splinefast::bindings {
 namespace {
 
-Contiguous<std::uint8_t> add(Equations& equations, const Array& a, const Contiguous<double>& b,
+Contiguous<std::uint8_t> add(HuangSolver& solver, const Array& a, const Contiguous<double>& b,
                              double tolerance, double precision, int threads) {
   const View rows = view_of(a);
   require(b.size() == rows.rows, "b needs one value for each equation");
   Contiguous<std::uint8_t> verdicts(rows.rows);
   auto* target = reinterpret_cast<Verdict*>(verdicts.mutable_data());
   const double* values = b.data();
-  run(threads, [&] { equations.add(rows, values, tolerance, precision, target); });
+  run(threads, [&] { solver.add(rows, values, tolerance, precision, target); });
   return verdicts;
 }
 
-Equations with_unknowns(Index unknowns) {
+HuangSolver with_unknowns(Index unknowns) {
   require(unknowns > 0 && unknowns < (Index{1} << 40), "the number of unknowns is out of range");
-  return Equations(unknowns);
+  return HuangSolver(unknowns);
 }
 
-Equations from_parts(const Array& search_vectors, const Array& triangle,
-                     const Contiguous<double>& uncertainties, const Array& x) {
+HuangSolver from_parts(const Array& search_vectors, const Array& triangle,
+                       const Contiguous<double>& uncertainties, const Array& x) {
   return {view_of(search_vectors), view_of(triangle), vector_of(uncertainties),
           view_of(x).transposed()};
 }
@@ -38,17 +38,17 @@ py::tuple least_norm(const Array& g, const Contiguous<double>& h, double toleran
 
 void bind_huang(py::module_& module) {
   module.def("least_norm", least_norm);
-  py::class_<Equations>(module, "Equations")
+  py::class_<HuangSolver>(module, "HuangSolver")
       .def(py::init(&with_unknowns))
       .def(py::init(&from_parts))
       .def("add", add)
-      .def("rank", [](const Equations& self) { return self.huang().rank(); })
-      .def("x", [](const Equations& self) { return Array(self.x().columns, self.x().data); })
+      .def("rank", [](const HuangSolver& self) { return self.huang().rank(); })
+      .def("x", [](const HuangSolver& self) { return Array(self.x().columns, self.x().data); })
       .def("search_vectors",
-           [](const Equations& self) { return array_of(self.huang().search_vectors()); })
-      .def("triangle", [](const Equations& self) { return array_of(self.huang().triangle()); })
+           [](const HuangSolver& self) { return array_of(self.huang().search_vectors()); })
+      .def("triangle", [](const HuangSolver& self) { return array_of(self.huang().triangle()); })
       .def("uncertainties",
-           [](const Equations& self) { return array_of(self.huang().uncertainties()); });
+           [](const HuangSolver& self) { return array_of(self.huang().uncertainties()); });
 }
 
 }  // namespace splinefast::bindings

@@ -169,28 +169,40 @@ SPLINEFAST_INLINE double largest(Pack value) {
   return best;
 }
 
-// The lanes of a and b in turn, starting from lane `start` of each.
-template <int start, int... lane>
-SPLINEFAST_INLINE Pack interleave(Pack a, Pack b, std::integer_sequence<int, lane...> /*lanes*/) {
+// Cuts a and b into runs of `width` lanes, and takes the even runs of each in turn, or the odd
+// ones. That is one instruction on every processor.
+template <int width, bool odd, int... lane>
+SPLINEFAST_INLINE Pack alternate(Pack a, Pack b, std::integer_sequence<int, lane...> /*lanes*/) {
+  constexpr int skipped = odd ? width : 0;
 #ifdef __clang__
-  return __builtin_shufflevector(a, b, (start + lane / 2 + lane % 2 * lanes)...);
+  return __builtin_shufflevector(a, b, (lane + skipped + lane / width % 2 * (lanes - width))...);
 #else
-  return __builtin_shuffle(a, b, Mask{(start + lane / 2 + lane % 2 * lanes)...});
+  return __builtin_shuffle(a, b, Mask{(lane + skipped + lane / width % 2 * (lanes - width))...});
 #endif
 }
 
+template <int width = 1>
 SPLINEFAST_INLINE void transpose(Pack (&tile)[lanes]) {
   SPLINEFAST_UNROLL
-  for (Index round = 1; round < lanes; round *= 2) {
-    Pack mixed[lanes];
-    SPLINEFAST_UNROLL
-    for (Index row = 0; row < lanes / 2; ++row) {
-      mixed[2 * row] = interleave<0>(tile[row], tile[row + lanes / 2], LaneSequence{});
-      mixed[2 * row + 1] = interleave<lanes / 2>(tile[row], tile[row + lanes / 2], LaneSequence{});
-    }
-    SPLINEFAST_UNROLL
-    for (Index row = 0; row < lanes; ++row) tile[row] = mixed[row];
+  for (Index row = 0; row < lanes; ++row) {
+    if ((row & width) != 0) continue;
+    const Pack even = alternate<width, false>(tile[row], tile[row + width], LaneSequence{});
+    tile[row + width] = alternate<width, true>(tile[row], tile[row + width], LaneSequence{});
+    tile[row] = even;
   }
+  if constexpr (2 * width < lanes) transpose<2 * width>(tile);
+}
+
+// Lane i is the sum of sums[i], for far fewer shuffles than summing them in turn.
+template <int width = 1>
+SPLINEFAST_INLINE Pack sum_each(Pack (&sums)[lanes]) {
+  SPLINEFAST_UNROLL
+  for (Index row = 0; row < lanes; row += Index{2} * width) {
+    sums[row] = alternate<width, false>(sums[row], sums[row + width], LaneSequence{}) +
+                alternate<width, true>(sums[row], sums[row + width], LaneSequence{});
+  }
+  if constexpr (2 * width < lanes) return sum_each<2 * width>(sums);
+  return sums[0];
 }
 
 }  // namespace splinefast::inline SPLINEFAST_SET

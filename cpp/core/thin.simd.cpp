@@ -53,24 +53,17 @@ void combine(double sign, View factors, View rows, MutableView result) {
   }
 }
 
-// Lane i is the sum of sums[i], for far fewer shuffles than summing them in turn.
-SPLINEFAST_INLINE Pack sum_each(Pack (&sums)[lanes]) {
-  SPLINEFAST_UNROLL
-  for (Index count = lanes / 2; count > 0; count /= 2) {
-    SPLINEFAST_UNROLL
-    for (Index index = 0; index < count; ++index) {
-      sums[index] = interleave<0>(sums[index], sums[index + count], LaneSequence{}) +
-                    interleave<lanes / 2>(sums[index], sums[index + count], LaneSequence{});
-    }
-  }
-  return sums[0];
-}
-
 // For `height` rows of a from `first` on, and up to a pack of rows of b from `top` on.
 template <int height, int count>
 SPLINEFAST_INLINE void overlap_tile(const View& a, const View& b, const MutableView& result,
                                     Index first, Index top) {
-  Pack sums[height][lanes] = {};
+  // GCC would clear an initialised array in memory, which takes as long as a short tile.
+  Pack sums[height][lanes];
+  SPLINEFAST_UNROLL
+  for (int row = 0; row < height; ++row) {
+    SPLINEFAST_UNROLL
+    for (Pack& sum : sums[row]) sum = Pack{};
+  }
   for (Index left = 0; left < a.columns; left += lanes) {
     Pack values[height];
     SPLINEFAST_UNROLL

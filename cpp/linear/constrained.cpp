@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "abs/equations.hpp"
+#include "abs/huang_solver.hpp"
 #include "linear/penalised.hpp"
 #include "linear/primal_method.hpp"
 

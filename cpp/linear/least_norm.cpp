@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "abs/equations.hpp"
+#include "abs/huang_solver.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "abs/huang.hpp"
 #include "abs/refinement.hpp"
-#include "linear/spectrum.hpp"
+#include "linear/singular_basis.hpp"
 
 namespace splinefast {
 namespace {
@@ -20,12 +20,12 @@ struct Shrinkage {
   Matrix shapes;    // (penalties, rank)
   Matrix inverses;  // likewise: 1 / (s² + λ)
 
-  Shrinkage(const Spectrum& spectrum, const Vector& penalties)
-      : shapes(std::ssize(penalties), spectrum.rank()), inverses(shapes.rows, shapes.columns) {
-    const Vector& squares = spectrum.squares();
+  Shrinkage(const SingularBasis& basis, const Vector& penalties)
+      : shapes(std::ssize(penalties), basis.rank()), inverses(shapes.rows, shapes.columns) {
+    const Vector& squares = basis.squares();
     const double least = squares.empty() ? 1 : squares.back();
     for (Index row = 0; row < shapes.rows; ++row) {
-      const double penalty = std::min(penalties[row] * spectrum.unit() * spectrum.unit(), 1e300);
+      const double penalty = std::min(penalties[row] * basis.unit() * basis.unit(), 1e300);
       levels.push_back(penalty / (least + penalty));
       for (Index index = 0; index < shapes.columns; ++index) {
         inverses(row, index) = 1 / (squares[index] + penalty);
@@ -101,27 +101,27 @@ void find_ridge_path(const DenseDesign& design, View b, const Vector& penalties,
   }
   copy(remainders, remainders, {.row_scale = scales.data()});
 
-  const Spectrum spectrum(design, tolerance, std::ranges::min(penalties));
-  const Shrinkage shrinkage(spectrum, penalties);
-  const Index rank = spectrum.rank();
+  const SingularBasis basis(design, tolerance, std::ranges::min(penalties));
+  const Shrinkage shrinkage(basis, penalties);
+  const Index rank = basis.rank();
   const Index count = std::ssize(penalties);
   const Matrix coordinates(b.columns, rank);
-  project_off(spectrum.left_vectors(), remainders, coordinates);
-  sum_errors(spectrum.left_vectors(), shrinkage, coordinates, remainders, path.loo);
+  project_off(basis.left_vectors(), remainders, coordinates);
+  sum_errors(basis.left_vectors(), shrinkage, coordinates, remainders, path.loo);
 
   const auto rows = static_cast<double>(design.rows);
   const Matrix work(count, rank);
   const Matrix x(count, design.columns);
   for (Index side = 0; side < b.columns; ++side) {
     copy(shrinkage.inverses, work, {.column_scale = coordinates.row(side)});
-    spectrum.find_solutions(work, x);
+    basis.find_solutions(work, x);
     copy(shrinkage.shapes, work, {.column_scale = coordinates.row(side)});
     const double least_rss = dot(remainders.row(side), remainders.row(side), b.rows);
     const double inverse = 1 / scales[side];
     for (Index penalty = 0; penalty < count; ++penalty) {
       double* target = path.x + penalty * x.columns * b.columns + side;
       for (Index column = 0; column < x.columns; ++column) {
-        target[column * b.columns] = x(penalty, column) * spectrum.unit() * inverse;
+        target[column * b.columns] = x(penalty, column) * basis.unit() * inverse;
       }
       const double level = shrinkage.levels[penalty];
       const double* shape = shrinkage.shapes.row(penalty);
@@ -131,7 +131,7 @@ void find_ridge_path(const DenseDesign& design, View b, const Vector& penalties,
       if (rank == design.rows) gcv = penalties[penalty] > 0 ? rss / square(room) : infinity;
       path.gcv(penalty, side) = rows * gcv * inverse * inverse;
       path.loo(penalty, side) = path.loo(penalty, side) / rows * inverse * inverse;
-      path.df[penalty] = dot(spectrum.squares().data(), shrinkage.inverses.row(penalty), rank);
+      path.df[penalty] = dot(basis.squares().data(), shrinkage.inverses.row(penalty), rank);
     }
   }
 }

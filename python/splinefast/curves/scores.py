@@ -8,11 +8,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from splinefast._inputs import Array
+from splinefast._precision import DEFAULT_RTOL
 from splinefast.curves.basis import CurveBasis
 from splinefast.curves.blas import product
 from splinefast.curves.smoothing import Smoother
 from splinefast.fitting.components import principal_components
-from splinefast.kernels.least_squares import DEFAULT_RTOL
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from splinefast._inputs import Array, Data
+from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.moments import Moments
 from splinefast.data.root import Root
 from splinefast.data.sample import Sample
 from splinefast.data.source import RowMap, Rows, is_blank
 from splinefast.data.survey import Survey
-from splinefast.kernels.least_squares import DEFAULT_RTOL
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis
 from splinefast.terms.profile import Profile, profile_of

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast._inputs import Array
-from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
+from splinefast._precision import DEFAULT_RTOL
+from splinefast.kernels.least_squares import Factorization
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from splinefast._precision import as_rtol
 from splinefast.data.schema import Schema
 from splinefast.data.source import Source
 from splinefast.estimators.streaming import StreamingRegressor
 from splinefast.fitting.linear import Lines, equivalent_rows, least_squares_fits
-from splinefast.kernels.least_squares import Factorization, as_rtol
+from splinefast.kernels.least_squares import Factorization
 from splinefast.model.model import Findings, Model
 from splinefast.storage.lazy import Lazy
 from splinefast.terms.axes import mean_and_spread

@@ -9,11 +9,12 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
+from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.schema import Projection
 from splinefast.data.source import Rows, Source
 from splinefast.fitting.linear import Lines, centred_root
 from splinefast.fitting.objective import EXACT
-from splinefast.kernels.least_squares import DEFAULT_RTOL, Factorization
+from splinefast.kernels.least_squares import Factorization
 
 # Training rows and test rows.
 Split = tuple[IntArray, IntArray]

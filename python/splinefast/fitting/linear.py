@@ -9,11 +9,11 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
+from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.root import Root
 from splinefast.data.source import Rows, Source
 from splinefast.fitting.design import LEAK, Design
 from splinefast.fitting.fit import Fit
-from splinefast.kernels.least_squares import DEFAULT_RTOL
 from splinefast.terms.axes import Axes
 from splinefast.terms.spline import Spline
 

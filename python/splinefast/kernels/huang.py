@@ -10,13 +10,14 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_floats, as_integer, as_threads, require_finite
 from splinefast._precision import DEFAULT_RTOL, as_rtol, default_rtol
+from splinefast.storage.state import Stored
 
 _VERDICTS = ("new", "dependent", "incompatible")
 # The relative error of an equation in double precision, after its projections.
 _LEAST_ERROR = 2.0**-50
 
 
-class Huang:
+class Huang(Stored):
     """Solves linear equations as they arrive, by the modified Huang ABS method.
 
     An equation costs O(unknowns × rank), and the equations are not kept. The general solution is
@@ -45,8 +46,8 @@ class Huang:
         self.n_unknowns = as_integer(n_unknowns, "n_unknowns", 1, 2**39)
         self._rtol = None if rtol is None else as_rtol(rtol)
         self._threads = as_threads(n_threads)
-        self._equations = _splinefast.Equations(self.n_unknowns)
-        # The kernel changes the equations without the GIL.
+        self._solver = _splinefast.HuangSolver(self.n_unknowns)
+        # The kernel changes the solver without the GIL.
         self._lock = threading.RLock()
 
     def add(self, a: Data, b: Data) -> Any:
@@ -77,7 +78,7 @@ class Huang:
         rtol = own if self._rtol is None else max(self._rtol, 4 * _LEAST_ERROR)
         error = _LEAST_ERROR if own == DEFAULT_RTOL else min(own, rtol) / 4
         with self._lock:
-            codes = self._equations.add(
+            codes = self._solver.add(
                 rows.reshape(-1, size), values.reshape(-1), rtol, error, self._threads
             )
         return _VERDICTS[codes[0]] if rows.ndim == 1 else np.take(_VERDICTS, codes)
@@ -85,17 +86,17 @@ class Huang:
     @property
     def x(self) -> Array:
         with self._lock:
-            return self._equations.x()
+            return self._solver.x()
 
     @property
     def rank(self) -> int:
         with self._lock:
-            return self._equations.rank()
+            return self._solver.rank()
 
     @property
     def search_vectors(self) -> Array:
         with self._lock:
-            return self._equations.search_vectors().T
+            return self._solver.search_vectors().T
 
     def abaffian(self) -> Array:
         """The (unknowns, unknowns) matrix H, which projects onto the equations' null space."""
@@ -105,12 +106,12 @@ class Huang:
     def __repr__(self) -> str:
         return f"Huang(n_unknowns={self.n_unknowns}, rank={self.rank})"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         with self._lock:
-            own = self._equations
+            own = self._solver
             parts = own.search_vectors(), own.triangle(), own.uncertainties(), own.x()
         return {"parts": parts, "rtol": self._rtol, "n_threads": self._threads or None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: dict[str, Any]) -> None:
         Huang.__init__(self, len(state["parts"][3]), state["rtol"], n_threads=state["n_threads"])
-        self._equations = _splinefast.Equations(*state["parts"])
+        self._solver = _splinefast.HuangSolver(*state["parts"])

@@ -9,10 +9,11 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_floats, as_threads, require_finite
 from splinefast._precision import default_rtol
+from splinefast.storage.state import Stored
 
 
 @dataclass(frozen=True)
-class LeastNorm:
+class LeastNorm(Stored):
     """What `least_norm` returns.
 
     Attributes

@@ -20,11 +20,9 @@ from splinefast._inputs import (
     as_weights,
     require_finite,
 )
-from splinefast.storage.state import Stored
-from splinefast._precision import DEFAULT_RTOL, as_column_rtol, as_rtol, default_rtol, split_rtol
+from splinefast._precision import DEFAULT_RTOL, as_column_rtol, default_rtol, split_rtol
 from splinefast.kernels.inequalities import as_inequalities
-
-__all__ = ["DEFAULT_RTOL", "Factorization", "LeastSquares", "as_rtol", "lstsq", "solve_checked"]
+from splinefast.storage.state import Stored
 
 _METHODS = ("auto", "gram", "huang")
 
@@ -61,7 +59,7 @@ class LeastSquares(Stored):
     condition: Any
     order: IntArray
     pivots: Array
-    method: Any = "gram"
+    method: Any
 
     @property
     def dependent(self) -> BoolArray:

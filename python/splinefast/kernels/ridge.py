@@ -18,10 +18,11 @@ from splinefast._inputs import (
 )
 from splinefast._precision import default_rtol, split_rtol
 from splinefast.kernels.least_squares import as_matrix, as_penalties, check_shapes, explain
+from splinefast.storage.state import Stored
 
 
 @dataclass(frozen=True)
-class RidgePath:
+class RidgePath(Stored):
     """What `ridge_path` returns. n counts the rows of positive weight.
 
     Attributes

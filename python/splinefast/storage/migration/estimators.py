@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import splinefast
+from splinefast._precision import as_rtol
 from splinefast.curves.basis import CurveBasis
 from splinefast.curves.classes import SiteClasses
 from splinefast.curves.roughness import Roughness
@@ -22,7 +23,6 @@ from splinefast.fitting.joint import designs_of
 from splinefast.fitting.linear import Lines, least_squares_fits
 from splinefast.fitting.objective import Objective
 from splinefast.fitting.splines import Solution
-from splinefast.kernels.least_squares import as_rtol
 from splinefast.model.model import Findings, Model
 from splinefast.model.of_components import component_findings
 from splinefast.model.of_splines import spline_model, two_stage_model

@@ -27,6 +27,8 @@ def migrate(target: Any, old: dict[str, Any]) -> None:
 def _changed_fields(target: Any, old: dict[str, Any]) -> dict[str, Any]:
     if isinstance(target, splinefast.Moments):
         return {"axes": axes_of(old["axes"]), "responses": Coordinates(**vars(old["responses"]))}
+    if isinstance(target, splinefast.LeastSquares):
+        return {"method": np.full(len(old["rank"]), "gram") if np.ndim(old["rank"]) else "gram"}
     if "spline" in old:  # ComponentSpline
         return {"spline": spline_of(old["spline"])}
     if "leverage" in old:  # ResidualChecks

@@ -7,10 +7,10 @@ namespace splinefast {
 
 // unit W^½ A = Bᵀ F, where B has orthonormal rows, and F Fᵀ = Uᵀ diag(squares) U. The left singular
 // vectors are then the rows of U B.
-class Spectrum {
+class SingularBasis {
  public:
   // The results are accurate for penalties from `least_penalty` up.
-  Spectrum(const DenseDesign& design, double tolerance, double least_penalty);
+  SingularBasis(const DenseDesign& design, double tolerance, double least_penalty);
 
   Index rank() const { return rotation_.rows; }
   // A power of two that brings the longest column near length 1.

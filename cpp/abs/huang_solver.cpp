@@ -1,4 +1,4 @@
-#include "abs/equations.hpp"
+#include "abs/huang_solver.hpp"
 
 #include <cmath>
 
@@ -22,8 +22,8 @@ void copy_equilibrated(View rows, MutableView target, double* scales) {
   copy(target, target, {.row_scale = scales});
 }
 
-Equations::Equations(View search_vectors, View triangle, const Vector& uncertainties, View x)
-    : Equations(x.columns) {
+HuangSolver::HuangSolver(View search_vectors, View triangle, const Vector& uncertainties, View x)
+    : HuangSolver(x.columns) {
   const Index rank = search_vectors.rows;
   require(x.rows == 1 && search_vectors.columns == x.columns && rank <= x.columns &&
               triangle.rows == rank && triangle.columns == rank &&
@@ -33,8 +33,8 @@ Equations::Equations(View search_vectors, View triangle, const Vector& uncertain
   copy(x, x_);
 }
 
-void Equations::add(View a, const double* b, double tolerance, double precision,
-                    Verdict* verdicts) {
+void HuangSolver::add(View a, const double* b, double tolerance, double precision,
+                      Verdict* verdicts) {
   const Index size = huang_.size();
   require(a.columns == size, "each equation needs one coefficient for each unknown");
   const Index most = smaller(block_height, a.rows);
@@ -58,7 +58,7 @@ void Equations::add(View a, const double* b, double tolerance, double precision,
   }
 }
 
-Verdict Equations::settle(const Equation& equation, double tolerance, double precision) {
+Verdict HuangSolver::settle(const Equation& equation, double tolerance, double precision) {
   const auto& [a, b, projection, coefficients, projected] = equation;
   const Index size = huang_.size();
   const Index rank = huang_.rank();

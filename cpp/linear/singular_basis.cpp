@@ -1,4 +1,4 @@
-#include "linear/spectrum.hpp"
+#include "linear/singular_basis.hpp"
 
 #include "abs/pivoted_huang.hpp"
 #include "components/eigen.hpp"
@@ -14,12 +14,12 @@ constexpr double smallest_length = 1e-30;
 
 }  // namespace
 
-Spectrum::Spectrum(const DenseDesign& design, double tolerance, double least_penalty) {
+SingularBasis::SingularBasis(const DenseDesign& design, double tolerance, double least_penalty) {
   if (design.rows <= design.columns && decompose_rows(design, tolerance, least_penalty)) return;
   decompose_graded(Factorization(design, tolerance, Purpose::direct_use), least_penalty);
 }
 
-void Spectrum::diagonalise(Matrix products) {
+void SingularBasis::diagonalise(Matrix products) {
   const Index size = products.rows;
   rotation_ = Matrix::zeros(size, size);
   if (size == 0) return;
@@ -31,7 +31,8 @@ void Spectrum::diagonalise(Matrix products) {
 }
 
 // B = I. Declines, and returns false, if that would not be accurate.
-bool Spectrum::decompose_rows(const DenseDesign& design, double tolerance, double least_penalty) {
+bool SingularBasis::decompose_rows(const DenseDesign& design, double tolerance,
+                                   double least_penalty) {
   const Index rows = design.rows;
   factor_ = Matrix(rows, design.columns);
   Vector roots(rows);
@@ -58,7 +59,7 @@ bool Spectrum::decompose_rows(const DenseDesign& design, double tolerance, doubl
 
 // The factorisation has decided the rank, whatever the units. Pivoting again, by size, grades the
 // rows of F, and then F Fᵀ keeps its small eigenvalues to full relative accuracy.
-void Spectrum::decompose_graded(const Factorization& factorization, double least_penalty) {
+void SingularBasis::decompose_graded(const Factorization& factorization, double least_penalty) {
   const Index columns = factorization.design().columns;
   double longest = 0;
   for (Index column = 0; column < columns; ++column) {
@@ -100,7 +101,7 @@ void Spectrum::decompose_graded(const Factorization& factorization, double least
   left_vectors_.rows = size;
 }
 
-void Spectrum::find_solutions(View weights, MutableView x) const {
+void SingularBasis::find_solutions(View weights, MutableView x) const {
   const Matrix multipliers(weights.rows, rank());
   multiply(weights, rotation_, multipliers);
   if (order_.empty()) {

@@ -11,11 +11,11 @@ enum class Verdict : std::uint8_t { new_equation, dependent, incompatible };
 // largest entry near 1. A row of zeros has scale 1.
 void copy_equilibrated(View rows, MutableView target, double* scales);
 
-class Equations {
+class HuangSolver {
  public:
-  explicit Equations(Index unknowns) : huang_(unknowns), x_(Matrix::zeros(1, unknowns)) {}
+  explicit HuangSolver(Index unknowns) : huang_(unknowns), x_(Matrix::zeros(1, unknowns)) {}
   // From the parts of an earlier object.
-  Equations(View search_vectors, View triangle, const Vector& uncertainties, View x);
+  HuangSolver(View search_vectors, View triangle, const Vector& uncertainties, View x);
 
   // Takes the equations a x = b in order. One is dependent if the accepted ones explain all but
   // `tolerance` of its length, or all but what errors of `precision` in them could hide.
