@@ -15,7 +15,7 @@ SOURCES = {
 }
 # A module is in the first layer that starts its name, and imports none from a later one.
 LAYERS = [
-    r"_(?!_)|storage\.(codec|lazy|state|values)|kernels\.least_squares",
+    r"_(?!_)|storage\.(codec|lazy|state|values)|kernels\.(inequalities|least_squares|ridge)",
     *[
         "terms",
         "data",
