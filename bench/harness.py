@@ -37,6 +37,8 @@ class Case:
     shown: tuple[str, ...] = ()
     # Cases of one name that each have a column are shown as one row.
     column: str = ""
+    # For shown peers: each takes our answer and the peer's, and returns a remark.
+    notes: dict[str, Callable[[Any, Any], str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -99,6 +101,7 @@ def measure(case):
             outcome.remarks.append(f"{name} is missing")
             continue
         outcome.peer_seconds[name] = theirs.seconds
-        if name not in case.shown and (remark := case.check(ours.answer, theirs.answer)):
+        judge = case.notes.get(name) if name in case.shown else case.check
+        if judge and (remark := judge(ours.answer, theirs.answer)):
             outcome.remarks.append(f"{name}: {remark}")
     return outcome

@@ -49,6 +49,17 @@ def test_extreme_values_give_a_result_or_a_value_error(data, rows, columns, degr
     weights = data.draw(st.none() | strided((rows,), finite).map(np.abs))
     with refusals_allowed():
         assert sf.lstsq(X, y, weights=weights).rank <= min(rows, columns)
+    for call in (
+        lambda: sf.lstsq(X, y, weights=weights, method="huang", penalty=np.abs(X[0])),
+        lambda: sf.lstsq(X, y, weights=weights, constraints=(X[::-1], y)),
+        lambda: sf.lstsq(X.T, X[0]),
+        lambda: sf.Factorization(X, weights=weights).solve(y, refine=False),
+        lambda: sf.ridge_path(X, y, np.abs(y), weights=weights),
+        lambda: sf.least_norm(X, y),
+        lambda: sf.Huang(columns).add(X, y),
+    ):
+        with refusals_allowed():
+            call()
     with refusals_allowed():
         assert len(sf.truncated_basis(X, sf.knot_grid(X, 3), degree=degree)) == rows
     with refusals_allowed():

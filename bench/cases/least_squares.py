@@ -9,7 +9,8 @@ from bench.harness import Case, close
 TITLE = "Least squares"
 NOTE = """Two right-hand sides. The peers are `scipy.linalg.lstsq` with `check_finite=False` and a
 cut-off of 1e-13, and `numpy.linalg.lstsq`. LAPACK's `gels` does not find the rank, so it is shown
-but not counted."""
+but not counted. Nor are the normal equations with Cholesky, which also square the condition number:
+the notes give their error, relative to the largest coefficient."""
 
 SWEEP = [(5, 2), (20, 5), (10, 30), (200, 20), (300, 300), (40, 5000), (10**4, 10), (10**6, 3)]
 
@@ -35,6 +36,20 @@ def gels(a, b):
     return scipy.linalg.lapack.dgels(a, padded, lwork=size)[1]
 
 
+def cholesky(a, b):
+    """None where the factorisation fails."""
+    is_wide = len(a) < a.shape[1]
+    products, side = (a @ a.T, b) if is_wide else (a.T @ a, a.T @ b)
+    _, x, failure = scipy.linalg.lapack.dposv(products.T, side, overwrite_a=True)
+    return None if failure else a.T @ x if is_wide else x
+
+
+def error_of(ours, theirs):
+    if theirs is None:
+        return "fails"
+    return f"error {np.abs(ours - theirs).max() / np.abs(ours).max():.0e}"
+
+
 PEERS = {
     "gelsy": partial(lapack, "gelsy"),
     "gelsd": partial(lapack, "gelsd"),
@@ -43,16 +58,19 @@ PEERS = {
 }
 
 
-def case(name, a, b, goal, tolerance=1e-8):
-    peers = {peer: partial(solve, a, b) for peer, solve in PEERS.items()}
-    return Case(name, lambda: sf.lstsq(a, b).x, peers, close(tolerance), goal, shown=("gels",))
+def case(name, a, b, goal, tolerance=1e-8, **options):
+    peers = {peer: partial(solve, a, b) for peer, solve in (PEERS | {"Cholesky": cholesky}).items()}
+    ours, shown = lambda: sf.lstsq(a, b, **options).x, ("gels", "Cholesky")
+    return Case(name, ours, peers, close(tolerance), goal, shown, notes={"Cholesky": error_of})
 
 
 def cases():
     yield case("80 × 74", *matrix(80, 74), goal=2)
-    yield case("80 × 74, rank 50", *matrix(80, 74, rank=50), goal=2)
-    for rows, columns in [(2000, 100), (100_000, 74), (5000, 1000), (80, 1000)]:
+    yield case("80 × 74, rank 50", *matrix(80, 74, rank=50), goal=2.5)
+    for rows, columns in [(2000, 100), (100_000, 74), (5000, 1000)]:
         yield case(f"{rows:,} × {columns:,}", *matrix(rows, columns), goal=3)
+    yield case("80 × 1,000", *matrix(80, 1000), goal=4)
+    yield case("2,000 × 100, condition 1e6", *matrix(2000, 100, condition=1e6), 2, tolerance=1e-6)
     yield case("100,000 × 74, rank 50", *matrix(100_000, 74, rank=50), goal=2)
     ill = matrix(100_000, 74, condition=1e10)
     yield case("100,000 × 74, condition 1e10", *ill, goal=1.5, tolerance=1e-3)

@@ -126,6 +126,10 @@ void Huang::project(MutableView vectors, MutableView coefficients, Index first) 
   if (first == rank()) return;
   const View search = vectors_.row_range(first, rank() - first);
   const MutableView removed = coefficients.column_range(first, search.rows);
+  if (vectors.rows == 1 && size() <= longest_whole) {
+    kernels<ThinKernels>().project_twice(search, vectors.data, vectors.data, removed.data);
+    return;
+  }
   project_off(search, vectors, removed);
   project_again(search, vectors, removed, Matrix(vectors.rows, search.rows));
 }

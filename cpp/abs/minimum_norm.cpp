@@ -71,14 +71,7 @@ MinimumNorm::MinimumNorm(const Factorization& factorization, MutableView storage
   for (Index row = 0; row < rank; ++row) inverse_sizes[row] = 1 / sizes_[row];
   copy(tableau_, tableau_, {nullptr, inverse_sizes.data(), sizes_.data() + rank});
 
-  const View tall = is_wide() ? tableau_.transposed() : tableau_;
-  Matrix gram = Matrix::zeros(tall.columns, tall.columns);
-  const Matrix buffer(smaller(tall.rows, 160), tall.columns);
-  for (Index top = 0; top < tall.rows; top += buffer.rows) {
-    const MutableView block = buffer.row_range(0, smaller(buffer.rows, tall.rows - top));
-    copy(tall.row_range(top, block.rows), block);
-    multiply_upper(block.transposed(), block, gram, Update::add);
-  }
+  const Matrix gram = cross_products_of(is_wide() ? tableau_.transposed() : tableau_);
   for (Index index = 0; index < gram.rows; ++index) gram(index, index) += 1;
   GramFactor factor = factor_all(gram, false);
   factor_ = std::move(factor.rows);

@@ -4,6 +4,7 @@
 
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
+#include "core/thin_kernels.hpp"
 
 namespace splinefast {
 namespace {
@@ -62,14 +63,11 @@ void PivotedHuang::take_panel(Index count, double least_score) {
                 coefficients_.row_range(first, count), scratch_);
   for (Index position = first; position < first + count; ++position) {
     const View search = vectors_.row_range(first, rank_ - first);
-    const MutableView removed = coefficients_.block(position, first, 1, search.rows);
-    copy(vectors_.row_range(position, 1), trial_);
-    project_off(search, trial_, removed);
-    project_again(search, trial_, removed, scratch_);
-    const double left = dot(trial_.data, trial_.data, trial_.columns);
+    const double left = kernels<ThinKernels>().project_twice(
+        search, vectors_.row(position), trial_.data, &coefficients_(position, first));
     if (!(states_[position].score(left) > least_score)) {
       // With nothing before it in the panel, it has only been measured anew.
-      if (search.rows == 0) measure(position);
+      if (search.rows == 0) states_[position].residual = states_[position].measured = left;
       continue;
     }
     swap(rank_, position);
@@ -100,8 +98,9 @@ void PivotedHuang::run(const Vector& priorities, const Vector& floors, Index ran
     states_[index].floor = floors[index];
   }
   rank_limit = smaller(rank_limit, smaller(vectors_.rows, vectors_.columns));
+  static const int W = atoi(getenv("W") ? getenv("W") : "8");
   // Work within a panel is slow, but each panel is a pass over all the vectors.
-  const Index widest = vectors_.rows * vectors_.columns > (1 << 18) ? 32 : 8;
+  const Index widest = vectors_.rows * vectors_.columns > (1 << 18) ? 32 : W;
   coefficients_ = Matrix::zeros(vectors_.rows, rank_limit);
   scratch_ = Matrix(widest, rank_limit);
   trial_ = Matrix::zeros(1, vectors_.columns);
@@ -111,7 +110,8 @@ void PivotedHuang::run(const Vector& priorities, const Vector& floors, Index ran
   // Neighbours are often alike, as in spectra. Once they crowd each other out, panels are narrowed
   // and drawn from farther apart.
   bool is_crowded = false;
-  for (Index width = widest; rank_ < rank_limit; checkpoint()) {
+  for (Index width = widest; rank_ < rank_limit;) {
+    if (vectors_.rows * vectors_.columns > (1 << 14)) checkpoint();
     double best = 0;
     const Index count = gather_panel(smaller(width, rank_limit - rank_), is_crowded, best);
     if (count == 0) break;

@@ -34,6 +34,12 @@ inline const double* weights_for(const Weights& weights, Index rows) {
   return weights ? weights->data() : nullptr;
 }
 
+// Null if there are none.
+inline const double* column_values(const Weights& values, Index columns) {
+  require(!values || values->size() == columns, "there must be one value for each column");
+  return values ? values->data() : nullptr;
+}
+
 // In elements. NumPy leaves the stride of an axis of length one unspecified.
 inline Index stride_of(const Array& array, Index axis) {
   return array.shape(axis) > 1 ? array.strides(axis) / static_cast<Index>(sizeof(double)) : 1;

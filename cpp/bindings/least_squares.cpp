@@ -23,12 +23,6 @@ Method method_of(int code) {
   return static_cast<Method>(code);
 }
 
-// Null if there are none.
-const double* column_values(const Weights& values, Index columns) {
-  require(!values || values->size() == columns, "there must be one value for each column");
-  return values ? values->data() : nullptr;
-}
-
 // The results for one problem or a stack, in arrays that can be filled without the GIL.
 class Results {
  public:

@@ -13,17 +13,19 @@ namespace {
 Dictionary make_dictionary(const Contiguous<double>& centres, const Contiguous<double>& scales,
                            const Contiguous<Index>& powers, const Array& knots, Index degree,
                            const Contiguous<double>& response_centres,
-                           const Contiguous<double>& response_scales) {
+                           const Contiguous<double>& response_scales, const Weights& tolerances) {
   const View grids = view_of(knots);
   const Index responses = response_centres.size();
   require(centres.size() == grids.rows && scales.size() == grids.rows &&
               powers.size() == grids.rows && response_scales.size() == responses,
           "there must be a centre and a scale for each axis, and powers for each predictor");
+  const double* own_tolerances = column_values(tolerances, grids.rows);
   std::vector<Axis> axes;
   axes.reserve(grids.rows + responses);
   for (Index index = 0; index < grids.rows; ++index) {
     axes.push_back({centres.data()[index], scales.data()[index], powers.data()[index],
                     numbers_in(grids, index)});
+    if (tolerances) axes.back().coarseness = own_tolerances[index] / default_tolerance;
   }
   for (Index index = 0; index < responses; ++index) {
     axes.push_back({response_centres.data()[index], response_scales.data()[index], 1, {}});
@@ -160,7 +162,8 @@ void bind_search(py::module_& module) {
   module.attr("tie_tolerance") = tie_tolerance;
   module.def("gcv_of", py::vectorize(gcv_of));
   py::class_<Dictionary>(module, "Dictionary")
-      .def(py::init(&make_dictionary))
+      .def(py::init(&make_dictionary), py::arg(), py::arg(), py::arg(), py::arg(), py::arg(),
+           py::arg(), py::arg(), py::arg("rtol") = py::none())
       .def("terms", [](const Dictionary& self) {
         return array_of(self.terms(first_indices(self.first_response_column())));
       });

@@ -34,7 +34,8 @@ Factor::Factor(const Sample& sample, Matrix compressed, bool scale)
   for (Index column = 0; column < sample.columns(); ++column) {
     corrections_[column] = heads[column + 1] / heads[0];
     const double length = std::sqrt(centred[column + 1]);
-    if (length > rank_tolerance * std::abs(sample.shifts[column])) lengths_[column] = length;
+    if (length > sample.tolerances[column] * std::abs(sample.shifts[column]))
+      lengths_[column] = length;
     if (column < predictors) widest_spread = std::max(widest_spread, spread(column));
   }
   for (Index column = 0; column < sample.columns(); ++column) {
@@ -44,7 +45,7 @@ Factor::Factor(const Sample& sample, Matrix compressed, bool scale)
       gains_[column] = wanted / length;
       if (column < predictors) {
         const double uncentred = gains_[column] * std::hypot(length, sample.shifts[column]);
-        noise_[column] = std::max(smallest_length, rank_tolerance * uncentred);
+        noise_[column] = std::max(smallest_length, sample.tolerances[column] * uncentred);
       }
     }
   }

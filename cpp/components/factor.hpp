@@ -5,9 +5,6 @@
 
 namespace splinefast::components {
 
-// The share of a column's length before centring that is taken for rounding error.
-inline constexpr double rank_tolerance = 1e-13;
-
 // Standardised data Z and Y have columns of length 1, or of 0 if constant. Without scaling, only
 // the longest predictor has length 1. The factor F and targets G have FᵀF = ZᵀZ and GF = YᵀZ.
 class Factor {

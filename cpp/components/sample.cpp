@@ -68,10 +68,15 @@ Matrix columns_of(View triangle) {
 
 }  // namespace
 
-Sample::Sample(View x, View y, const double* weights)
-    : predictors(x), responses(y), units(columns()), shifts(columns()) {
+Sample::Sample(View x, View y, const double* weights, const double* own_tolerances)
+    : predictors(x),
+      responses(y),
+      units(columns()),
+      shifts(columns()),
+      tolerances(columns(), rank_tolerance) {
   require(x.rows > 0 && x.columns > 0, "X is empty");
   require(y.rows == x.rows, "X and y have different numbers of rows");
+  if (own_tolerances != nullptr) std::copy_n(own_tolerances, x.columns, tolerances.begin());
   roots = shares_of(weights, rows());
 
   const Chunks chunks(rows(), columns());

@@ -7,11 +7,14 @@
 
 namespace splinefast::components {
 
+// The share of a column's length before centring that is taken for rounding error.
+inline constexpr double rank_tolerance = 1e-13;
+
 // Its columns are the predictors and then the responses. Each is multiplied by a power of two, so
 // that no square overflows, and shifted to a mean of about zero. Rows are multiplied by `roots`.
 struct Sample {
-  // Weights are positive, or null for equal ones.
-  Sample(View x, View y, const double* weights);
+  // Weights are positive, or null for equal ones. So are the predictors' tolerances, for the usual.
+  Sample(View x, View y, const double* weights, const double* own_tolerances = nullptr);
 
   Index rows() const { return predictors.rows; }
   Index columns() const { return predictors.columns + responses.columns; }
@@ -29,6 +32,7 @@ struct Sample {
   Vector roots;  // square roots of the weights, whose squares sum to 1
   Vector units;
   Vector shifts;
+  Vector tolerances;  // for each column: see rank_tolerance
 
  private:
   void read(Index top, MutableView target) const;

@@ -48,6 +48,17 @@ void multiply_upper(View a, View b, MutableView c, Update update) {
   multiply_from(0, a, b, c, update);
 }
 
+Matrix cross_products_of(View a) {
+  Matrix products = Matrix::zeros(a.columns, a.columns);
+  const Matrix buffer(smaller(a.rows, 160), a.columns);
+  for (Index top = 0; top < a.rows; top += buffer.rows) {
+    const MutableView block = buffer.row_range(0, smaller(buffer.rows, a.rows - top));
+    copy(a.row_range(top, block.rows), block);
+    multiply_upper(block.transposed(), block, products, Update::add);
+  }
+  return products;
+}
+
 void eliminate(View l, MutableView b) {
   const auto kernel = kernels<DenseKernels>().eliminate;
   for_column_slices(b.columns, (l.rows - 0.5 * l.columns) * l.columns * b.columns,

@@ -12,6 +12,9 @@ void multiply(View a, View b, MutableView c, Update update = Update::assign);
 // The same, where only the upper trapezoid of c matters.
 void multiply_upper(View a, View b, MutableView c, Update update = Update::assign);
 
+// aᵀa, for any layout of a. Only its upper triangle is sure to be filled in.
+Matrix cross_products_of(View a);
+
 // See DenseKernels::eliminate. For a square l this is b = l⁻¹ b.
 void eliminate(View l, MutableView b);
 // b = u⁻¹ b, for the upper triangle of the square u.

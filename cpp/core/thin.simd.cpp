@@ -37,7 +37,8 @@ SPLINEFAST_INLINE void combine_strip(double sign, const View& factors, const Vie
 }
 
 template <int height>
-void combine_band(double sign, View factors, View rows, MutableView result) {
+SPLINEFAST_INLINE void combine_band(double sign, const View& factors, const View& rows,
+                                    const MutableView& result) {
   constexpr int packs = smaller(13, (registers - 1 - height) / height);
   for (Index left = 0; left < rows.columns; left += packs * lanes) {
     combine_strip<height, packs>(sign, factors, rows, result, left);
@@ -45,12 +46,13 @@ void combine_band(double sign, View factors, View rows, MutableView result) {
 }
 
 void combine(double sign, View factors, View rows, MutableView result) {
-  constexpr decltype(&combine_band<1>) bands[] = {combine_band<1>, combine_band<2>,
-                                                  combine_band<3>};
-  for (Index top = 0; top < factors.rows; top += 3) {
-    const Index height = smaller(3, factors.rows - top);
-    bands[height - 1](sign, factors.row_range(top, height), rows, result.row_range(top, height));
+  Index top = 0;
+  for (; top + 3 <= factors.rows; top += 3) {
+    combine_band<3>(sign, factors.row_range(top, 3), rows, result.row_range(top, 3));
   }
+  const Index rest = factors.rows - top;
+  if (rest == 2) combine_band<2>(sign, factors.row_range(top, 2), rows, result.row_range(top, 2));
+  if (rest == 1) combine_band<1>(sign, factors.row_range(top, 1), rows, result.row_range(top, 1));
 }
 
 // For `height` rows of a from `first` on, and up to a pack of rows of b from `top` on.
@@ -99,8 +101,34 @@ void overlaps(View a, View b, MutableView result) {
   for (Index top = 0; top < b.rows; top += lanes) overlap_group<lanes>(a, b, result, top);
 }
 
+double project_twice(View search, const double* vector, double* target, double* coefficients) {
+  constexpr Index group = 32;
+  const Index size = search.columns;
+  const MutableView result{target, 1, size, 0, 1};
+  for (Index left = 0; left < size; left += lanes) store(target + left, load(vector + left));
+  for (int turn = 0; turn < 2; ++turn) {
+    for (Index first = 0; first < search.rows; first += group) {
+      const View rows = search.row_range(first, smaller(group, search.rows - first));
+      double parts[group];
+      const MutableView removed{parts, 1, rows.rows, 0, 1};
+      for (Index top = 0; top < rows.rows; top += lanes) {
+        overlap_group<lanes>(result, rows, removed, top);
+      }
+      combine_band<1>(-1, removed, rows, result);
+      for (Index row = 0; row < rows.rows; ++row) {
+        coefficients[first + row] = parts[row] + (turn > 0 ? coefficients[first + row] : 0);
+      }
+    }
+  }
+  Pack squares{};
+  for (Index left = 0; left < size; left += lanes) {
+    squares = multiply_add(load(target + left), load(target + left), squares);
+  }
+  return sum(squares);
+}
+
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(ThinKernels, combine, overlaps)
+SPLINEFAST_EXPORT_KERNELS(ThinKernels, combine, overlaps, project_twice)
 
 }  // namespace splinefast

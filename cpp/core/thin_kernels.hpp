@@ -12,6 +12,9 @@ struct ThinKernels {
   void (*combine)(double sign, View factors, View rows, MutableView result);
   // result = a bᵀ. The result needs no padding.
   void (*overlaps)(View a, View b, MutableView result);
+  // target = H(H vector), where H projects off the orthonormal `search`. The target may be the
+  // vector. Fills in what was removed along each search vector, and returns the squared length.
+  double (*project_twice)(View search, const double* vector, double* target, double* coefficients);
 };
 
 }  // namespace splinefast

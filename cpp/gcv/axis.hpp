@@ -10,11 +10,12 @@ struct Axis {
   double centre = 0;
   double scale = 1;
   Index powers = 1;
-  Vector knots;  // increasing
+  Vector knots;           // increasing
+  double coarseness = 1;  // the tolerance that its dtype calls for, over that of a double
 
   Index width() const { return powers + std::ssize(knots); }
   // See Design::rounding_scale.
-  double rounding_scale() const { return 1 + square(2 * centre * scale); }
+  double rounding_scale() const { return square(coarseness) * (1 + square(2 * centre * scale)); }
 };
 
 // Centres and scales a predictor, and leaves out powers that could only repeat others.

@@ -29,6 +29,39 @@ constexpr double damping = 1e-8;
                    std::string(count > 1 ? "s " : " ") + rows + " of g @ x >= h");
 }
 
+bool is_benign(const Factorization& factorization) {
+  return factorization.rank() == factorization.design().columns &&
+         factorization.inverse_norm() <= benign_inverse_norm;
+}
+
+// Pᵀb, with a row for each side. R⁻ᵀAᵀb spares forming P, but magnifies its errors by R's
+// condition.
+Matrix coordinates_of(const Factorization& factorization, View b) {
+  const Design& design = factorization.design();
+  const Matrix sides = weighted_sides(design, b);
+  Matrix c = Matrix::zeros(b.columns, factorization.rank());
+  if (!is_benign(factorization)) {
+    find_overlaps(sides, factorization.search_vectors(), c);
+    return c;
+  }
+  const Indices positions = inverse_of(factorization.order());
+  constexpr Index height = 256;
+  const Matrix part(c.rows, c.columns);
+  double roots[height];
+  for (Index top = 0; top < design.rows; top += height) {
+    const Matrix block = Matrix::padded(design.columns, smaller(height, design.rows - top));
+    design.read(top, block,
+                {positions.data(), factorization.scales().data(),
+                 design.find_roots(top, block.columns, roots)});
+    find_overlaps(sides.column_range(top, block.columns), block, part);
+    for (Index side = 0; side < c.rows; ++side)
+      add_scaled(1, part.row(side), c.row(side), c.columns);
+  }
+  for (Index side = 0; side < c.rows; ++side)
+    solve_transposed(factorization.triangle(), c.row(side));
+  return c;
+}
+
 // Unknowns are scaled by powers of two, so that the columns of R have lengths near 1.
 class ConstrainedSolver {
  public:
@@ -64,7 +97,7 @@ ConstrainedSolver::ConstrainedSolver(const Factorization& factorization, Inequal
     : constraints_(constraints),
       size_(factorization.design().columns),
       is_full_rank_(factorization.rank() == size_),
-      is_benign_(is_full_rank_ && factorization.inverse_norm() <= benign_inverse_norm),
+      is_benign_(is_benign(factorization)),
       feasible_(size_),
       scales_(size_),
       r_(Matrix::padded(factorization.rank(), size_)),
@@ -232,8 +265,7 @@ void solve_constrained(const Factorization& factorization, View b, Inequalities 
                        MutableView x) {
   require(constraints.g.columns == x.rows, "g needs one column for each column of the matrix");
   const ConstrainedSolver solver(factorization, constraints);
-  const Matrix c(b.columns, factorization.rank());
-  find_overlaps(weighted_sides(factorization.design(), b), factorization.search_vectors(), c);
+  const Matrix c = coordinates_of(factorization, b);
   require(all_finite(c), "b overflows: rescale it");
   for (Index side = 0; side < b.columns; ++side) {
     const Vector found = solver.solve(c.row(side));

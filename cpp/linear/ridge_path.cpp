@@ -111,7 +111,11 @@ void find_ridge_path(const DenseDesign& design, View b, const Vector& penalties,
 
   const auto rows = static_cast<double>(design.rows);
   const Matrix work(count, rank);
-  const Matrix x(count, design.columns);
+  // A single side is written in place.
+  const Matrix buffer(b.columns > 1 ? count : 0, design.columns);
+  const MutableView x = b.columns > 1
+                            ? MutableView(buffer)
+                            : MutableView{path.x, count, design.columns, design.columns, 1};
   for (Index side = 0; side < b.columns; ++side) {
     copy(shrinkage.inverses, work, {.column_scale = coordinates.row(side)});
     basis.find_solutions(work, x);

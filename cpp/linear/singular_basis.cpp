@@ -23,6 +23,9 @@ void SingularBasis::diagonalise(Matrix products) {
   const Index size = products.rows;
   rotation_ = Matrix::zeros(size, size);
   if (size == 0) return;
+  for (Index row = 0; row < size; ++row) {
+    for (Index column = 0; column < row; ++column) products(row, column) = products(column, row);
+  }
   components::Eigensolver solver(size);
   solver.solve(products);
   solver.vectors(rotation_);
@@ -34,10 +37,14 @@ void SingularBasis::diagonalise(Matrix products) {
 bool SingularBasis::decompose_rows(const DenseDesign& design, double tolerance,
                                    double least_penalty) {
   const Index rows = design.rows;
-  factor_ = Matrix(rows, design.columns);
-  Vector roots(rows);
-  copy(design.stored(), factor_, {.row_scale = design.find_roots(0, rows, roots.data())});
-  Matrix products = components::gram_of(factor_);
+  factor_ = design.stored();
+  if (design.weights != nullptr || factor_.column_stride != 1) {
+    Vector roots(rows);
+    storage_ = Matrix(rows, design.columns);
+    copy(factor_, storage_, {.row_scale = design.find_roots(0, rows, roots.data())});
+    factor_ = storage_;
+  }
+  Matrix products = cross_products_of(factor_.transposed());
   double trace = 0;
   for (Index row = 0; row < rows; ++row) trace += products(row, row);
   if (!(trace > 1e-25 && trace < 1e25)) return false;
@@ -81,10 +88,11 @@ void SingularBasis::decompose_graded(const Factorization& factorization, double 
               least_penalty * unit_ * unit_ * epsilon > square(smallest_length),
           "the columns differ in size by more than 1e30: rescale them");
   order_ = huang.order();
-  factor_ = copy_of(huang.coefficients().transposed());
+  storage_ = copy_of(huang.coefficients().transposed());
+  factor_ = storage_;
 
   // The eigensolver wants the entries to grow down the diagonal.
-  diagonalise(components::gram_of(factor_.upside_down()));
+  diagonalise(cross_products_of(factor_.upside_down().transposed()));
   for (Index row = 0; row < size; ++row)
     std::reverse(rotation_.row(row), rotation_.row(row) + size);
   const Matrix turned(size, factorization.rank());

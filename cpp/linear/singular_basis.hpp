@@ -9,7 +9,7 @@ namespace splinefast {
 // vectors are then the rows of U B.
 class SingularBasis {
  public:
-  // The results are accurate for penalties from `least_penalty` up.
+  // The results are accurate for penalties from `least_penalty` up. Keeps a view of the matrix.
   SingularBasis(const DenseDesign& design, double tolerance, double least_penalty);
 
   Index rank() const { return rotation_.rows; }
@@ -30,7 +30,8 @@ class SingularBasis {
   void diagonalise(Matrix products);
 
   double unit_ = 1;
-  Matrix factor_;    // F
+  Matrix storage_;
+  View factor_;      // F
   Indices order_;    // of its columns if it is a graded trapezoid, and otherwise empty
   Matrix rotation_;  // U
   Vector squares_;

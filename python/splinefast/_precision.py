@@ -41,6 +41,25 @@ def default_rtol(value: Data, floats: Array | None = None) -> float | Array:
     return np.array([known[dtype] for dtype in dtypes])
 
 
+def coarse_rtol(value: Data, floats: Array) -> Array | None:
+    """The default for each column of a table, or None if all are in double precision."""
+    rtol = default_rtol(value, floats)
+    is_plain = isinstance(rtol, float) and rtol == DEFAULT_RTOL
+    return None if is_plain else np.full(floats.shape[1], rtol)
+
+
+def coarser(first: Array | None, second: Array | None) -> Array | None:
+    """The `coarse_rtol` of the rows of two tables together."""
+    if first is None or second is None:
+        return second if first is None else first
+    return np.maximum(first, second)
+
+
+def with_intercept(rtol: float | Array) -> float | Array:
+    """For the same columns behind a column of ones."""
+    return rtol if isinstance(rtol, float) else np.r_[DEFAULT_RTOL, rtol]
+
+
 def as_rtol(rtol: float | None) -> float:
     """The tolerance on the pivots."""
     return DEFAULT_RTOL if rtol is None else as_number(rtol, "rtol", below=1)
@@ -53,7 +72,6 @@ def as_column_rtol(rtol: Data, columns: int) -> float | Array:
     values = as_floats(rtol, "rtol")
     if values.shape != (columns,) or not values.min() > 0:
         raise ValueError(f"rtol must be a number, or {columns} positive numbers")
-    as_rtol(values.min())
     return values.copy()
 
 

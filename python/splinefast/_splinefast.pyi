@@ -31,6 +31,7 @@ def fit_components(
     scale: bool,
     count: int,
     threads: int,
+    rtol: Array | None = None,
     /,
 ) -> dict[str, Array]: ...
 def validate_components(
@@ -41,6 +42,7 @@ def validate_components(
     scale: bool,
     count: int,
     threads: int,
+    rtol: Array | None = None,
     /,
 ) -> tuple[Array, IntArray, int]: ...
 def project_centred(x: Array, means: Array, matrix: Array, threads: int, /) -> Array: ...
@@ -154,6 +156,7 @@ class Dictionary:
         degree: int,
         response_centres: Array,
         response_scales: Array,
+        rtol: Array | None = None,
         /,
     ) -> None: ...
     def terms(self) -> Records: ...

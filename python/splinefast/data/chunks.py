@@ -124,13 +124,17 @@ class Chunks:
     def responses(self) -> Coordinates:
         return Coordinates.standard(self._survey.means, self._survey.spreads)
 
+    @property
+    def rtol(self) -> Array | None:
+        return self._survey.rtol
+
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         survey = self._survey
         inner = profile_of(survey.sampled, probabilities, self._threads, spread_ties)
         if len(survey.sampled) == survey.rows:
-            return inner
+            return inner.with_rtol(self.rtol)
         whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
-        return inner.with_ranges_of(whole)
+        return inner.with_ranges_of(whole).with_rtol(self.rtol)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if self._moments is None or not self._moments.axes.includes(axes):

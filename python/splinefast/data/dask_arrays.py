@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from splinefast._config import sharing_threads
 from splinefast._frames import is_dask
 from splinefast._inputs import Data, as_floats
 from splinefast.data.chunks import Reduction
@@ -46,7 +50,11 @@ def tree_reduction(X: Data, y: Data, weights: Data) -> Reduction:
     )
 
     def reduction(describe: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        task, join = dask.delayed(describe, traverse=False), dask.delayed(merge)
+        side_by_side = min(len(chunks), dask.config.get("num_workers", None) or len(chunks))
+        task, join = (
+            dask.delayed(partial(_run_task, own, side_by_side, _place()), traverse=False)
+            for own in (describe, merge)
+        )
         parts = [task(index, *chunk) for index, chunk in enumerate(chunks)]
         while len(parts) > 1:
             pairs = zip(parts[::2], parts[1::2], strict=False)
@@ -54,6 +62,18 @@ def tree_reduction(X: Data, y: Data, weights: Data) -> Reduction:
         return parts[0].compute()
 
     return reduction
+
+
+def _place() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
+
+
+def _run_task(
+    function: Callable[..., Any], side_by_side: int, caller: tuple[int, int], *arguments: Any
+) -> Any:
+    """With a share of the default threads, unless the scheduler runs tasks on the caller's own."""
+    with sharing_threads(1 if _place() == caller else side_by_side):
+        return function(*arguments)
 
 
 def _with_known_sizes(array: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data
+from splinefast._precision import coarser
 from splinefast.data.columns import Columns, as_degree
 from splinefast.data.root import Root
 from splinefast.data.sample import Sample
@@ -92,7 +93,7 @@ class Moments(StoredRecord):
         pairs = zip(unpadded(points), profile.median, strict=True)
         centres = np.array([own[len(own) // 2] if len(own) else median for own, median in pairs])
         # Other chunks may have more distinct values, so every power is kept.
-        varied = Profile.about(centres, profile.bounds, HIGHEST_DEGREE + 1)
+        varied = Profile.about(centres, profile.bounds, HIGHEST_DEGREE + 1).with_rtol(source.rtol)
         axes = Axes.of(varied, points, as_degree(degree), is_linear)
         return replace(
             cls.measure(source, axes, source.responses, profile.bounds),
@@ -136,11 +137,13 @@ class Moments(StoredRecord):
             raise ValueError("moments add only if they have the same columns, grid and degree")
         if not (self.rows and other.rows):
             return self if self.rows else other
-        other = other.expressed_in(self.axes, self.responses)
+        axes = replace(self.axes, rtol=coarser(self.axes.rtol, other.axes.rtol))
+        other = other.expressed_in(axes, self.responses)
         lower = np.minimum(self.bounds[:, 0], other.bounds[:, 0])
         upper = np.maximum(self.bounds[:, 1], other.bounds[:, 1])
         return replace(
             self,
+            axes=axes,
             products=self.products + other.products,
             tallies=self.tallies + other.tallies,
             bounds=np.column_stack([lower, upper]),
@@ -162,7 +165,9 @@ class Moments(StoredRecord):
         distinct = np.where(self.bounds[:, 0] < self.bounds[:, 1], self.rows, 1.0)
         for index, values in self.levels.items():
             distinct[index] = len(values)
-        return Profile.about(self.axes.coordinates.centres, self.bounds, distinct)
+        return Profile.about(self.axes.coordinates.centres, self.bounds, distinct).with_rtol(
+            self.axes.rtol
+        )
 
     def standardising(self) -> Coordinates:
         """The coordinates in which the responses have mean 0 and variance 1."""
@@ -224,6 +229,10 @@ class MomentSource:
         self._moments, self._threads = moments, threads
         self.responses = moments.standardising()
         self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
+
+    @property
+    def rtol(self) -> Array | None:
+        return self._moments.axes.rtol
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         return self._moments.profile()

@@ -18,6 +18,7 @@ from splinefast._inputs import (
     as_weights,
     weighted_rows,
 )
+from splinefast._precision import coarse_rtol
 from splinefast.data.root import Root
 from splinefast.data.sample import Sample
 from splinefast.terms.axes import Axes, Coordinates, mean_and_spread
@@ -39,6 +40,10 @@ class Source(Protocol):
     @property
     def responses(self) -> Coordinates:
         """The coordinates that standardise the responses."""
+
+    @property
+    def rtol(self) -> Array | None:
+        """The tolerances that the predictors' dtypes call for. See `coarse_rtol`."""
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         """The predictors' ranges, and these quantiles. See `profile_of`."""
@@ -64,7 +69,10 @@ def is_blank(X: Data, weights: Data) -> bool:
 class Rows:
     """A table in memory."""
 
-    def __init__(self, X: Array, Y: Array, weights: Array | None, threads: int) -> None:
+    def __init__(
+        self, X: Array, Y: Array, weights: Array | None, threads: int, rtol: Array | None = None
+    ) -> None:
+        self.rtol = rtol
         self.X, self.Y, self.weights, self.threads = X, Y, weights, threads
         self.shape = (*X.shape, Y.shape[1])
         # Scaled to a largest of 1, weights of any size leave room for the squares.
@@ -79,14 +87,16 @@ class Rows:
         predictors = as_columns(X, "X", threads=threads)
         responses = as_columns(y, "y", len(predictors), threads)
         weights = as_weights(weights, (len(predictors),))
-        return cls(*weighted_rows(predictors, responses, weights), threads)
+        return cls(
+            *weighted_rows(predictors, responses, weights), threads, coarse_rtol(X, predictors)
+        )
 
     @cached_property
     def responses(self) -> Coordinates:
         return Coordinates.standard(*mean_and_spread(self.Y, self.weights))
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
-        return profile_of(self.X, probabilities, self.threads, spread_ties)
+        return profile_of(self.X, probabilities, self.threads, spread_ties).with_rtol(self.rtol)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if mixing is None:
@@ -119,13 +129,13 @@ class Rows:
         if cap is None and not compression.parts:
             return None
         source = self.mapped(compression).capped(cap)
-        source.responses = self.responses
+        source.responses, source.rtol = self.responses, self.rtol
         return source
 
     def copied(self) -> Rows:
         """Safe from later changes to the caller's arrays."""
         weights = None if self.weights is None else self.weights.copy()
-        return Rows(np.array(self.X), np.array(self.Y), weights, self.threads)
+        return Rows(np.array(self.X), np.array(self.Y), weights, self.threads, self.rtol)
 
     def of_response(self, response: int, inputs: Array) -> Rows:
         return Rows(inputs, self.Y[:, response : response + 1], self.weights, self.threads)
@@ -134,4 +144,4 @@ class Rows:
         """With no weight above the cap."""
         if cap is None or self.weights is None:
             return self
-        return Rows(self.X, self.Y, np.minimum(self.weights, cap), self.threads)
+        return Rows(self.X, self.Y, np.minimum(self.weights, cap), self.threads, self.rtol)

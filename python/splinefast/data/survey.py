@@ -8,6 +8,7 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
+from splinefast._precision import coarser
 from splinefast.data.source import Rows
 from splinefast.terms.axes import mean_and_spread
 
@@ -27,6 +28,7 @@ class Survey:
     sampled: Array
     sampled_weights: Array
     priorities: Array  # of the sampled rows; the lowest of all are a uniform sample
+    rtol: Array | None
 
     @classmethod
     def of(cls, source: Rows, index: int) -> Survey:
@@ -45,6 +47,7 @@ class Survey:
             source.X[kept],
             weights[kept],
             priorities[kept],
+            source.rtol,
         )
 
     def __add__(self, other: Survey) -> Survey:
@@ -72,6 +75,7 @@ class Survey:
             sampled,
             weights,
             priorities,
+            coarser(self.rtol, other.rtol),
         )
 
 

@@ -56,7 +56,10 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         count, limit = self._read_options()
         schema, rows = self._read_training(X, y, sample_weight)
         kind = self._partial, bool(self.scale)
-        problem, rmsep = ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads), None
+        problem, rmsep = (
+            ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol),
+            None,
+        )
         if count is None:
             validate = self._validator(problem, rows, sample_weight, groups)
             validation = self._search(validate, limit, rows.shape[1])

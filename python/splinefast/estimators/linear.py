@@ -1,4 +1,4 @@
-"""Linear regression by the modified Huang method."""
+"""Linear regression of any shape and rank."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._precision import as_rtol
+from splinefast._precision import as_rtol, with_intercept
 from splinefast.data.schema import Schema
 from splinefast.data.source import Source
 from splinefast.estimators.streaming import StreamingRegressor
@@ -23,7 +23,7 @@ class ABSRegressor(StreamingRegressor):
     Parameters
     ----------
     fit_intercept : bool
-    rtol : float, default 1e-13
+    rtol : float, default 1e-13, or 2.4e-7 for a predictor in float32
         A predictor is dependent if the others explain all but this share of its length before
         centring. Raise it to find totals that are sums of parts only up to rounding.
     n_threads : int, default the cores that the process is allowed
@@ -56,10 +56,11 @@ class ABSRegressor(StreamingRegressor):
     def _fit_source(self, schema: Schema, source: Source) -> Model[Lines]:
         (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
         first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
+        tolerance = source.rtol if self.rtol is None and source.rtol is not None else rtol
         factorization = Factorization(
             X,
             weights=weights,
-            rtol=rtol,
+            rtol=with_intercept(tolerance) if first else tolerance,
             intercept=bool(first),
             copy=False,
             n_threads=self.n_threads,
@@ -87,7 +88,7 @@ class ABSRegressor(StreamingRegressor):
             "standardized_coef_": like_y(standardized),
             "ranking_": like_y(np.argsort(-np.abs(standardized), axis=1, kind="stable")),
         }
-        fits = Lazy(least_squares_fits, lines, root, rtol, rows, fit.rank, fit.rss, tss)
+        fits = Lazy(least_squares_fits, lines, root, tolerance, rows, fit.rank, fit.rss, tss)
         return Model(schema, lines, None, attributes, Findings(fits))
 
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:

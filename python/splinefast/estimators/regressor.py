@@ -18,6 +18,7 @@ from splinefast._inputs import (
     as_weights,
     weighted_rows,
 )
+from splinefast._precision import coarse_rtol
 from splinefast.data.dask_arrays import whole_rows
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows
@@ -171,6 +172,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         require_target(self, y)
         schema, predictors = self._read_training_predictors(X)
         rows = self._read_rows(predictors, y, sample_weight)
+        rows.rtol = coarse_rtol(X, predictors)
         is_flat = rows.shape[2] == 1 and np.asarray(y).ndim == 1
         return schema.with_responses(column_names(y), rows.shape[2], is_flat), rows
 

@@ -68,12 +68,20 @@ class ComponentProblem:
     partial: bool
     scale: bool
     threads: int
+    rtol: Array | None = None  # see `coarse_rtol`
 
     def fit(self, count: int) -> ComponentFit:
         """Up to `count` components, and never more than the rank."""
         width = self.X.shape[1]
         fields = _splinefast.fit_components(
-            self.X, self.Y, self.weights, self.partial, self.scale, min(count, width), self.threads
+            self.X,
+            self.Y,
+            self.weights,
+            self.partial,
+            self.scale,
+            min(count, width),
+            self.threads,
+            self.rtol,
         )
         means, deviations = fields.pop("means"), fields.pop("deviations")
         deviation = deviations[:width]
@@ -93,7 +101,7 @@ class ComponentProblem:
         """Errors with the centring, scaling and components redone without each row."""
         count = min(count, self.X.shape[1])
         errors, skipped, fewest = _splinefast.validate_components(
-            self.X, self.Y, self.weights, self.partial, self.scale, count, self.threads
+            self.X, self.Y, self.weights, self.partial, self.scale, count, self.threads, self.rtol
         )
         rows = np.arange(len(self.X))
         splits = ((np.delete(rows, row), rows[row : row + 1]) for row in skipped)
@@ -110,7 +118,7 @@ class ComponentProblem:
 
     def _response_spread(self) -> Array:
         rows = len(self.Y)
-        alone = replace(self, X=self.Y, Y=self.Y[:, :0], partial=False)
+        alone = replace(self, X=self.Y, Y=self.Y[:, :0], partial=False, rtol=None)
         return alone.fit(0).deviation * np.sqrt((rows - 1) / rows)
 
     def _add_errors(
@@ -144,27 +152,33 @@ def principal_components(
     weights: Array | None = None,
     count: int | None = None,
     threads: int = 0,
+    rtol: Array | None = None,
 ) -> Projection:
     """Up to `count` components of a finite matrix, and never more than its numerical rank.
 
     Weights are positive. Constant columns have loadings of exactly 0, and the first of each
     component's largest loadings is positive.
     """
-    problem = ComponentProblem(X, X[:, :0], weights, partial=False, scale=scale, threads=threads)
+    problem = ComponentProblem(
+        X, X[:, :0], weights, partial=False, scale=scale, threads=threads, rtol=rtol
+    )
     return problem.fit(X.shape[1] if count is None else count).projection
 
 
 def components_of(source: Source, scale: bool, threads: int) -> Projection:
     """All the components of the predictors."""
     if isinstance(source, Rows):
-        return principal_components(source.X, scale=scale, weights=source.weights, threads=threads)
+        return principal_components(
+            source.X, scale=scale, weights=source.weights, threads=threads, rtol=source.rtol
+        )
     rows, count, _ = source.shape
     means, root, weight = centred_root(source)
     means, root = means[:count], root[:, :count]
     # What is left of the means' rounding must not become rank.
     lengths = np.hypot.reduce(root, axis=0)
     rounding = np.hypot(1, means * np.sqrt(weight) / np.where(lengths > 0, lengths, np.inf))
-    root = Factorization(root, rtol=DEFAULT_RTOL * rounding).root() if lengths.any() else root
+    rtol = DEFAULT_RTOL if source.rtol is None else source.rtol
+    root = Factorization(root, rtol=rtol * rounding).root() if lengths.any() else root
     # Rows either side of zero, with the same covariance as the data.
     factor = np.sqrt((2 * len(root) - 1) / (2 * weight) * rows / max(rows - 1, 1))
     pca = principal_components(np.vstack([root, -root]) * factor, scale=scale, threads=threads)

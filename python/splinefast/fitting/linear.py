@@ -82,7 +82,7 @@ def equivalent_rows(source: Source) -> tuple[Array, Array, Array | None]:
 
 
 def least_squares_fits(
-    lines: Lines, triangle: Array, rtol: float, rows: int, rank: int, rss: Array, tss: Array
+    lines: Lines, triangle: Array, rtol: float | Array, rows: int, rank: int, rss: Array, tss: Array
 ) -> list[Fit]:
     """`triangle` is the root of the predictors, after any intercept. `rank` counts that."""
     first = triangle.shape[1] - len(lines.means)
@@ -97,7 +97,7 @@ def least_squares_fits(
     row_space = design.row_space
     if row_space is not None:
         # A dependency that holds only to within rtol touches every column by about as much.
-        row_space = replace(row_space, leak=float(np.clip(30 * rtol, LEAK, 0.1)))
+        row_space = replace(row_space, leak=float(np.clip(30 * np.max(rtol), LEAK, 0.1)))
     return lines.fits(
         lengths / abs(root[0, 0]),
         kept,

@@ -49,7 +49,7 @@ class ComponentExaminer(Examiner):
         rows = self._rows
         assert rows is not None
         kind = not self._model.fits[0].has_df, self._model.projection.is_scaled
-        return ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads)
+        return ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol)
 
     def _splits(self) -> list[Split]:
         groups = np.arange(len(self._problem.X)) % _JACKKNIFE_GROUPS

@@ -20,7 +20,13 @@ from splinefast._inputs import (
     as_weights,
     require_finite,
 )
-from splinefast._precision import DEFAULT_RTOL, as_column_rtol, default_rtol, split_rtol
+from splinefast._precision import (
+    DEFAULT_RTOL,
+    as_column_rtol,
+    default_rtol,
+    split_rtol,
+    with_intercept,
+)
 from splinefast.kernels.inequalities import as_inequalities
 from splinefast.storage.state import Stored
 
@@ -168,8 +174,8 @@ class Factorization(Stored):
         matrix = as_matrix(a)
         if rtol is not None:
             rtol = as_column_rtol(rtol, matrix.shape[1] + bool(intercept))
-        elif np.ndim(rtol := default_rtol(a, matrix)) and intercept:
-            rtol = np.r_[DEFAULT_RTOL, rtol]
+        else:
+            rtol = with_intercept(default_rtol(a, matrix)) if intercept else default_rtol(a, matrix)
         matrix = np.array(matrix, copy=True if copy else None)
         weights = as_weights(weights, matrix.shape[:1])
         weights = None if weights is None else weights.copy()

@@ -43,6 +43,7 @@ class Axes:
     powers: IntArray
     points: Array  # (predictors, places), increasing along each row but for NaNs
     degree: int
+    rtol: Array | None = None  # see `coarse_rtol`
 
     @classmethod
     def of(
@@ -52,7 +53,7 @@ class Axes:
         centres, scales, powers = _splinefast.place_axes(profile.table, points, degree, linear)
         if profile.is_centre_fixed:
             centres = profile.median.copy()
-        return cls(Coordinates(centres, scales), powers, points, degree)
+        return cls(Coordinates(centres, scales), powers, points, degree, profile.rtol)
 
     @property
     def sizes(self) -> IntArray:
@@ -70,7 +71,9 @@ class Axes:
     def dictionary(self, responses: Coordinates) -> _splinefast.Dictionary:
         """The extension's form, in which the responses are the last axes."""
         own = self.coordinates.centres, self.coordinates.scales, self.powers, self.points
-        return _splinefast.Dictionary(*own, self.degree, responses.centres, responses.scales)
+        return _splinefast.Dictionary(
+            *own, self.degree, responses.centres, responses.scales, self.rtol
+        )
 
     def basis(self) -> Basis:
         """The intercept and every column."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Profile:
     table: Array
     # Whether axes must be centred at `median`, as moments already are.
     is_centre_fixed: bool = False
+    rtol: Array | None = None  # see `coarse_rtol`
 
     @classmethod
     def about(cls, centres: Array, bounds: Array, distinct: Array | int) -> Profile:
@@ -50,6 +51,9 @@ class Profile:
     def is_polynomial(self, degree: int) -> BoolArray:
         """Which predictors have so few values that the powers alone fit any function of them."""
         return self.distinct <= degree + 1
+
+    def with_rtol(self, rtol: Array | None) -> Profile:
+        return self if rtol is None else replace(self, rtol=rtol)
 
     def part(self, predictor: int, quantiles: slice) -> Profile:
         """Of one predictor, with some of the quantiles."""

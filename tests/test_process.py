@@ -1,0 +1,83 @@
+"""The end of the program, and the threads that it may use."""
+
+import os
+import sys
+
+import dask
+import dask.array
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from processes import run_python
+from splinefast import _splinefast
+from splinefast.data.dask_arrays import tree_reduction
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="counts cores as on Linux")
+
+
+@pytest.mark.parametrize("call", ["sf.lstsq(a[:300], a[:300, 0])", "sf.lstsq(endless, endless[:, 0])"])
+def test_the_program_may_end_while_a_daemon_thread_is_in_a_kernel(call):
+    # The linger gives the thread time to ask for the GIL while the interpreter is finalising.
+    run_python(f"""
+import sys, threading, time, types, numpy as np, splinefast as sf
+a = np.random.default_rng(0).standard_normal((300, 60))
+endless = np.broadcast_to(a[0], (10**10, 60))
+has_started = threading.Event()
+def work():
+    has_started.set()
+    while True:
+        {call}
+class Linger:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+sys.modules["linger"] = types.ModuleType("linger")
+sys.modules["linger"].linger = Linger()
+threading.Thread(target=work, daemon=True).start()
+has_started.wait()
+time.sleep(0.05)
+""")
+
+
+@linux
+@pytest.mark.parametrize("modules", ["splinefast, sklearn", "sklearn, splinefast"])
+def test_openmp_binding_leaves_the_cores_of_the_process(modules):
+    script = f"import {modules}; print(splinefast._splinefast.default_threads())"
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    bound = run_python(script, env=plain | {"OMP_PROC_BIND": "true"})
+    quota, cores = _splinefast.quota_cores(""), len(os.sched_getaffinity(0))
+    assert int(bound) == min(cores, quota or cores)
+
+
+UNIFIED = "30 25 0:26 {top} /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw"
+SEPARATE = "31 25 0:27 {top} /sys/fs/cgroup rw - cgroup cgroup rw,cpu,cpuacct"
+
+
+@pytest.mark.parametrize(
+    ("mount", "top", "files", "cores"),
+    [
+        (UNIFIED, "/", {"a/b/cpu.max": "max 100000"}, 0),
+        (UNIFIED, "/", {"a/b/cpu.max": "400000 100000", "a/cpu.max": "150000 100000"}, 2),
+        (UNIFIED, "/a/b", {"cpu.max": "20000 100000"}, 1),
+        (SEPARATE, "/", {"c/cpu.cfs_quota_us": "-1", "c/cpu.cfs_period_us": "100000"}, 0),
+        (SEPARATE, "/c", {"cpu.cfs_quota_us": "150000", "cpu.cfs_period_us": "50000"}, 3),
+    ],
+)
+def test_a_control_groups_quota_is_read(tmp_path, mount, top, files, cores):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    files["proc/self/cgroup"] = "4:cpuset:/d\n3:cpu,cpuacct:/c\n0::/a/b"
+    files["proc/self/mountinfo"] = mount.format(top=top)
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert _splinefast.quota_cores(str(tmp_path)) == cores
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "blocks", "threads"), [("threads", 8, 1), ("threads", 2, 3), ("sync", 8, 6)]
+)
+def test_dask_tasks_share_the_threads(scheduler, blocks, threads):
+    reduction = tree_reduction(dask.array.ones((8, 2), chunks=8 // blocks), np.ones(8), None)
+    with threadpool_limits(6, user_api="splinefast"), dask.config.set(scheduler=scheduler):
+        assert reduction(lambda *_: _splinefast.default_threads(), max) == threads
+        assert _splinefast.default_threads() == 6
