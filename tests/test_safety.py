@@ -116,10 +116,14 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
         _splinefast.fill_basis(a, chosen, np.empty((rows, len(chosen))), 0)
     with refusals_allowed():
         coefficients, bounds = draw(strided(chosen.shape)), draw(strided((columns, 2)))
-        _splinefast.evaluate_spline(a, chosen, coefficients, bounds, draw(numbers), 0)
+        reaches = draw(strided((columns, 5)))
+        _splinefast.evaluate_spline(a, chosen, coefficients, bounds, reaches, 0)
+    with refusals_allowed():
+        root = draw(strided((rows, len(chosen))))
+        (reaches,) = _splinefast.reaches_of(root, chosen, bounds, [(chosen, coefficients)], 0)
     with refusals_allowed():
         factor, scales = draw(strided((len(chosen), 3))), draw(st.none() | strided(chosen.shape))
-        _splinefast.evaluate_forms(a, chosen, coefficients, bounds, 0.5, factor, scales, 0)
+        _splinefast.evaluate_forms(a, chosen, coefficients, bounds, reaches, factor, scales, 0)
     with refusals_allowed():
         _splinefast.knots_of([chosen, terms(draw)], draw(integers))
     np.testing.assert_array_equal(a, before)

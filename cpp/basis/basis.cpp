@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "basis/reach.hpp"
 #include "core/errors.hpp"
 #include "core/parallel.hpp"
 
@@ -20,7 +21,7 @@ double end_slope(const Term& term, double x, Index inward) {
   const Index direction = term.side < 0 ? -1 : 1;
   const double u = (x - term.origin) * term.scale * direction;
   const bool is_off = term.side != 0 && (u < 0 || (u == 0 && direction != inward));
-  if (term.power == 0 || is_off) return 0;
+  if (term.power == 0 || is_off || std::isinf(x)) return 0;
   double slope = term.power * term.scale * direction;
   for (Index power = 1; power < term.power; ++power) slope *= u;
   return slope;
@@ -32,26 +33,10 @@ struct Effect {
   Continuation continuation;
 };
 
-// Groups neighbouring terms of one predictor.
-std::vector<Effect> effects_of(std::span<const Term> terms, const double* coefficients, View bounds,
-                               double reach) {
-  std::vector<Effect> effects;
-  for (Index first = 0, end = 0; first < std::ssize(terms); first = end) {
-    while (end < std::ssize(terms) && terms[end].predictor == terms[first].predictor) ++end;
-    const std::span own = terms.subspan(first, end - first);
-    effects.push_back(
-        {first, end - first, continuation_of(own, coefficients + first, bounds, reach)});
-  }
-  return effects;
-}
-
 }  // namespace
 
-Continuation continuation_of(std::span<const Term> terms, const double* coefficients, View bounds,
-                             double reach) {
-  Continuation result{bounds(terms[0].predictor, 0), bounds(terms[0].predictor, 1), 0, 0, 0};
-  if (!(reach > 0)) return result;
-  result.reach = reach * (result.upper - result.lower);
+Continuation continuation_of(std::span<const Term> terms, const double* coefficients, View bounds) {
+  Continuation result{bounds(terms[0].predictor, 0), bounds(terms[0].predictor, 1), 0, 0};
   for (Index index = 0; index < std::ssize(terms); ++index) {
     result.lower_slope += coefficients[index] * end_slope(terms[index], result.lower, 1);
     result.upper_slope += coefficients[index] * end_slope(terms[index], result.upper, -1);
@@ -125,8 +110,11 @@ void fill_basis(View x, std::span<const Term> terms, MutableView target) {
 }
 
 void evaluate_spline(View x, std::span<const Term> terms, const double* coefficients, View bounds,
-                     double reach, double* target) {
-  const std::vector<Effect> effects = effects_of(terms, coefficients, bounds, reach);
+                     View reaches, double* target) {
+  std::vector<Effect> effects;
+  for_each_effect(terms, [&](Index first, std::span<const Term> own) {
+    effects.push_back({first, std::ssize(own), continuation_of(own, coefficients + first, bounds)});
+  });
   const auto add_effect = kernels<BasisKernels>().add_effect;
   const double cycles = 0.3 * x.columns + 2.0 * effects.size() + 0.3 * terms.size();
   for_row_runs(x.rows, 16 * gathered_rows, cycles, [&](Index first, Index height) {
@@ -137,6 +125,7 @@ void evaluate_spline(View x, std::span<const Term> terms, const double* coeffici
       if (!kernels<DenseKernels>().all_finite(part)) throw NotFiniteError();
       for (const Effect& effect : effects) {
         gather(part, terms[effect.first].predictor, values);
+        hold(part, terms[effect.first].predictor, bounds, reaches, values);
         add_effect(&terms[effect.first], coefficients + effect.first, effect.count,
                    effect.continuation, values, part.rows, target + top);
       }

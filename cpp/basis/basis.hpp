@@ -27,13 +27,21 @@ void fill_transposed(View x, std::span<const Term> terms, MutableView target,
 void fill_basis(View x, std::span<const Term> terms, MutableView target);
 
 // The sum of coefficients * terms for each row, without forming the basis. Outside its row of
-// `bounds` (lower, upper), a predictor follows its end slope for `reach` times that range. Throws
-// NotFiniteError if any value of x is not finite.
+// `bounds` (lower, upper), a predictor follows its end slope as far as `reaches` allow: see
+// reach.hpp. Throws NotFiniteError if any value of x is not finite.
 void evaluate_spline(View x, std::span<const Term> terms, const double* coefficients, View bounds,
-                     double reach, double* target);
+                     View reaches, double* target);
 
-// The same rule, for some terms of one predictor.
-Continuation continuation_of(std::span<const Term> terms, const double* coefficients, View bounds,
-                             double reach);
+// The end slopes of some terms of one predictor. An infinite end has none.
+Continuation continuation_of(std::span<const Term> terms, const double* coefficients, View bounds);
+
+// Calls body(first, own) on each run of terms of one predictor.
+template <class Body>
+void for_each_effect(std::span<const Term> terms, const Body& body) {
+  for (Index first = 0, end = 0; first < std::ssize(terms); first = end) {
+    while (end < std::ssize(terms) && terms[end].predictor == terms[first].predictor) ++end;
+    body(first, terms.subspan(first, end - first));
+  }
+}
 
 }  // namespace splinefast

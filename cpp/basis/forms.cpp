@@ -1,5 +1,6 @@
 #include "basis/forms.hpp"
 
+#include "basis/reach.hpp"
 #include "core/parallel.hpp"
 
 namespace splinefast {
@@ -37,7 +38,7 @@ struct Staircase {
 
 }  // namespace
 
-void evaluate_forms(View x, std::span<const Term> terms, View bounds, double reach,
+void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reaches,
                     const double* coefficients, View factor, const double* scales,
                     MutableView target) {
   const Index count = std::ssize(terms);
@@ -47,10 +48,13 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, double rea
   Vector ordered_scales;
   static constexpr double one = 1;
   for (const Index term : staircase.order) {
-    continuations.push_back(continuation_of(terms.subspan(term, 1), &one, bounds, reach));
+    continuations.push_back(continuation_of(terms.subspan(term, 1), &one, bounds));
     ordered_coefficients.push_back(coefficients[term]);
     if (scales != nullptr) ordered_scales.push_back(scales[term]);
   }
+  Indices used;
+  for_each_effect(terms,
+                  [&](Index first, auto /*own*/) { used.push_back(terms[first].predictor); });
   const auto& kernel = kernels<BasisKernels>();
 
   const double cycles = x.columns + count * (1 + factor.columns / 24.0);
@@ -62,6 +66,9 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, double rea
       const MutableView values = work.block(x.columns, 0, count, size);
       const MutableView results = target.column_range(top, size);
       copy(x.row_range(top, size).transposed(), inputs);
+      for (const Index predictor : used) {
+        hold(x.row_range(top, size), predictor, bounds, reaches, inputs.row(predictor));
+      }
       fill(values, 0);
       fill(results, 0);
       for (Index position = 0; position < count; ++position) {

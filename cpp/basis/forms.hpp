@@ -10,8 +10,8 @@ enum : Index { value_row, variance_row, length_row, form_rows };
 
 // Fills the (form_rows, rows) target with f·coefficients, |f factor|² and |f * scales|². `scales`
 // may be null. `factor` is (terms, any), and costs only as much as it has after each row's leading
-// zeros. `bounds` and `reach` are as for evaluate_spline.
-void evaluate_forms(View x, std::span<const Term> terms, View bounds, double reach,
+// zeros. `bounds` and `reaches` are as for evaluate_spline.
+void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reaches,
                     const double* coefficients, View factor, const double* scales,
                     MutableView target);
 

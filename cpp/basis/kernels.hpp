@@ -20,14 +20,12 @@ struct Term {
   double scale;
 };
 
-// How one predictor's effect continues outside [lower, upper]: along these slopes for `reach`, and
-// then level.
+// How one predictor's effect continues outside [lower, upper]: along these slopes.
 struct Continuation {
   double lower;
   double upper;
   double lower_slope;
   double upper_slope;
-  double reach;
 };
 
 struct Extremes {

@@ -97,8 +97,7 @@ void add_effect(const Term* terms, const double* coefficients, Index count,
     for (Index pack = 0; pack < packs; ++pack) {
       const Pack value = inside[pack];
       inside[pack] = minimum(maximum(value, broadcast(ends.lower)), broadcast(ends.upper));
-      const Pack beyond =
-          minimum(maximum(value - inside[pack], broadcast(-ends.reach)), broadcast(ends.reach));
+      const Pack beyond = value - inside[pack];
       const Pack slope = beyond < 0 ? broadcast(ends.lower_slope) : broadcast(ends.upper_slope);
       totals[pack] = multiply_add(beyond, slope, totals[pack]);
     }

@@ -1,4 +1,5 @@
 #include "basis/forms.hpp"
+#include "basis/reach.hpp"
 #include "bindings/terms.hpp"
 
 namespace splinefast::bindings {
@@ -19,32 +20,36 @@ struct SplineAt {
   Terms terms;
   const double* coefficients;
   View bounds;
+  View reaches;
 
   SplineAt(const Array& rows, const Contiguous<Term>& records, const Contiguous<double>& factors,
-           const Array& ends)
+           const Array& ends, const Array& limits)
       : x(view_of(rows)),
         terms(terms_of(records, x.columns)),
         coefficients(factors.data()),
-        bounds(view_of(ends)) {
+        bounds(view_of(ends)),
+        reaches(view_of(limits)) {
+    check_reaches(reaches, x.columns);
     require(factors.size() == std::ssize(terms) && bounds.rows == x.columns && bounds.columns == 2,
             "there must be a coefficient for each term, and two bounds for each predictor");
   }
 };
 
 Array evaluate(const Array& x, const Contiguous<Term>& records,
-               const Contiguous<double>& coefficients, const Array& bounds, double reach,
+               const Contiguous<double>& coefficients, const Array& bounds, const Array& limits,
                int threads) {
-  const SplineAt at(x, records, coefficients, bounds);
+  const SplineAt at(x, records, coefficients, bounds, limits);
   Array result(at.x.rows);
   double* target = result.mutable_data();
-  run(threads, [&] { evaluate_spline(at.x, at.terms, at.coefficients, at.bounds, reach, target); });
+  run(threads,
+      [&] { evaluate_spline(at.x, at.terms, at.coefficients, at.bounds, at.reaches, target); });
   return result;
 }
 
 Array forms(const Array& x, const Contiguous<Term>& records, const Contiguous<double>& coefficients,
-            const Array& bounds, double reach, const Array& factor, const Weights& scales,
+            const Array& bounds, const Array& limits, const Array& factor, const Weights& scales,
             int threads) {
-  const SplineAt at(x, records, coefficients, bounds);
+  const SplineAt at(x, records, coefficients, bounds, limits);
   const View matrix = view_of(factor);
   require(matrix.rows > 0 && matrix.rows == std::ssize(at.terms),
           "the factor must have a row for each term");
@@ -52,9 +57,32 @@ Array forms(const Array& x, const Contiguous<Term>& records, const Contiguous<do
   Array result({Index{form_rows}, at.x.rows});
   const MutableView target = mutable_view_of(result);
   run(threads, [&] {
-    evaluate_forms(at.x, at.terms, at.bounds, reach, at.coefficients, matrix, term_scales, target);
+    evaluate_forms(at.x, at.terms, at.bounds, at.reaches, at.coefficients, matrix, term_scales,
+                   target);
   });
   return result;
+}
+
+// For each of some splines on these ranges, whose terms are among those of the root.
+std::vector<Array> reaches_of(
+    const Array& design, const Contiguous<Term>& records, const Array& ends,
+    const std::vector<std::pair<Contiguous<Term>, Contiguous<double>>>& splines, int threads) {
+  const View root = view_of(design);
+  const View bounds = view_of(ends);
+  const Terms all = terms_of(records, bounds.rows);
+  require(root.rows > 0 && !all.empty() && root.columns == std::ssize(all) && bounds.columns == 2,
+          "the root must have a column for each term, and each predictor two bounds");
+  const std::vector<Guide> guides =
+      run(threads, [&] { return find_guides(root, all, bounds.rows); });
+  std::vector<Array> results;
+  for (const auto& [own, coefficients] : splines) {
+    const Terms terms = terms_of(own, bounds.rows);
+    require(!terms.empty() && coefficients.size() == std::ssize(terms),
+            "there must be a coefficient for each term");
+    Array& reaches = results.emplace_back(Array({bounds.rows, Index{reach_entries}}));
+    place_reaches(terms, coefficients.data(), bounds, guides, mutable_view_of(reaches));
+  }
+  return results;
 }
 
 // (models, predictors, knots), padded with NaN. Each model's terms are in order of knot.
@@ -83,6 +111,7 @@ void bind_basis(py::module_& module) {
   });
   module.def("evaluate_spline", evaluate);
   module.def("evaluate_forms", forms);
+  module.def("reaches_of", reaches_of);
   module.def("knots_of", knots_of);
 }
 

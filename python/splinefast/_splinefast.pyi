@@ -131,19 +131,27 @@ def score_candidates(
 def textbook_terms(knots: list[Array], degree: int, /) -> Records: ...
 def fill_basis(x: Array, terms: Records, out: Array, threads: int, /) -> None: ...
 def evaluate_spline(
-    x: Array, terms: Records, coefficients: Array, bounds: Array, reach: float, threads: int, /
+    x: Array, terms: Records, coefficients: Array, bounds: Array, reaches: Array, threads: int, /
 ) -> Array: ...
 def evaluate_forms(
     x: Array,
     terms: Records,
     coefficients: Array,
     bounds: Array,
-    reach: float,
+    reaches: Array,
     factor: Array,
     scales: Array | None,
     threads: int,
     /,
 ) -> Array: ...
+def reaches_of(
+    root: Array,
+    terms: Records,
+    bounds: Array,
+    splines: list[tuple[Records, Array]],
+    threads: int,
+    /,
+) -> list[Array]: ...
 def knots_of(models: list[Records], predictors: int, /) -> Array: ...
 
 class Dictionary:

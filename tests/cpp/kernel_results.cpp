@@ -6,6 +6,7 @@
 #include "abs/solver.hpp"
 #include "basis/forms.hpp"
 #include "basis/profile.hpp"
+#include "basis/reach.hpp"
 #include "components/model.hpp"
 #include "gcv/automatic_search.hpp"
 #include "gcv/fixed_search.hpp"
@@ -72,11 +73,14 @@ void print_searches(View x, View y, Index degree) {
   const Vector coefficients(automatic.terms.size(), 1);
   const Matrix bounds = copy_of({grids.data, predictors, 2, grids.row_stride, grid_size - 1});
   Vector values(rows);
-  evaluate_spline(x, automatic.terms, coefficients.data(), bounds, 0.5, values.data());
+  const Matrix reaches(bounds.rows, reach_entries);
+  place_reaches(automatic.terms, coefficients.data(), bounds, std::vector<Guide>(bounds.rows),
+                reaches);
+  evaluate_spline(x, automatic.terms, coefficients.data(), bounds, reaches, values.data());
   std::printf("\nvalues: %.8g\n", dot(values.data(), values.data(), rows));
   const Matrix forms(form_rows, rows);
   const View factor = x.row_range(0, std::ssize(automatic.terms));
-  evaluate_forms(x, automatic.terms, bounds, 0.5, coefficients.data(), factor, nullptr, forms);
+  evaluate_forms(x, automatic.terms, bounds, reaches, coefficients.data(), factor, nullptr, forms);
   std::printf("variances: %.8g\n", dot(forms.row(variance_row), values.data(), rows));
 }
 

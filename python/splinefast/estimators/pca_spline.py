@@ -143,7 +143,9 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         loadings = pca.components * np.sqrt(pca.variances)[:, None]
         model = spline_model(schema, solution, True, chosen, loadings_=loadings)
         if is_staged:
-            return two_stage_model(model, pca, stages, Spline.one(bounds, as_degree(self.degree)))
+            return two_stage_model(
+                model, pca, stages, Spline.one(bounds, as_degree(self.degree)), source
+            )
         return model
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:

@@ -33,7 +33,8 @@ class SplineRegressor(AdditiveRegressor):
         better, and is still one spline, with more knots.
     extrapolation : "bounded", "continue", "constant" or "error"
         Outside a predictor's training range, "bounded" follows the end slope for half that range
-        and then holds, and "continue" follows the polynomial.
+        and then holds. It goes further where a correlated predictor is out too, and less far on a
+        very steep end. "continue" follows the polynomial.
 
     Attributes
     ----------

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from splinefast.fitting.linear import Lines
 from splinefast.model.model import Model
 from splinefast.terms.basis import Factor
-from splinefast.terms.spline import BOUNDED_REACH, Spline
+from splinefast.terms.spline import Spline
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class Clip:
     """Either end may be infinite."""
 
     value: Node
-    lower: float
-    upper: float
+    lower: Node
+    upper: Node
 
 
 @dataclass(frozen=True)
@@ -88,42 +89,63 @@ def program_of(model: Model[Any], extrapolation: str, responses: list[int]) -> P
 
     splines = [function.each[at] for at in responses]
     bounds, is_strict = splines[0].bounds.tolist(), extrapolation == "error"
-    is_used = [
-        is_strict or any(own) for own in zip(*(own.active() for own in splines), strict=True)
+    inputs: dict[int, Named] = {}
+
+    def input_at(index: int) -> Node:
+        if projection is None:
+            read.add(index)
+            return Column(index)
+        if index not in inputs:
+            slopes = projection.directions[:, index].tolist() if len(projection) else []
+            inputs[index] = Named(f"pc{index + 1}", line(0.0, slopes, projection.mean.tolist()))
+        return inputs[index]
+
+    results = [
+        _spline(spline, input_at, "continue" if is_strict else extrapolation) for spline in splines
     ]
-    inputs: dict[int, Any] = {index: Column(index) for index, own in enumerate(is_used) if own}
-    if projection is None:
-        read.update(inputs)
-    else:
-        directions, means = projection.directions.T.tolist() or [[]], projection.mean.tolist()
-        inputs = {at: Named(f"pc{at + 1}", line(0.0, directions[at], means)) for at in inputs}
-    return Program(
-        sorted(read),
-        [] if projection is None else list(inputs.values()),
-        [_spline(spline, inputs, extrapolation) for spline in splines],
-        [(inputs[index], lower, upper) for index, (lower, upper) in enumerate(bounds) if is_strict],
-    )
+    limits = [
+        (input_at(index), lower, upper) for index, (lower, upper) in enumerate(bounds) if is_strict
+    ]
+    return Program(sorted(read), [inputs[index] for index in sorted(inputs)], results, limits)
 
 
-def _spline(spline: Spline, inputs: dict[int, Node], extrapolation: str) -> Node:
+def _spline(spline: Spline, input_at: Callable[[int], Node], extrapolation: str) -> Node:
     """Each factor is held at the ends of its range, and each input's end slopes are then added."""
-    bounds, is_free = spline.bounds.tolist(), extrapolation in ("continue", "error")
+    bounds, reaches = (own.tolist() for own in spline.limits(extrapolation))
+
+    def beyond(index: int, end: int, start: float) -> Node:
+        """`start` moved outward by the reach at the lower (0) or the upper (1) end."""
+        outward, guide, rate = 2 * end - 1, int(reaches[index][2]), reaches[index][3 + end]
+        parts: list[Node] = [start + outward * reaches[index][end]]
+        if guide >= 0 and rate:
+            side = end if rate > 0 else 1 - end
+            ends = (0.0, math.inf) if side else (-math.inf, 0.0)
+            parts.append(_product(rate, Clip(_from(input_at(guide), bounds[guide][side]), *ends)))
+        return _sum(parts)
+
     parts: list[Node] = []
     slopes: dict[tuple[int, int], float] = {}
+    sizes = spline.basis.sizes(len(bounds))
     for (_, factors), value in zip(spline.basis.terms(), spline.coefficients.tolist(), strict=True):
-        nodes = []
+        nodes: list[Node] = []
         for factor in factors:
-            lower, upper = (-math.inf, math.inf) if is_free else bounds[factor.input]
-            nodes += _factor(factor, inputs[factor.input], lower, upper)
-            for inward, end in ((1, lower), (-1, upper)) if extrapolation == "bounded" else ():
-                key = factor.input, inward
-                slopes[key] = slopes.get(key, 0) + value * factor.end_slope(end, inward)
+            (index, power, side, origin, scale), ends = factor, bounds[factor.input]
+            if math.isinf(ends[0]):
+                nodes += _factor(factor, input_at(index), *ends)
+            elif (sizes[index], power, side) == (1, 1, 0):
+                # A lone line is its own end slope, which keeps a wide model's text short.
+                held = (beyond(index, end, ends[end] - origin) for end in (0, 1))
+                nodes += [scale, Clip(_from(input_at(index), origin), *held)]
+            else:
+                nodes += _factor(factor, input_at(index), *ends)
+                for end in 0, 1:
+                    slope = value * factor.end_slope(ends[end], 1 - 2 * end)
+                    slopes[index, end] = slopes.get((index, end), 0) + slope
         parts.append(_product(value, *nodes))
-    for (index, inward), slope in slopes.items():
-        lower, upper = bounds[index]
-        reach = BOUNDED_REACH * (upper - lower)
-        end, ends = (lower, (-reach, 0.0)) if inward > 0 else (upper, (0.0, reach))
-        parts.append(_product(slope, Clip(_from(inputs[index], end), *ends)))
+    for (index, end), slope in slopes.items():
+        if (far := beyond(index, end, 0.0)) != 0.0:
+            span = (0.0, far) if end else (far, 0.0)
+            parts.append(_product(slope, Clip(_from(input_at(index), bounds[index][end]), *span)))
     return _sum(parts)
 
 

@@ -66,7 +66,10 @@ class Printer:
             case Power(base, power):
                 return self.power(f"({self.write(base)})", power)
             case Clip(value, lower, upper):
-                ends = (None if math.isinf(end) else self.number(end) for end in (lower, upper))
+                ends = (
+                    None if end in (-math.inf, math.inf) else self.write(end)
+                    for end in (lower, upper)
+                )
                 return self.clip(self.write(value), *ends)
             case Step(value, threshold):
                 return self.step(self.write(value), self.number(threshold))

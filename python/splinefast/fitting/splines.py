@@ -16,7 +16,7 @@ from splinefast.fitting.joint import error_maps, fit_jointly, residuals
 from splinefast.fitting.objective import Objective
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis
-from splinefast.terms.spline import Spline
+from splinefast.terms.spline import Spline, with_reaches
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def fit_splines(source: Source, choices: Sequence[Choice], objective: Objective)
             Spline(basis[own], coefficients, choice.bounds, choice.axes.degree, means[own])
         )
     return Solution(
-        splines,
+        with_reaches(splines, root.design, basis),
         choices,
         rows,
         np.vecdot(fit.errors, fit.errors) / scales / scales,

@@ -99,7 +99,10 @@ class Examiner:
         reference = self._reference(at).fit()
         if reference.fit.residual_df <= 0:
             return None
-        return replace(reference, held_out=self._held_out_error(at, reference.fit))
+        # The two fits are compared outside the range too, so they must be held alike.
+        spline = replace(reference.fit.spline, reaches=self._model.fits[at].spline.reaches)
+        held_out = self._held_out_error(at, reference.fit)
+        return replace(reference, fit=replace(reference.fit, spline=spline), held_out=held_out)
 
     def _held_out_error(self, at: int, reference: Fit) -> HeldOutError | None:
         """The model's cross-validated error, if it has one and predicts better than `reference`."""

@@ -9,12 +9,14 @@ import numpy as np
 
 from splinefast._splinefast import gcv_of
 from splinefast.data.schema import Projection, Schema
+from splinefast.data.source import Source
 from splinefast.fitting.fit import Fit, Selection
 from splinefast.fitting.splines import Solution
 from splinefast.model.model import Findings, Model, Splines, Stages
 from splinefast.search.two_stage import ComponentSpline, composed, composed_fits
 from splinefast.storage.lazy import Lazy
-from splinefast.terms.spline import Spline
+from splinefast.terms.axes import Axes
+from splinefast.terms.spline import Spline, with_reaches
 
 
 def spline_model(
@@ -55,11 +57,21 @@ def _fits(solution: Solution, chosen: int | None) -> list[Fit]:
 
 
 def two_stage_model(
-    second: Model[Splines], projection: Projection, components: list[ComponentSpline], one: Spline
+    second: Model[Splines],
+    projection: Projection,
+    components: list[ComponentSpline],
+    one: Spline,
+    source: Source | None = None,
 ) -> Model[Splines]:
-    """From the model in the fitted components. `one` is the constant spline in the predictors."""
+    """From the model in the fitted components. `one` is the constant spline in the predictors.
+
+    The `source` of those sets the reaches.
+    """
     parts, regressions = [one, *(own.spline for own in components)], second.function.each
     splines, stage_fits = [composed(own, parts) for own in regressions], second.found.fits
+    if source is not None:
+        axes = Axes.of(source.profile(np.empty(0)), np.empty((len(one.bounds), 0)), 1)
+        splines = with_reaches(splines, source.root(axes, lines := axes.basis()).design, lines)
     findings = replace(
         second.found,
         fits=Lazy(lambda: composed_fits(stage_fits(), splines, parts)),

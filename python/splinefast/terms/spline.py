@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +15,11 @@ from splinefast.terms.basis import NO_GROUP, Basis, Term
 
 EXTRAPOLATIONS = ("bounded", "continue", "constant", "error")
 HIGHEST_DEGREE = 5
-# "bounded" follows the end slope for this share of the training range.
-BOUNDED_REACH = 0.5
 # Up to this many columns, a dense map to the textbook's is faster than a sparse one.
 _MOST_DENSE = 150
+# The columns of a table of reaches.
+_GUIDE, _REACH_ENTRIES = 2, 5
+_EVERYWHERE = np.array([-np.inf, np.inf])
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Spline:
     bounds: Array  # (inputs, 2): the training ranges
     degree: int
     means: Array  # of the terms over the training rows
+    # How far "bounded" follows the end slopes: see cpp/basis/reach.hpp. None is half of each range.
+    reaches: Array | None = None
 
     @classmethod
     def one(cls, bounds: Array, degree: int) -> Spline:
@@ -64,6 +67,7 @@ class Spline:
         return bool(
             self.coefficients.shape == self.means.shape == groups.shape
             and self.bounds.shape[1:] == (2,)
+            and (self.reaches is None or self.reaches.shape == (len(self.bounds), _REACH_ENTRIES))
             and groups[0] == NO_GROUP
             and (groups[1:] >= groups[:-1].clip(0)).all()
             and groups[-1] < len(self.bounds)
@@ -83,12 +87,21 @@ class Spline:
             X, *self._arguments(extrapolation), factor, scales, threads
         )
 
-    def _arguments(self, extrapolation: str) -> tuple[Any, Array, Array, float]:
-        bounds, reach = self.bounds, BOUNDED_REACH * (extrapolation == "bounded")
-        if extrapolation == "continue":
-            bounds = np.empty(bounds.shape)
-            bounds[:] = -np.inf, np.inf
-        return self.basis.records, self.coefficients, bounds, reach
+    def _arguments(self, extrapolation: str) -> tuple[Any, Array, Array, Array]:
+        return self.basis.records, self.coefficients, *self.limits(extrapolation)
+
+    def limits(self, extrapolation: str) -> tuple[Array, Array]:
+        """The ranges inside which the terms hold, and the reaches beyond those."""
+        if extrapolation == "bounded" and self.reaches is not None:
+            return self.bounds, self.reaches
+        return self._plain_limits[extrapolation]
+
+    @cached_property
+    def _plain_limits(self) -> dict[str, tuple[Array, Array]]:
+        none, half = tables = np.zeros((2, len(self.bounds), _REACH_ENTRIES))
+        tables[..., _GUIDE], half[:, :_GUIDE] = -1, (self.bounds[:, 1:] - self.bounds[:, :1]) / 2
+        held, free = (self.bounds, none), (none[:, :2] + _EVERYWHERE, none)
+        return {"bounded": (self.bounds, half), "continue": free, "constant": held, "error": held}
 
     def active(self) -> BoolArray:
         """For each input, whether it has a term."""
@@ -152,7 +165,10 @@ class Spline:
             coefficients, means = self.coefficients[own], self.means[own]
             coefficients[0] = -coefficients[1:] @ means[1:]
             basis, bounds = self.basis[own].replaced(predictor=0), self.bounds[index : index + 1]
-            self._parts[index] = Spline(basis, coefficients, bounds, self.degree, means)
+            if (reaches := self.reaches) is not None:
+                reaches = reaches[[index]]
+                reaches[:, _GUIDE] = -1
+            self._parts[index] = Spline(basis, coefficients, bounds, self.degree, means, reaches)
         return self._parts[index]
 
     @cached_property
@@ -161,9 +177,8 @@ class Spline:
 
     def widened(self, inputs: IntArray, bounds: Array) -> Spline:
         """The same function, where its inputs are these among more that have these ranges."""
-        return replace(
-            self, basis=self.basis.replaced(predictor=inputs[self.basis.groups]), bounds=bounds
-        )
+        basis = self.basis.replaced(predictor=inputs[self.basis.groups])
+        return Spline(basis, self.coefficients, bounds, self.degree, self.means)
 
     def ppoly(self, extrapolation: str = "bounded") -> Any:
         """A spline in one input as a `scipy.interpolate.PPoly`, with its extrapolation."""
@@ -184,12 +199,21 @@ class Spline:
             return PPoly(self._pieces(starts), [*starts, upper], extrapolate=False)
 
         # Outside the range: a level piece, and between that and the range a straight one.
-        reach = BOUNDED_REACH * width
-        outer = lower - 2 * reach, lower - reach, lower, upper, upper + reach, upper + 2 * reach
-        values = self(np.array(outer)[:, None], extrapolation)
+        below, above = self.limits(extrapolation)[1][0, :_GUIDE]
+        outer = np.array(
+            [
+                lower - below - width,
+                lower - below,
+                lower,
+                upper,
+                upper + above,
+                upper + above + width,
+            ]
+        )
+        values, gaps = self(outer[:, None], extrapolation), np.diff(outer)
         pieces = self._pieces(starts)
         lines = np.zeros((len(pieces), 5))
-        lines[-1], lines[-2] = values[:-1], np.diff(values) / reach
+        lines[-1], lines[-2] = values[:-1], np.diff(values) / np.where(gaps > 0, gaps, 1)
         pieces = np.hstack([lines[:, :2], pieces, lines[:, 3:]])
         return PPoly(pieces, [*outer[:2], *starts, *outer[3:]])
 
@@ -204,3 +228,13 @@ class Spline:
             for order, taylor in enumerate(factor.taylor(starts)):
                 pieces[-1 - order] += taylor * on
         return pieces
+
+
+def with_reaches(splines: list[Spline], design: Array, basis: Basis) -> list[Spline]:
+    """`design` has the inner products of `basis`, whose inputs may guide the splines' own."""
+    parts = [(own.basis.records, own.coefficients) for own in splines]
+    tables = _splinefast.reaches_of(design, basis.records, splines[0].bounds, parts, 1)
+    return [
+        Spline(own.basis, own.coefficients, own.bounds, own.degree, own.means, reaches)
+        for own, reaches in zip(splines, tables, strict=True)
+    ]
