@@ -5,6 +5,8 @@
 #include "gcv/far_values.hpp"
 #include "gcv/fixed_search.hpp"
 #include "gcv/scores.hpp"
+#include "shrinkage/sampler.hpp"
+#include "shrinkage/shrunk_search.hpp"
 
 namespace splinefast::bindings {
 namespace {
@@ -57,11 +59,13 @@ py::tuple score_any(const Array& x, const Array& y, const Weights& weights, doub
       run(threads, [&] { return score_candidates(rows, weight_unit, candidates, degree); }));
 }
 
+py::tuple tuple_of(const Model& model) {
+  return py::make_tuple(array_of(model.terms), model.fit.rss, model.fit.rank, model.df);
+}
+
 py::list list_of(const std::vector<Model>& models) {
   py::list result;
-  for (const Model& model : models) {
-    result.append(py::make_tuple(array_of(model.terms), model.fit.rss, model.fit.rank, model.df));
-  }
+  for (const Model& model : models) result.append(tuple_of(model));
   return result;
 }
 
@@ -87,14 +91,27 @@ class OwningSample {
     return py::make_tuple(list_of(result.models), result.is_exact);
   }
 
-  py::list search_automatic(double knot_penalty, double power_penalty, Index min_segment,
-                            Index predictors, Index count, bool is_randomised,
-                            py::handle progress) {
-    require(count > 0 && count <= 1000000 && knot_penalty >= 0 && power_penalty >= 0,
-            "a count or a penalty is out of range");
-    const AutomaticSearch options{knot_penalty, power_penalty, min_segment, predictors};
-    const auto search = is_randomised ? search_randomised : splinefast::search_automatic;
-    return list_of(call([&] { return search(sample_, options, count); }, progress));
+  py::list search_automatic(const AutomaticSearch& options, Index keep, py::handle progress) {
+    require(keep > 0, "at least one model must be kept");
+    return list_of(
+        call([&] { return splinefast::search_automatic(sample_, options, keep); }, progress));
+  }
+
+  py::list search_shrunk(const AutomaticSearch& options, const shrinkage::Prior& prior, Index count,
+                         py::handle progress) {
+    require(count > 0 && count <= 1000000, "the count of models is out of range");
+    const auto search = [&] {
+      return count > 1 ? shrinkage::sample_models(sample_, options, prior, count)
+                       : std::vector{shrinkage::search_shrunk(sample_, options, prior)};
+    };
+    py::list result;
+    for (const auto& [model, penalties] : call(search, progress)) {
+      py::list amounts;
+      for (const auto& own : penalties)
+        amounts.append(py::make_tuple(own.lines, own.chosen, own.exponent));
+      result.append(py::make_tuple(tuple_of(model), amounts));
+    }
+    return result;
   }
 
   py::list hidden_bulks(double excess) {
@@ -167,6 +184,17 @@ void bind_search(py::module_& module) {
       .def("terms", [](const Dictionary& self) {
         return array_of(self.terms(first_indices(self.first_response_column())));
       });
+  using Numbers = const Contiguous<double>&;
+  py::class_<AutomaticSearch>(module, "AutomaticSearch")
+      .def(py::init([](Numbers knot_penalties, Numbers power_penalties, Index min_segment) {
+        return AutomaticSearch{vector_of(knot_penalties), vector_of(power_penalties), min_segment};
+      }));
+  py::class_<shrinkage::Prior>(module, "Prior")
+      .def(py::init(
+          [](Numbers knot_chances, Numbers power_chances, Numbers spreads, Vector exponents) {
+            return shrinkage::Prior{vector_of(knot_chances), vector_of(power_chances),
+                                    vector_of(spreads), std::move(exponents)};
+          }));
   py::class_<OwningSample>(module, "Sample")
       .def(py::init<const Dictionary&, const Array&, const Array&, const Weights&, int>())
       .def_static("from_moments",
@@ -178,6 +206,7 @@ void bind_search(py::module_& module) {
       .def("search_fixed", &OwningSample::search_fixed)
       .def("search_automatic", &OwningSample::search_automatic)
       .def("hidden_bulks", &OwningSample::hidden_bulks)
+      .def("search_shrunk", &OwningSample::search_shrunk)
       .def("score", &OwningSample::score)
       .def("root", &OwningSample::root)
       .def("moments", &OwningSample::moments);

@@ -28,6 +28,29 @@ double score_entries(const EntryScan& arguments) {
   return -largest(-best);
 }
 
+double weigh_entries(const EntryScan& arguments, const double* odds, double least, Index freedom) {
+  const EntryScan scan = arguments;
+  // Smaller ratios give weights under 1e-100, which would only slow the arithmetic.
+  const double least_ratio = __builtin_pow(1e-200, 1.0 / freedom);
+  const int top_bit = 63 - __builtin_clzll(freedom);
+  Pack total{};
+  for (Index left = 0; left < scan.products.columns; left += lanes) {
+    const Pack loading = scan.loadings != nullptr ? load(scan.loadings + left) : Pack{};
+    const Pack residual = multiply_add(loading, loading, load(scan.residuals + left));
+    const Pack ratio = least / load(scan.scores + left);
+    const Pack base = maximum(ratio, broadcast(least_ratio));
+    Pack power = base;
+    for (int bit = top_bit - 1; bit >= 0; --bit) {
+      power *= (freedom >> bit) % 2 == 1 ? power * base : power;
+    }
+    const Pack weight =
+        ratio > least_ratio ? load(odds + left) * square_root(power / residual) : Pack{};
+    store(scan.scores + left, weight);
+    total += weight;
+  }
+  return sum(total);
+}
+
 void reflect(View factors, double intercept, const double* values, double* target) {
   const Index degree = factors.rows - 2;
   for (Index left = 0; left < factors.columns; left += lanes) {
@@ -43,6 +66,6 @@ void reflect(View factors, double intercept, const double* values, double* targe
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(ActiveSetKernels, score_entries, reflect)
+SPLINEFAST_EXPORT_KERNELS(ActiveSetKernels, score_entries, weigh_entries, reflect)
 
 }  // namespace splinefast

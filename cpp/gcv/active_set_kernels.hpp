@@ -25,6 +25,9 @@ struct EntryScan {
 struct ActiveSetKernels {
   // Fills in the score that each term's entry would give, and returns the least.
   double (*score_entries)(const EntryScan& scan);
+  // Turns those scores into odds × (least / score)^(freedom / 2) / √residual, and returns their
+  // sum.
+  double (*weigh_entries)(const EntryScan& scan, const double* odds, double least, Index freedom);
   // Combines values for the intercept and for an axis's columns into those for its reflected knots.
   // Each column of `factors` is one of Dictionary::reflected.
   void (*reflect)(View factors, double intercept, const double* values, double* target);

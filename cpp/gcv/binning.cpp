@@ -47,9 +47,15 @@ void Binning::assign_run(Index axis, Index position, Index count) {
   double* values = offsets_.row(axis) + position;
   Bin* bins = &bins_[axis * offsets_.columns + position];
   if (!kernels<DenseKernels>().all_finite(as_row(values, count))) throw NotFiniteError();
+  const double scale = dictionary_.axis(axis).scale;
+  if (dictionary_.axis(axis).knots.empty()) {
+    std::fill_n(bins, count, 1);
+    const double centre = dictionary_.axis(axis).centre;
+    for (Index row = 0; row < count; ++row) values[row] = (values[row] - centre) * scale;
+    return;
+  }
   kernels<MomentKernels>().find_bins(cuts.edges.data(), std::ssize(cuts.edges), values, count,
                                      bins);
-  const double scale = dictionary_.axis(axis).scale;
   for (Index row = 0; row < count; ++row) {
     values[row] = std::abs(values[row] - cuts.anchors[bins[row]]) * scale;
   }

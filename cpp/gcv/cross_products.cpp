@@ -1,5 +1,7 @@
 #include "gcv/cross_products.hpp"
 
+#include <numeric>
+
 #include "core/errors.hpp"
 
 namespace splinefast {
@@ -9,6 +11,8 @@ namespace {
 constexpr Index chunk_values = 1 << 22;
 // With this few predictors most will be wanted, and one batch threads better than many.
 constexpr Index few_predictors = 12;
+// Rows for each predictor under which reading them for every term is quicker than storing products.
+constexpr Index wide_rows = 3;
 constexpr Index slab_values = 1 << 22;
 
 }  // namespace
@@ -16,7 +20,10 @@ constexpr Index slab_values = 1 << 22;
 CrossProducts::CrossProducts(const Dictionary& dictionary, const Rows& rows)
     : dictionary_(dictionary),
       rows_(rows),
-      chunk_rows_(smaller(rows.x.rows, larger(chunk_values / dictionary.axes(), 1024))),
+      is_wide_(dictionary.predictors() > few_predictors &&
+               rows.x.rows < wide_rows * dictionary.predictors()),
+      chunk_rows_(is_wide_ ? rows.x.rows
+                           : smaller(rows.x.rows, larger(chunk_values / dictionary.axes(), 1024))),
       binning_(std::in_place, dictionary, chunk_rows_),
       tallies_(Matrix::zeros(2, dictionary.columns())),
       totals_(dictionary.columns()),
@@ -90,6 +97,69 @@ double CrossProducts::within_axis(Index first, Index second) const {
   const Index axis = dictionary_.term(first).predictor;
   const Index before = dictionary_.first_column(axis) - 1;
   return own_[axis](first - before, second - before);
+}
+
+void CrossProducts::project(const double* vector, double* target) const {
+  constexpr Index group = 64;
+  const Index groups = divide_up(dictionary_.axes(), group);
+  const double cycles = 2.0 * chunk_rows_ * dictionary_.axes() + 8.0 * dictionary_.columns();
+  parallel_for(groups, worker_count(groups, cycles), [&](Index task, int /*worker*/) {
+    Matrix scratch;
+    const Index end = smaller((task + 1) * group, dictionary_.axes());
+    for (Index axis = task * group; axis < end; ++axis) {
+      const View products = project({vector, chunk_rows_, 1, 1, 1}, axis, scratch);
+      std::copy_n(products.data, products.rows, target + dictionary_.first_column(axis));
+    }
+  });
+  target[0] = std::reduce(vector, vector + chunk_rows_);
+}
+
+MutableView CrossProducts::project(View vectors, Index axis, Matrix& scratch,
+                                   Index first_row) const {
+  AxisVectors work{binning_->axis(axis), dictionary_.degree(), vectors, nullptr, {}};
+  work.axis.bins += first_row;
+  work.axis.offsets += first_row;
+  const Index height = 1 + dictionary_.axis(axis).width();
+  const Index stride = vectors.columns == 1 ? 1 : round_up(vectors.columns, line_size);
+  const Index size = work.scratch_size() + height * stride;
+  if (scratch.columns < size) scratch = Matrix(1, size);
+  work.scratch = scratch.data;
+  work.products = {scratch.data + work.scratch_size(), height, vectors.columns, stride, 1};
+  const MutableView result = work.products.row_range(1, height - 1);
+  if (work.axis.knots > 0 || work.axis.powers > 1) {
+    kernels<MomentKernels>().project(work);
+  } else if (work.axis.powers == 1 && vectors.row_stride == 1) {
+    result(0, 0) = dot(work.axis.offsets, vectors.data, vectors.rows);
+  } else if (work.axis.powers == 1) {
+    multiply(as_row(work.axis.offsets, vectors.rows), vectors, result);
+  }
+  return result;
+}
+
+Matrix CrossProducts::project(Index count, const std::function<void(Index, MutableView)>& read) {
+  // A block stays in the second cache while every axis passes over it.
+  constexpr Index block_rows = 1024;
+  const std::scoped_lock lock(mutex_);
+  const Index axes = dictionary_.axes();
+  const int workers = worker_count(axes, 0.4 * rows_->x.rows * axes * count);
+  std::vector<Matrix> scratch(workers);
+  Matrix result = Matrix::zeros(dictionary_.columns(), count);
+  const Matrix block = Matrix::zeros(smaller(block_rows, chunk_rows_), count);
+  for (Index top = 0; top < rows_->x.rows; top += chunk_rows_) {
+    const Index height = smaller(chunk_rows_, rows_->x.rows - top);
+    if (rereads_rows()) binning_->assign(*rows_, top, height, {});
+    for (Index first = 0; first < height; first += block_rows) {
+      const MutableView vectors = block.row_range(0, smaller(block_rows, height - first));
+      read(top + first, vectors);
+      parallel_for(axes, workers, [&](Index axis, int worker) {
+        const View products = project(vectors, axis, scratch[worker], first);
+        for (Index row = 0; row < products.rows; ++row) {
+          add_scaled(1, products.row(row), result.row(dictionary_.first_column(axis) + row), count);
+        }
+      });
+    }
+  }
+  return result;
 }
 
 void CrossProducts::add_pair(Pair pair, Index top, Index count, Matrix& scratch) {

@@ -35,6 +35,18 @@ class CrossProducts {
   // Whether each call of prepare() reads all the rows again, and so should ask for several axes.
   bool rereads_rows() const { return rows_ && chunk_rows_ < rows_->x.rows; }
 
+  // Whether the rows are so few, beside the predictors, that a vector's products are better taken
+  // from them each time than an axis's are stored.
+  bool is_wide() const { return is_wide_; }
+  // If so, the products of a vector over the rows with every column. It carries its own weights.
+  void project(const double* vector, double* target) const;
+  // Likewise for the columns of `vectors` and one axis. The result, (the axis's columns, vectors),
+  // lies in the scratch. See AxisVectors for the padding.
+  MutableView project(View vectors, Index axis, Matrix& scratch, Index first_row = 0) const;
+  // The same for any number of rows and every axis, as (columns, count). The vectors must be
+  // centred, and `read(top, block)` fills in their values from that row on.
+  Matrix project(Index count, const std::function<void(Index, MutableView)>& read);
+
   // Products with every column, for the intercept, a response or a column of a prepared axis.
   const double* row(Index column) const;
   // Always available, for two columns that are each of one axis or the intercept.
@@ -56,6 +68,7 @@ class CrossProducts {
 
   const Dictionary& dictionary_;
   std::optional<Rows> rows_;
+  bool is_wide_ = false;
   Index chunk_rows_ = 0;
   std::optional<Binning> binning_;
   Matrix tallies_;

@@ -11,7 +11,8 @@ namespace splinefast {
 using Bin = std::uint16_t;
 
 // An axis cut at its knots and at its centre. A value's bin is the number of edges not above it,
-// and its offset is the scaled distance to the bin's edge on the side of the centre.
+// and its offset is the scaled distance to the bin's edge on the side of the centre. Without knots
+// all values are in bin 1, and their offsets are the first power itself.
 struct BinnedAxis {
   const Bin* bins;        // one per row
   const double* offsets;  // one per row
@@ -49,8 +50,25 @@ struct AxisPair {
   }
 };
 
+// Vectors over the rows, whose products with one axis's columns are wanted.
+struct AxisVectors {
+  // Vectors taken in one pass over the rows, so that their moments stay in the first cache.
+  static constexpr Index strip = 64;
+
+  BinnedAxis axis;
+  Index degree;
+  View vectors;     // (rows, vectors). The rows of several are padded to cache lines, with numbers.
+  double* scratch;  // on a cache line, with room for scratch_size() values
+  // (1 + the axis's columns, vectors), from the intercept on, and padded likewise.
+  MutableView products;
+
+  SPLINEFAST_INLINE Index order() const { return larger(degree, 1) + 1; }
+  SPLINEFAST_INLINE Index scratch_size() const { return axis.bin_count() * order() * strip; }
+};
+
 struct MomentKernels {
   void (*add_products)(const AxisPair& pair);
+  void (*project)(const AxisVectors& work);
   // Counts the edges not above each value. `bins` has room for a multiple of 8.
   void (*find_bins)(const double* edges, Index count, const double* x, Index size, Bin* bins);
 };

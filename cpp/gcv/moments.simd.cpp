@@ -116,6 +116,44 @@ void add_products(const AxisPair& arguments) {
   add_products_of_order<order, false>(pair);
 }
 
+// `Value` is a pack of vectors, or a double for one alone.
+template <int order, class Value>
+void project_as(const AxisVectors& work) {
+  constexpr Index width = sizeof(Value) / sizeof(double);
+  auto* table = reinterpret_cast<Value*>(work.scratch);  // (bin, pack, power)
+  for (Index left = 0; left < work.vectors.columns; left += AxisVectors::strip) {
+    const Index packs =
+        width == 1 ? 1 : divide_up(smaller(work.vectors.columns - left, AxisVectors::strip), width);
+    __builtin_memset(table, 0, work.axis.bin_count() * packs * order * sizeof(Value));
+    for (Index row = 0; row < work.vectors.rows; ++row) {
+      const auto* values = reinterpret_cast<const Value*>(work.vectors.row(row) + left);
+      const double offset = work.axis.offsets[row];
+      Value* cell = table + work.axis.bins[row] * packs * order;
+      for (Index pack = 0; pack < packs; ++pack, cell += order) {
+        Value moment = values[pack];
+        SPLINEFAST_UNROLL
+        for (int power = 0; power < order; ++power, moment *= offset) cell[power] += moment;
+      }
+    }
+    for (Index pack = 0; pack < packs; ++pack) {
+      fold<order>(work.axis, work.degree, table + pack * order, packs * order,
+                  [&](Index column, const Value& sum) {
+                    reinterpret_cast<Value*>(work.products.row(column) + left)[pack] = sum;
+                  });
+    }
+  }
+}
+
+template <int order = 2>
+void project(const AxisVectors& arguments) {
+  if constexpr (order < 6) {
+    if (arguments.order() > order) return project<order + 1>(arguments);
+  }
+  const AxisVectors work = arguments;
+  if (work.vectors.columns == 1) return project_as<order, double>(work);
+  project_as<order, Pack>(work);
+}
+
 // On grids of the usual size, comparing with every edge in vectors beats a binary search.
 void find_bins(const double* edges, Index count, const double* x, Index size, Bin* bins) {
   constexpr Index packs = 4;
@@ -145,6 +183,6 @@ void find_bins(const double* edges, Index count, const double* x, Index size, Bi
 
 }  // namespace
 
-SPLINEFAST_EXPORT_KERNELS(MomentKernels, add_products<>, find_bins)
+SPLINEFAST_EXPORT_KERNELS(MomentKernels, add_products<>, project<>, find_bins)
 
 }  // namespace splinefast

@@ -37,6 +37,7 @@ class Sample {
   const Dictionary& dictionary() const { return dictionary_; }
   Index rows() const { return count_; }
   bool has_rows() const { return rows_.has_value(); }
+  const Rows& data() const { return *rows_; }
   // Reads the rows on first use, which must not be from several threads at once.
   CrossProducts& products();
   Criterion criterion(double extra_df);

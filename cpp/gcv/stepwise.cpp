@@ -6,35 +6,54 @@ namespace {
 // Entries in a row that may fail to help. A bend often takes two or three terms, of which the first
 // alone gains little.
 constexpr Index patience = 4;
+constexpr int most_rounds = 8;
 
-bool improves(double score, double old) { return score < old * (1 - 100 * tie_tolerance); }
 bool has(const Indices& list, Index term) { return std::ranges::count(list, term) > 0; }
 
 }  // namespace
 
-void Stepwise::run(int most_rounds) {
-  const auto run_rounds = [&] {
-    for (int round = 0; round < most_rounds && run_round(); ++round) {
-    }
-  };
-  run_rounds();
+bool Stepwise::run(std::size_t most_terms) {
+  for (int round = 0; round < most_rounds; ++round) {
+    const double before = best_.score;
+    grow(most_terms);
+    if (best_.members.size() > most_terms) return false;
+    prune();
+    restore(best_.members);
+    polish();
+    if (!improves(best_.score, before)) break;
+  }
+  return true;
+}
 
+void Stepwise::try_pairs(std::span<const Neighbours> neighbours) {
+  const double before = best_.score;
   // Far values at both ends swamp all of a predictor's terms, so that none gains anything alone.
   // The rest of its values show once two terms have taken up those ends.
-  const double before = best_.score;
   for (const auto& ends : pool_.swamping_ends()) {
     restore(best_.members);
-    const std::size_t size = model_.members().size();
-    for (const Index term : ends) {
-      if (model_.may_enter(term)) model_.enter(term);
-    }
-    if (model_.members().size() == size) continue;
-    grow();
-    prune();
+    if (model_.is_promising(ends)) grow_from(ends);
+  }
+  // The difference of two correlated predictors can matter, and neither of them alone.
+  for (double last = infinity; improves(best_.score, last);) {
+    last = best_.score;
+    restore(best_.members);
+    if (const Neighbours* pair = model_.best_pair(neighbours)) grow_from(pair->columns);
   }
   if (!improves(best_.score, before)) return;
   restore(best_.members);
-  run_rounds();
+  run();
+}
+
+// Enters two terms, whatever they gain, and goes on from there.
+void Stepwise::grow_from(std::array<Index, 2> terms) {
+  const std::size_t size = model_.members().size();
+  for (const Index term : terms) {
+    if (model_.may_enter(term)) model_.enter(term);
+  }
+  if (model_.members().size() == size) return;
+  record();
+  grow();
+  prune();
 }
 
 // Returns whether this is the best model so far.
@@ -47,19 +66,9 @@ bool Stepwise::record() {
   return true;
 }
 
-// Returns whether it found a better model.
-bool Stepwise::run_round() {
-  const double before = best_.score;
-  grow();
-  prune();
-  restore(best_.members);
-  polish();
-  return improves(best_.score, before);
-}
-
 // Adds the best terms until several in a row have not helped.
-void Stepwise::grow() {
-  for (Index failures = 0; failures < patience;) {
+void Stepwise::grow(std::size_t most_terms) {
+  for (Index failures = 0; failures < patience && best_.members.size() <= most_terms;) {
     checkpoint();
     const Move move = model_.best_entry();
     if (move.term < 0) return;

@@ -5,7 +5,8 @@
 namespace splinefast {
 
 TermPool::TermPool(Sample& sample, Index min_segment)
-    : dictionary_(sample.dictionary()),
+    : sample_(sample),
+      dictionary_(sample.dictionary()),
       products_(sample.products()),
       columns_(first_indices(dictionary_.columns())) {
   for (const Index column : columns_)
@@ -43,6 +44,30 @@ Term TermPool::term(Index index) const {
   Term result = dictionary_.term(columns_[index]);
   if (index >= dictionary_.columns()) result.side = -result.side;
   return result;
+}
+
+double TermPool::within_axis(Index first, Index second) const {
+  const Combination left = combination(first);
+  const Combination right = combination(second);
+  double total = 0;
+  for (Index row = 0; row < left.size; ++row) {
+    for (Index column = 0; column < right.size; ++column) {
+      total += left.factors[row] * right.factors[column] *
+               products_.within_axis(left.columns[row], right.columns[column]);
+    }
+  }
+  return total;
+}
+
+Range TermPool::columns(Index axis) const {
+  const Index first = dictionary_.first_column(axis);
+  return {first, first + dictionary_.axis(axis).width()};
+}
+
+Range TermPool::reflections(Index axis) const {
+  if (axis >= dictionary_.predictors()) return {size(), size()};
+  const bool is_last = axis + 1 == dictionary_.predictors();
+  return {first_reflected_[axis], is_last ? size() : first_reflected_[axis + 1]};
 }
 
 Combination TermPool::combination(Index term) const {

@@ -12,6 +12,7 @@ class TermPool {
  public:
   TermPool(Sample& sample, Index min_segment);
 
+  Sample& sample() const { return sample_; }
   const Dictionary& dictionary() const { return dictionary_; }
   CrossProducts& products() const { return products_; }
   Index size() const { return std::ssize(columns_); }
@@ -28,6 +29,11 @@ class TermPool {
   }
   const Vector& squared_lengths() const { return squared_lengths_; }
 
+  // The product of two terms of one axis.
+  double within_axis(Index first, Index second) const;
+  // The terms of an axis that are columns, and those that are not.
+  Range columns(Index axis) const;
+  Range reflections(Index axis) const;
   Combination combination(Index term) const;
   // For each predictor whose tails both swamp its other values, the terms that face out from its
   // outermost knots.
@@ -43,6 +49,7 @@ class TermPool {
  private:
   Index facing(Index axis, Index knot, Index side) const;
 
+  Sample& sample_;
   const Dictionary& dictionary_;
   CrossProducts& products_;
   std::vector<Plan> plans_;  // by predictor

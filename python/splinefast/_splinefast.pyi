@@ -169,6 +169,16 @@ class Dictionary:
     ) -> None: ...
     def terms(self) -> Records: ...
 
+class AutomaticSearch:
+    def __init__(
+        self, knot_penalties: Array, power_penalties: Array, min_segment: int, /
+    ) -> None: ...
+
+class Prior:
+    def __init__(
+        self, knot_chances: Array, power_chances: Array, spreads: Array, exponents: list[float], /
+    ) -> None: ...
+
 class Sample:
     def __init__(
         self, dictionary: Dictionary, x: Array, y: Array, weights: Array | None, threads: int, /
@@ -195,16 +205,11 @@ class Sample:
         /,
     ) -> tuple[list[_Model], bool]: ...
     def search_automatic(
-        self,
-        knot_penalty: float,
-        power_penalty: float,
-        min_segment: int,
-        predictors: int,
-        count: int,
-        is_randomised: bool,
-        progress: _Progress,
-        /,
+        self, options: AutomaticSearch, keep: int, progress: _Progress, /
     ) -> list[_Model]: ...
+    def search_shrunk(
+        self, options: AutomaticSearch, prior: Prior, count: int, progress: _Progress, /
+    ) -> list[tuple[_Model, list[tuple[float, float, float]]]]: ...
     def hidden_bulks(self, excess: float, /) -> list[tuple[int, float, float]]: ...
     def score(self, knots: Array, per_predictor: int, /) -> tuple[Array, IntArray]: ...
     def root(self, terms: Records, growth_limit: float, /) -> tuple[Array, Array, float]: ...

@@ -40,7 +40,7 @@ class BiresponseSplineRegressor(SplineRegressor):
 
     Attributes
     ----------
-    knots_, degree_, coef_, intercept_, active_, gcv_, rss_, df_
+    knots_, degree_, coef_, intercept_, active_, chosen_, shrinkage_, gcv_, rss_, df_
         Those of `SplineRegressor`, with one entry for each response.
     covariance_ : (responses, responses), the Σ used
     coupled_ : (responses,)
@@ -63,6 +63,7 @@ class BiresponseSplineRegressor(SplineRegressor):
         linear: Any = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
+        shrinkage: str | int = "auto",
         n_average: int = 1,
         extrapolation: str = "bounded",
         progress: bool = False,
@@ -78,6 +79,7 @@ class BiresponseSplineRegressor(SplineRegressor):
             linear=linear,
             knot_penalty=knot_penalty,
             min_segment=min_segment,
+            shrinkage=shrinkage,
             n_average=n_average,
             extrapolation=extrapolation,
             progress=progress,
@@ -89,7 +91,9 @@ class BiresponseSplineRegressor(SplineRegressor):
 
     def _search(self, schema: Schema, source: Source, options: Options) -> Model[Splines]:
         covariance = _read_covariance(self.covariance, schema.responses.labels)
-        objective = Objective.read(self.knot_penalty, True, covariance, bool(self.iterate))
+        objective = Objective.read(
+            self.knot_penalty, True, covariance, bool(self.iterate), shrinkage=self.shrinkage
+        )
         solution = search_splines(source, schema.predictors, options, objective, self.share_knots)
         return spline_model(schema, solution, True)
 

@@ -11,8 +11,15 @@ from splinefast.data.schema import Schema
 from splinefast.data.source import Source
 from splinefast.estimators.streaming import StreamingRegressor
 from splinefast.fitting.linear import Lines, equivalent_rows, least_squares_fits
+<<<<<<< HEAD
 from splinefast.kernels.least_squares import Factorization
+=======
+from splinefast.fitting.objective import Objective
+from splinefast.kernels.least_squares import Factorization, as_rtol
+>>>>>>> 2d613d1 (WIP)
 from splinefast.model.model import Findings, Model
+from splinefast.search.plan import Options
+from splinefast.search.splines import search_splines
 from splinefast.storage.lazy import Lazy
 from splinefast.terms.axes import mean_and_spread
 
@@ -26,12 +33,18 @@ class ABSRegressor(StreamingRegressor):
     rtol : float, default 1e-13, or 2.4e-7 for a predictor in float32
         A predictor is dependent if the others explain all but this share of its length before
         centring. Raise it to find totals that are sums of parts only up to rounding.
+    shrinkage : 0 or "auto"
+        "auto" gives the model of `SplineRegressor` with lines alone: the predictors that stand out
+        are chosen, and all are shrunk by one estimated amount, unless the data favour the chosen
+        ones alone. It needs an intercept.
     n_threads : int, default the cores that the process is allowed
 
     Attributes
     ----------
     coef_, intercept_
         Of all the best fits, that with the shortest `coef_`.
+    shrinkage_, chosen_
+        As for `SplineRegressor`.
     rank_ : int
         Of the predictors, after centring if there is an intercept.
     dependent_ : (predictors,), whether each is a combination of others
@@ -47,16 +60,30 @@ class ABSRegressor(StreamingRegressor):
     _model_type = Model[Lines]
 
     def __init__(
-        self, *, fit_intercept: bool = True, rtol: float | None = None, n_threads: int | None = None
+        self,
+        *,
+        fit_intercept: bool = True,
+        rtol: float | None = None,
+        shrinkage: str | int = 0,
+        n_threads: int | None = None,
     ) -> None:
         self.fit_intercept = fit_intercept
         self.rtol = rtol
+        self.shrinkage = shrinkage
         self.n_threads = n_threads
 
     def _fit_source(self, schema: Schema, source: Source) -> Model[Lines]:
         (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
         first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
+<<<<<<< HEAD
         tolerance = source.rtol if self.rtol is None and source.rtol is not None else rtol
+=======
+        objective = Objective.read(None, shrinkage=self.shrinkage)
+        if objective.shrinks and not first:
+            raise ValueError(
+                "shrinkage='auto' needs fit_intercept=True"
+            )
+>>>>>>> 54b137c (Shrink every predictor's line by one estimated amount)
         factorization = Factorization(
             X,
             weights=weights,
@@ -74,21 +101,41 @@ class ABSRegressor(StreamingRegressor):
         else:
             lines = Lines(np.zeros(count), slopes, *np.zeros((2, len(slopes))))
             spreads = mean_and_spread(X, weights)[1]
+        rss, fits = fit.rss, None
+        shrunk = {"shrinkage_": like_y(np.zeros(len(slopes))), "chosen_": np.ones(count, bool)}
+        if objective.shrinks:
+            solution = search_splines(
+                source, schema.predictors, Options(linear=np.ones(count, bool)), objective
+            )
+            lines, rss, fits = (
+                Lines.of(solution.splines, lines.means),
+                solution.rss,
+                Lazy(solution.fits),
+            )
+            shrunk = {
+                "shrinkage_": like_y(solution.ridge_penalties),
+                "chosen_": solution.choices[0].inputs,
+            }
         with np.errstate(over="ignore"):
             tss = weight * response_spreads**2
         units = np.where(response_spreads > 0, response_spreads, np.inf)
-        standardized = slopes * spreads / units[:, None]
+        standardized = lines.slopes * spreads / units[:, None]
         attributes = {
             "rank_": fit.rank - first,
             "dependent_": fit.dependent[first:],
             "pivots_": fit.pivots[np.argsort(fit.order)][first:],
             "n_samples_": rows,
-            "rss_": like_y(fit.rss),
+            "rss_": like_y(rss),
             "tss_": like_y(tss),
             "standardized_coef_": like_y(standardized),
             "ranking_": like_y(np.argsort(-np.abs(standardized), axis=1, kind="stable")),
+            **shrunk,
         }
+<<<<<<< HEAD
         fits = Lazy(least_squares_fits, lines, root, tolerance, rows, fit.rank, fit.rss, tss)
+=======
+        fits = fits or Lazy(least_squares_fits, lines, root, rtol, rows, fit.rank, fit.rss, tss)
+>>>>>>> 54b137c (Shrink every predictor's line by one estimated amount)
         return Model(schema, lines, None, attributes, Findings(fits))
 
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:

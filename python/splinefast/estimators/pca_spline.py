@@ -22,8 +22,8 @@ from splinefast.model.of_splines import spline_model, two_stage_model
 from splinefast.report import model_plots
 from splinefast.report.equation import Equations, equations
 from splinefast.search import two_stage
-from splinefast.search.component_count import count_by_spline_gcv, scores_of
 from splinefast.search.plan import Options
+from splinefast.search.scores import ScoreSearch, judged_count
 from splinefast.search.splines import search_splines
 from splinefast.terms.spline import Spline
 
@@ -34,15 +34,17 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
     Parameters
     ----------
     n_components : "auto", a count, or a share of the variance between 0 and 1
-        "auto" chooses by GCV.
+        For "scores", "auto" keeps every component, shrunk, and searches for knots in the first 12.
+        If the data favour the chosen terms alone, it keeps the components up to the last of those.
+        For "two-stage" it chooses by GCV.
     method : "scores" or "two-stage"
         "scores" fits a `BiresponseSplineRegressor` to the component scores. "two-stage" is the form
         of Islamiyati et al. (2022): each component becomes a spline in its main predictors, and the
         responses are regressed on those. It describes components, and predicts no better than PCR.
     scale : bool, whether to divide the predictors by their standard deviations
-    degree, extrapolation, n_threads
+    degree, extrapolation, progress, n_threads
         As for `SplineRegressor`.
-    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, n_average, progress
+    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, shrinkage, n_average
         For "scores": as for `BiresponseSplineRegressor`, with the components as its predictors.
     loading_threshold : float from 0 to 1
         For "two-stage": a component keeps the predictors with at least this share of its largest
@@ -58,7 +60,8 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
     explained_variance_, explained_variance_ratio_ : (components,)
     loadings_ : (components, predictors), the components times their standard deviations
         With `scale=True`, these are the correlations of the scores with the predictors.
-    knots_, degree_, coef_, intercept_, active_, gcv_, rss_, df_, covariance_, coupled_
+    knots_, degree_, coef_, intercept_, active_, chosen_, shrinkage_, gcv_, rss_, df_,
+    covariance_, coupled_
         Those of `BiresponseSplineRegressor`, on the scores or on the fitted components.
     component_splines_ : for "two-stage", a `ComponentSpline` for each component
     composed_knots_, composed_coef_, composed_intercept_
@@ -79,6 +82,7 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         layout: str = "free",
         knot_penalty: float | None = None,
         min_segment: int | None = None,
+        shrinkage: str | int = "auto",
         n_average: int = 1,
         loading_threshold: float = 0.5,
         max_predictors: int = 12,
@@ -98,6 +102,7 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         self.layout = layout
         self.knot_penalty = knot_penalty
         self.min_segment = min_segment
+        self.shrinkage = shrinkage
         self.n_average = n_average
         self.loading_threshold = loading_threshold
         self.max_predictors = max_predictors
@@ -120,26 +125,30 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
 
     def _fit_source(self, schema: Schema, source: Source) -> Model[Splines]:
         is_staged = as_choice(self.method, "method", ("scores", "two-stage")) != "scores"
-        options, objective = self._options(), Objective.read(self.knot_penalty, True)
+        options, objective = (
+            self._options(),
+            Objective.read(self.knot_penalty, True, shrinkage=self.shrinkage),
+        )
         pca = components_of(source, bool(self.scale), self._threads)
-        pca = pca[: self._most_components(pca, source.shape[0])]
-        must_choose = isinstance(self.n_components, str) and len(pca) > 1
+        if is_automatic := isinstance(self.n_components, str):
+            as_choice(self.n_components, "n_components, if not a number,", ("auto",))
+        else:
+            pca = pca[: self._given_count(pca)]
         if is_staged:
             bounds = source.profile(np.empty(0)).bounds
+            pca = pca[: judged_count(source)] if is_automatic else pca
             each = self._component_splines(source, bounds, pca)
+            must_choose = is_automatic and len(pca) > 1
             stages = two_stage.best_stages(source, each) if must_choose else list(each)
             pca, inputs = pca[: len(stages)], two_stage.fitted_components(source, stages)
-            options, objective = Options(knots={}), Objective(is_joint=True)
+            solution = search_splines(
+                inputs, pca.columns, Options(knots={}), Objective(is_joint=True), False
+            )
         else:
-            if must_choose:
-                pca = pca[
-                    : count_by_spline_gcv(scores_of(source, pca, self._threads), options, objective)
-                ]
-            schema, inputs = schema.through(pca), scores_of(source, pca, self._threads)
-        solution = search_splines(
-            inputs, pca.columns, options, objective, self.share_knots and not is_staged
-        )
-        chosen = len(pca) if isinstance(self.n_components, str) else None
+            search = ScoreSearch(source, options, objective, self.share_knots, self._threads)
+            pca, solution = search.counting(pca) if is_automatic else (pca, search.on(pca))
+            schema = schema.through(pca)
+        chosen = len(pca) if is_automatic and not solution.ridge_penalties.any() else None
         loadings = pca.components * np.sqrt(pca.variances)[:, None]
         model = spline_model(schema, solution, True, chosen, loadings_=loadings)
         if is_staged:
@@ -161,12 +170,8 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
             described |= describe_splines(schema, stages.regressions)
         return described
 
-    def _most_components(self, pca: Projection, rows: int) -> int:
+    def _given_count(self, pca: Projection) -> int:
         wanted, rank = self.n_components, len(pca)
-        if isinstance(wanted, str):
-            as_choice(wanted, "n_components, if not a number,", ("auto",))
-            # Past a third of the rows, GCV has too little left to judge by.
-            return min(rank, max(rows // 3, 1))
         if isinstance(wanted, numbers.Real) and not isinstance(wanted, numbers.Integral):
             share = as_number(wanted, "n_components, as a share of the variance,", below=1)
             return min(rank, 1 + int(np.searchsorted(np.cumsum(pca.shares), share)))

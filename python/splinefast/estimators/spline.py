@@ -28,9 +28,13 @@ class SplineRegressor(AdditiveRegressor):
     degree : int from 0 to 5, or "auto" for the best of 0 to 3
     knots : a sequence for each predictor
         If given, there is no search.
+    shrinkage : "auto" or 0
+        With "auto", an automatic model also has every predictor's line, shrunk together by one
+        estimated amount, unless the data favour the chosen terms alone. 0 is plain least squares,
+        as fixed counts and given knots always are.
     n_average : int
-        If more than 1, the fit is the mean of this many randomised automatic searches. It predicts
-        better, and is still one spline, with more knots.
+        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
+        data make them. It predicts better, and is still one spline, with more knots.
     extrapolation : "bounded", "continue", "constant" or "error"
         Outside a predictor's training range, "bounded" follows the end slope for half that range
         and then holds. It goes further where a correlated predictor is out too, and less far on a
@@ -44,6 +48,9 @@ class SplineRegressor(AdditiveRegressor):
         Inside the training range, predictions are
         `intercept_ + truncated_basis(X, knots_, degree=degree_, intercept=False) @ coef_.T`.
     active_ : (predictors,), whether the model uses each
+    chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
+    shrinkage_ : for each response
+        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
     gcv_, rss_, df_ : for each response, in its units
     n_samples_ : the rows of positive weight
     """
@@ -60,6 +67,7 @@ class SplineRegressor(AdditiveRegressor):
         linear: Any = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
+        shrinkage: str | int = "auto",
         n_average: int = 1,
         extrapolation: str = "bounded",
         progress: bool = False,
@@ -74,6 +82,7 @@ class SplineRegressor(AdditiveRegressor):
         self.linear = linear
         self.knot_penalty = knot_penalty
         self.min_segment = min_segment
+        self.shrinkage = shrinkage
         self.n_average = n_average
         self.extrapolation = extrapolation
         self.progress = progress
@@ -103,7 +112,7 @@ class SplineRegressor(AdditiveRegressor):
         return self._search(schema, source, self._options())
 
     def _search(self, schema: Schema, source: Source, options: Options) -> Model[Splines]:
-        objective = Objective.read(self.knot_penalty)
+        objective = Objective.read(self.knot_penalty, shrinkage=self.shrinkage)
         return spline_model(
             schema, search_splines(source, schema.predictors, options, objective), False
         )

@@ -13,6 +13,7 @@ from splinefast.data.columns import Columns, as_degree, is_sequence
 from splinefast.data.source import Rows
 from splinefast.estimators.biresponse import BiresponseSplineRegressor
 from splinefast.estimators.spline import SplineRegressor
+from splinefast.fitting.design import Design
 from splinefast.fitting.objective import Objective
 from splinefast.fitting.splines import fit_splines, mixed_rss
 from splinefast.inference.leave_one_out import leave_one_out
@@ -85,7 +86,8 @@ def classic_study(
     options |= {"degree": degree, "weights": source.weights, "keep": keep, "n_threads": n_threads}
     found, notes = _search_counts(source, counts, options)
     sample = source.sample(axes)
-    unit_total = mixed_rss(sample.root(axes.basis()[:1]), slice(None), None)[0]
+    intercept = sample.root(axes.basis()[:1])
+    unit_total = mixed_rss(intercept, Design(intercept), None)[0]
     total = float(sample.mean_rss(np.array(unit_total / sample.weight_unit)))
     if combine and len(found) > 1 and knotted > 1:
         winners = [candidates.knots[0] for candidates in found.values()]

@@ -60,7 +60,7 @@ class Design:
         self._lengths[self._lengths == 0] = 1
         scales = (root.tolerances[columns] / least) ** 2
         self._solver = _splinefast.Solver(design / self._lengths, None, least, False, scales, 0)
-        self.rank = self._solver.rank()
+        self.rank: float = self._solver.rank()
 
     def solve(self, sides: Array) -> tuple[Array, Array]:
         """The coefficients, with the terms on the last axis, and the RSS."""
@@ -71,6 +71,16 @@ class Design:
     def vectors(self) -> Array:
         """(rows of the root, rank), orthonormal."""
         return self._solver.search_vectors(0)
+
+    @cached_property
+    def shares(self) -> Array:
+        """How much of y's part along each of the vectors the fit follows."""
+        return np.ones(self.vectors.shape[1])
+
+    @property
+    def on_rows(self) -> Array:
+        """(terms, rows of the root): the map from y to the coefficients."""
+        return self.factor @ self.vectors.T
 
     @cached_property
     def factor(self) -> Array:

@@ -66,10 +66,14 @@ class Fit:
     # Whether the residuals are orthogonal to the fit, so that sums of squares add up.
     is_projection: bool = True
     selection: Selection | None = None
+    # If every line is in the fit, shrunk: the inputs that have no chosen term besides.
+    only_shrunk: BoolArray | None = None
 
     def check(self) -> bool:
         shapes = self.factor.shape[:-1], self.linear.shape
-        return shapes == (self.spline.coefficients.shape, self.spline.bounds.shape[:1])
+        return shapes == (self.spline.coefficients.shape, self.spline.bounds.shape[:1]) and (
+            self.only_shrunk is None or self.only_shrunk.shape == self.linear.shape
+        )
 
     @property
     def gcv(self) -> float:

@@ -13,8 +13,9 @@ import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.data.root import Root
-from splinefast.fitting.design import Design
+from splinefast.fitting.design import Design, without_rows
 from splinefast.fitting.objective import Objective
+from splinefast.fitting.shrinkage import Placed
 from splinefast.kernels.least_squares import Factorization, solve_checked
 
 # A response is fitted alone if the others explain more than this share of its residual variance.
@@ -40,11 +41,9 @@ class JointFit:
     coupled: BoolArray  # which responses were weighted together
 
 
-def fit_jointly(
-    root: Root, places: Sequence[IntArray], rows: int, objective: Objective
-) -> JointFit:
-    """Fit response i on the terms `places[i]`. Any covariance is in the root's coordinates."""
-    designs = designs_of(root, places)
+def fit_jointly(root: Root, models: Sequence[Placed], rows: int, objective: Objective) -> JointFit:
+    """Fit response i on the terms `models[i]`. Any covariance is in the root's coordinates."""
+    designs, places = designs_of(root, models), [model.places for model in models]
     if is_shared := all(design is designs[0] for design in designs):
         coefficients = list(designs[0].solve(root.responses)[0])
     else:
@@ -57,11 +56,11 @@ def fit_jointly(
     return _weighted(fit, root, rows, objective) if objective.is_joint and not is_shared else fit
 
 
-def designs_of(root: Root, places: Sequence[IntArray]) -> list[Design]:
-    """Responses with the same terms share one."""
-    distinct = {own.tobytes(): own for own in places}
-    designs = {key: Design(root, own) for key, own in distinct.items()}
-    return [designs[own.tobytes()] for own in places]
+def designs_of(root: Root, models: Sequence[Placed]) -> list[Design]:
+    """Responses with the same terms and penalties share one."""
+    keys = [tuple(part is None or part.tobytes() for part in model) for model in models]
+    designs = {key: own.design(root) for key, own in dict(zip(keys, models, strict=True)).items()}
+    return [designs[key] for key in keys]
 
 
 def residuals(root: Root, places: Sequence[IntArray], coefficients: list[Array]) -> Array:
@@ -102,21 +101,24 @@ def _weighted(separate: JointFit, root: Root, rows: int, objective: Objective) -
 
 def error_maps(designs: list[Design], covariance: Array, coupled: BoolArray, on_rows: bool) -> Any:
     """Each response's covariance factor. If `on_rows`, those of several fits to one root add."""
-    maps = [own.factor @ own.vectors.T if on_rows else own.factor for own in designs]
+    maps = [own.on_rows if on_rows else own.factor for own in designs]
     if len(group := np.flatnonzero(coupled)):
         # The designs as one, for errors that are whitened and then stacked.
         mixing = whitening(correlation(covariance[np.ix_(group, group)])[0])
-        blocks = [
-            np.kron(row[:, None], designs[at].vectors)
-            for row, at in zip(mixing, group, strict=True)
-        ]
-        joint = Factorization(np.hstack(blocks))
+        roots = [np.sqrt(designs[at].shares) for at in group]
+        parts = zip(mixing, group, roots, strict=True)
+        stacked = np.hstack(
+            [np.kron(row[:, None], designs[at].vectors * root) for row, at, root in parts]
+        )
+        penalties = np.sqrt(1 - np.hstack(roots) ** 2)
+        joint = Factorization(np.vstack([stacked, np.diag(penalties)[penalties > 0]]))
         factor = joint.covariance_factor()
-        if on_rows:
-            factor = factor @ joint.search_vectors().T
-        parts = np.split(factor, np.cumsum([designs[at].rank for at in group])[:-1])
-        for index, part in zip(group, parts, strict=True):
-            maps[index] = designs[index].factor @ part
+        if on_rows or penalties.any():
+            factor = factor @ joint.search_vectors()[: len(stacked)].T
+            factor = factor if on_rows else without_rows(factor)
+        splits = np.split(factor, np.cumsum(list(map(len, roots)))[:-1])
+        for index, root, part in zip(group, roots, splits, strict=True):
+            maps[index] = designs[index].factor / root @ part
     return maps
 
 
@@ -157,12 +159,15 @@ def _coupled(covariance: Array, floor: Array | float, limit: float) -> BoolArray
 
 
 class _WeightedSystem:
-    """On orthonormal designs, which leave only Σ to condition the problem."""
+    """On orthonormal designs, which leave only Σ to condition the problem.
+
+    A vector that a shrunk fit follows by the share h is scaled by √h, and has the penalty 1 − h.
+    """
 
     def __init__(self, designs: list[Design], responses: Array) -> None:
-        self._designs = designs
-        self._owners = np.arange(len(designs)).repeat([design.rank for design in designs])
-        joined = np.concatenate([design.vectors for design in designs], axis=1)
+        self._designs, self._shares = designs, np.hstack([design.shares for design in designs])
+        self._owners = np.arange(len(designs)).repeat([len(own.shares) for own in designs])
+        joined = np.hstack([design.vectors for design in designs]) * np.sqrt(self._shares)
         self._overlaps, self._sides = joined.T @ joined, joined.T @ responses
 
     def solve(self, covariance: Array) -> list[Array]:
@@ -171,7 +176,8 @@ class _WeightedSystem:
         matrix, sizes = correlation(covariance)
         rows: Any = np.linalg.inv(matrix)[self._owners]
         system, sides = self._overlaps * rows[:, self._owners], np.vecdot(self._sides / sizes, rows)
-        solution = solve_checked(system, sides).x * sizes[self._owners]
+        system += np.diag(1 - self._shares)
+        solution = solve_checked(system, sides).x * sizes[self._owners] / np.sqrt(self._shares)
         return [
             design.solve(design.vectors @ solution[self._owners == index])[0]
             for index, design in enumerate(self._designs)

@@ -27,6 +27,13 @@ class Lines:
     levels: Array  # (responses,)
     intercepts: Array  # the values at x = 0
 
+    @classmethod
+    def of(cls, splines: list[Spline], means: Array) -> Lines:
+        """From splines that have only lines."""
+        values = np.array([spline.textbook_coefficients() for spline in splines])
+        levels = np.hstack([spline(means[None], "continue") for spline in splines])
+        return cls(means, values[:, 1:], levels, values[:, 0])
+
     def check(self) -> bool:
         shape = *self.levels.shape, *self.means.shape
         return self.slopes.shape == shape == (*self.intercepts.shape, len(self.means))

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import repeat
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from splinefast.fitting.design import Design, without_rows
 from splinefast.fitting.fit import Fit, Selection
 from splinefast.fitting.joint import error_maps, fit_jointly, residuals
 from splinefast.fitting.objective import Objective
+from splinefast.fitting.shrinkage import Amounts, Terms, place
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis
 from splinefast.terms.spline import Spline, with_reaches
@@ -27,8 +31,44 @@ class Choice:
     bounds: Array
     members: list[Basis]
     extra_df: float  # what GCV charges beyond the rank: the mean for the members
+    # For each member: those for the responses together, and then for each. Empty if it is plain.
+    amounts: Sequence[Sequence[Amounts]] = field(default=(), kw_only=True)
 
-    def selection(self, spline: Spline) -> Selection | None:
+    def by_response(self, count: int) -> list[Self]:
+        """For the responses that it was chosen for, each with its own amounts."""
+        if count == 1 or not any(self.amounts):
+            return [self] * count
+        return [
+            replace(self, amounts=[own[1 + at : 2 + at] for own in self.amounts])
+            for at in range(count)
+        ]
+
+    def narrowed(self, count: int) -> Self:
+        """On the first inputs, which must have all the terms."""
+        return replace(self, axes=self.axes.first(count), bounds=self.bounds[:count])
+
+    @property
+    def models(self) -> list[Terms]:
+        pairs = zip(self.members, self.amounts or repeat(()), strict=False)
+        return [Terms(self.axes, basis, *amounts[:1]) for basis, amounts in pairs]
+
+    @cached_property
+    def chosen(self) -> Basis:
+        """The terms of any member, without the shrunk lines."""
+        return Basis.union(self.members)[0]
+
+    @property
+    def inputs(self) -> BoolArray:
+        """Which have a chosen term."""
+        return self.chosen.sizes(len(self.bounds)) > 0
+
+    @property
+    def line_penalty(self) -> float:
+        """The harmonic mean of the members'. Infinite if none has the lines."""
+        total = sum(1 / amounts[0].lines for amounts in self.amounts if amounts)
+        return len(self.members) / total if total else np.inf
+
+    def selection(self) -> Selection | None:
         """What the response chose. Here the terms were given."""
         return None
 
@@ -55,6 +95,17 @@ class Solution:
     def charged_df(self) -> Array:
         return self.df + [choice.extra_df for choice in self.choices]
 
+    @property
+    def ridge_penalties(self) -> Array:
+        """For each response, that on lines of unit variance, or 0 if it has no shrunk lines."""
+        ones, each = self.root.design[:, 0], [choice.line_penalty for choice in self.choices]
+        return np.array([own * (ones @ ones) if own < np.inf else 0.0 for own in each])
+
+    def narrowed(self, count: int) -> Solution:
+        """On the first inputs, which must have all the terms."""
+        splines = [replace(own, bounds=own.bounds[:count]) for own in self.splines]
+        return replace(self, splines=splines, choices=[own.narrowed(count) for own in self.choices])
+
     def fits(self) -> list[Fit]:
         root, is_single = self.root, len(self.members) == 1
         ones, weight = root.design[:, 0], root.means()[1]
@@ -73,8 +124,11 @@ class Solution:
                 totals.item(at),
                 linear=(choice.axes.sizes == 0) & (choice.axes.powers <= 1),
                 extra_df=choice.extra_df,
-                is_projection=is_single and not self.coupled[at],
-                selection=choice.selection(spline),
+                is_projection=is_single and not self.coupled[at] and not any(choice.amounts),
+                selection=choice.selection(),
+                only_shrunk=spline.active() & ~choice.inputs
+                if choice.line_penalty < np.inf
+                else None,
             )
             for at, (spline, factor, choice) in enumerate(parts)
         ]
@@ -109,9 +163,9 @@ def fit_splines(source: Source, choices: Sequence[Choice], objective: Objective)
     centres, scales = source.responses.centres, source.responses.scales
     if objective.covariance is not None:
         objective = replace(objective, covariance=objective.covariance * scales * scales[:, None])
-    basis, places = Basis.union([own for choice in choices for own in choice.members])
+    basis, placed = place([own for choice in choices for own in choice.models], objective.spreads)
     root = source.root(choices[0].axes, basis)
-    fits = [fit_jointly(root, places[member::count], rows, objective) for member in range(count)]
+    fits = [fit_jointly(root, placed[member::count], rows, objective) for member in range(count)]
 
     fit = fits[0]
     if count > 1:
@@ -153,8 +207,7 @@ def fit_splines(source: Source, choices: Sequence[Choice], objective: Objective)
     )
 
 
-def mixed_rss(root: Root, columns: IntArray | slice, mixing: Array | None) -> tuple[float, int]:
-    """The rank of some terms, after the total RSS of the responses or of those times `mixing`."""
-    design = Design(root, columns)
+def mixed_rss(root: Root, design: Design, mixing: Array | None) -> tuple[float, float]:
+    """The total RSS of the responses, or of those times `mixing`, and the design's rank."""
     responses = root.responses if mixing is None else root.responses @ mixing
     return float(design.solve(responses)[1].sum()), design.rank

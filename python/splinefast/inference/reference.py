@@ -66,7 +66,7 @@ class Reference:
         points[linear | profile.is_polynomial(1)] = np.nan
         axes = Axes.of(profile, points, 1)
         self._bounds = profile.bounds
-        pilot, self._chosen = _pilot_terms(source, linear, degree)
+        pilot = _pilot_terms(source, linear, degree)
         curves = _curve_terms(source, pilot, linear)
         self._basis, (fixed, self._pilot, self._curves) = Basis.union([axes.basis(), pilot, curves])
         self._owners, self._linear = self._basis.groups, linear
@@ -137,7 +137,7 @@ class Reference:
         spline = Spline(self._basis[columns], coefficients, self._bounds, degree, means[columns])
         rss = (design.residuals(response) ** 2).sum() / scale / scale
         # A chosen term takes more from the residuals than its one degree of freedom.
-        rank = design.rank + min(self._chosen, (self._rows - design.rank) / 2)
+        rank = design.rank + min(len(self._pilot) - 1, (self._rows - design.rank) / 2)
         totals = self._rows, weight, rank, float(rss), np.nan
         fit = Fit(spline, design.factor, design.row_space, *totals, self._linear)
         # Three knots for every predictor would add this much to the mean leverage.
@@ -230,20 +230,14 @@ class Reference:
         return f_tail(np.where(before > 0, statistic, 0), df, residual_df)
 
 
-def _pilot_terms(source: Rows, linear: BoolArray, degree: int) -> tuple[Basis, int]:
-    """An automatic search whose terms must each beat the best that noise would offer.
-
-    Also counts the terms that it chose, which lines are not if it took them all.
-    """
+def _pilot_terms(source: Rows, linear: BoolArray, degree: int) -> Basis:
+    """An automatic search whose terms must each beat the best that noise would offer."""
     plan = SearchPlan.automatic(source, Objective(), linear=linear)
     searcher = Searcher(source, plan, plan.axes(source.profile(plan.shares), degree))
     # Under GCV a term enters once its F passes 2(1 + penalty), and the largest of m from noise is
     # about 2 log m. Neighbouring knots are so alike that a predictor's count as a handful.
-    penalty = np.log(source.shape[1])
-    found = searcher.automatic(penalties=(penalty + 2, penalty))[0]
-    knots = np.count_nonzero(found.basis.is_knot)
-    charged = found.df - found.rank - 2 * knots
-    return found.basis, round(charged / penalty) if penalty else len(found.basis) - 1
+    penalties = np.full(source.shape[1], np.log(source.shape[1]))
+    return searcher.automatic(penalties=(penalties + 2, penalties))[0].basis
 
 
 def _curve_terms(source: Rows, pilot: Basis, linear: BoolArray) -> Basis:

@@ -34,11 +34,14 @@ def bounded(fit: Fit, tests: Significance) -> Significance:
     def bound(p_values: Any, df: Any, factor: Any) -> Any:
         return np.where(df > 0, np.minimum(p_values * factor, 1), 1)[()]
 
+    df: Any = tests.predictor_df
+    if fit.only_shrunk is not None:
+        df = df * ~fit.only_shrunk  # the search left those out
     return replace(
         tests,
         method="bounded",
         p_value=bound(tests.p_value, tests.df, overall),
-        predictor_p_values=bound(tests.predictor_p_values, tests.predictor_df, each),
+        predictor_p_values=bound(tests.predictor_p_values, df, each),
         factors=each,
     )
 
@@ -81,7 +84,8 @@ def coefficient_tests(fit: Fit, factors: Array | None, owners: list[int], level:
 def _overall_test(fit: Fit) -> tuple[float, float]:
     """F and its numerator's degrees of freedom, for dropping every predictor."""
     explained, df = max(fit.tss - fit.rss, 0), fit.df - fit.has_intercept
-    if not fit.is_projection:
+    # Wald would count every shrunk line as a whole degree of freedom.
+    if not fit.is_projection and fit.only_shrunk is None:
         explained, df = _wald(fit, np.arange(1, len(fit.factor)))
     return ratio(explained if df else np.nan, df * fit.residual_variance), df
 

@@ -121,7 +121,7 @@ def search_knots(
     searcher = Searcher(source, plan, plan.axes(plan.profile(source), degree), progress=progress)
     models, exact = searcher.run(keep)
 
-    bases, totals, ranks, charges = zip(*models, strict=True)
+    bases, totals, ranks, charges, _ = zip(*models, strict=True)
     rss, df = searcher.sample.mean_rss(np.array(totals)), np.array(charges)
     knots = knots_of(bases, count)
     best = Candidates(knots, gcv_of(rss, df, rows), rss, np.array(ranks), df)

@@ -24,11 +24,14 @@ def spline_model(
 ) -> Model[Splines]:
     """`chosen` counts the components, if the responses chose how many. `more` are attributes."""
     df, like_y, count = solution.charged_df, schema.like_y, len(solution.members)
+    chosen_inputs = np.array([choice.inputs for choice in solution.choices])
     attributes = {
         "gcv_": like_y(gcv_of(solution.rss, df, solution.rows)),
         "rss_": like_y(solution.rss),
         "df_": like_y(df),
         "n_samples_": solution.rows,
+        "shrinkage_": like_y(solution.ridge_penalties),
+        "chosen_": like_y(chosen_inputs) if is_joint else chosen_inputs[0],
         **more,
     }
     if is_joint:
@@ -39,7 +42,7 @@ def spline_model(
     if is_joint and solution.coupled.any():
         coupled = ", ".join(np.compress(solution.coupled, schema.responses.labels))
         notes.append(f"Fitted together by weighted least squares: {coupled}.")
-    if notes:
+    if notes and not solution.ridge_penalties.any():
         notes[-1] += " F is Wald's, and not the ratio of the mean squares."
     plans = [getattr(choice, "plan", None) for choice in solution.choices]
     products = Lazy(solution.residual_products)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from splinefast._inputs import Array, as_choice, as_integer
+from splinefast._inputs import Array, BoolArray, as_choice, as_integer
 from splinefast.model.model import Model
 from splinefast.report.labels import rounded
 from splinefast.report.notation import LATEX, TEXT, Notation
@@ -23,6 +23,8 @@ from splinefast.terms.spline import Spline
 _MOST_CANCELLATION = 100
 # Records may add up to this many standard deviations before lost digits are counted.
 _FREE_SIZE = 40
+# Of many shrunk lines, this many are displayed.
+_BRIEF_LINES = 6
 
 
 class Piece(NamedTuple):
@@ -51,6 +53,10 @@ class Effect:
         return sum(abs(value) * reach**power for power, value in self.powers.items()) + sum(
             abs(value) * abs(upper - knot) ** self.degree for knot, value in self.knots.items()
         )
+
+    def rise(self) -> float:
+        """Of its line, over its range."""
+        return abs(self.powers.get(1, 0)) * (self.bounds[1] - self.bounds[0])
 
     def pieces(self) -> list[Piece]:
         polynomial = Polynomial([self.powers.get(power, 0) for power in range(self.degree + 2)])
@@ -84,10 +90,17 @@ class Formula:
     effects: list[Effect]
     digits: int
     spread: float
+    shrunk: int = 0  # how many effects, at the end and from the largest down, are only shrunk lines
 
     @classmethod
     def of(
-        cls, name: str, spline: Spline, names: Sequence[str], spread: float, digits: int
+        cls,
+        name: str,
+        spline: Spline,
+        names: Sequence[str],
+        spread: float,
+        digits: int,
+        only_shrunk: BoolArray | None = None,
     ) -> Formula:
         """With enough digits beyond `digits` to make up for cancellation between the terms.
 
@@ -95,7 +108,8 @@ class Formula:
         be far larger, so they are no measure of the error that rounding may cause.
         """
         intercept = float(spline.coefficients @ spline.means)
-        effects = []
+        effects: list[Effect] = []
+        lines: list[Effect] = []
         for index in np.flatnonzero(spline.active()).tolist():
             part = spline.part(index)
             lower, upper = part.bounds[0].tolist()
@@ -109,17 +123,22 @@ class Formula:
                 elif value:
                     powers[power] = value
             if powers or knots:
-                effects.append(
+                (lines if only_shrunk is not None and only_shrunk[index] else effects).append(
                     Effect(names[index], (lower, upper), centre, part.degree, powers, knots)
                 )
+        effects += sorted(lines, key=Effect.rise, reverse=True)
         size: float = abs(intercept) + sum(effect.size() for effect in effects)
         lost = int(math.log10(max(size / spread / _FREE_SIZE, 1))) if spread else 0
-        return cls(name, intercept, effects, min(digits + lost, 17), spread)
+        return cls(name, intercept, effects, min(digits + lost, 17), spread, len(lines))
 
-    def truncated(self, notation: Notation) -> list[str]:
+    @property
+    def chosen(self) -> list[Effect]:
+        return self.effects[: len(self.effects) - self.shrunk]
+
+    def truncated(self, notation: Notation, is_brief: bool) -> list[str]:
         """The lines of the truncated form."""
         terms = [(self.intercept, "")]
-        for effect in self.effects:
+        for effect in self.chosen:
             terms += [
                 (value, notation.power(effect.name, effect.centre, power))
                 for power, value in effect.powers.items()
@@ -133,17 +152,34 @@ class Formula:
                 )
                 for knot, value in effect.knots.items()
             ]
-        return notation.equation(notation.name(self.name), notation.signed(terms, self.digits))
+        return notation.equation(
+            notation.name(self.name),
+            notation.signed(terms, self.digits),
+            self._shrunk_lines(notation, is_brief),
+        )
 
-    def segmented(self, notation: Notation) -> list[str]:
+    def segmented(self, notation: Notation, is_brief: bool) -> list[str]:
         """The lines of the sum of the terms, and then of each term case by case."""
-        calls = [notation.call(index, effect.name) for index, effect in enumerate(self.effects, 1)]
+        calls = [notation.call(index, effect.name) for index, effect in enumerate(self.chosen, 1)]
         terms = notation.signed([(self.intercept, "")], self.digits) + [f"+ {c}" for c in calls]
-        lines = notation.equation(notation.name(self.name), terms)
-        for call, effect in zip(calls, self.effects, strict=True):
+        lines = notation.equation(
+            notation.name(self.name), terms, self._shrunk_lines(notation, is_brief)
+        )
+        for call, effect in zip(calls, self.chosen, strict=True):
             cases = [self.case(effect, piece, notation) for piece in effect.pieces()]
             lines += notation.cases(call, cases)
         return lines
+
+    def _shrunk_lines(self, notation: Notation, is_brief: bool) -> list[str]:
+        terms = [
+            (effect.powers[1], notation.power(effect.name, effect.centre, 1))
+            for effect in self.effects[len(self.chosen) :]
+        ]
+        written = notation.signed([(0, ""), *terms], self.digits)[1:]
+        if not is_brief or len(written) <= 2 * _BRIEF_LINES:
+            return written
+        rest = f"{len(written) - _BRIEF_LINES} smaller shrunk lines, which .text has"
+        return [*written[:_BRIEF_LINES], f"+ {notation.remark(rest)}"]
 
     def case(self, effect: Effect, piece: Piece, notation: Notation) -> tuple[str, str]:
         """A piece's polynomial, and where it holds."""
@@ -174,7 +210,10 @@ def _centre(lower: float, upper: float, degree: int) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Equations(StoredRecord):
-    """Prints as text in a terminal, and is typeset in a notebook."""
+    """Prints as text in a terminal, and is typeset in a notebook.
+
+    Those show only the largest of many shrunk lines. `text` and `latex` have them all.
+    """
 
     formulas: list[Formula]
     is_segmented: bool
@@ -209,15 +248,15 @@ class Equations(StoredRecord):
         """The segments as a pandas data frame."""
         return self.segments.to_frame()
 
-    def _written(self, notation: Notation) -> str:
+    def _written(self, notation: Notation, is_brief: bool = False) -> str:
         write = Formula.segmented if self.is_segmented else Formula.truncated
-        return notation.document([write(formula, notation) for formula in self.formulas])
+        return notation.document([write(formula, notation, is_brief) for formula in self.formulas])
 
     def __repr__(self) -> str:
-        return self.text
+        return self._written(TEXT, is_brief=True)
 
     def _repr_latex_(self) -> str:
-        return f"$${self.latex}$$"
+        return f"$${self._written(LATEX, is_brief=True)}$$"
 
 
 def equations(model: Model[Any], form: str, digits: int, by_stage: bool = False) -> Equations:
@@ -226,7 +265,7 @@ def equations(model: Model[Any], form: str, digits: int, by_stage: bool = False)
     digits, schema = as_integer(digits, "digits", 1, 17), model.schema
     fits, inputs = model.tabulated if by_stage else (model.fits, schema.input_columns)
     formulas = [
-        Formula.of(name, fit.spline, inputs.labels, fit.spread, digits)
+        Formula.of(name, fit.spline, inputs.labels, fit.spread, digits, fit.only_shrunk)
         for name, fit in zip(schema.responses.labels, fits, strict=True)
     ]
     if by_stage:

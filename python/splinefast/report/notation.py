@@ -62,9 +62,15 @@ class Notation:
             written.append(sign + self.number(abs(value), digits) + product)
         return written
 
-    def equation(self, left: str, terms: Sequence[str]) -> list[str]:
+    def remark(self, text: str) -> str:
+        return f"[{text}]"
+
+    def equation(self, left: str, *runs: Sequence[str]) -> list[str]:
+        """Each run of terms starts a line."""
         step = self.terms_per_line
-        first, *rest = (" ".join(terms[at : at + step]) for at in range(0, len(terms), step))
+        first, *rest = (
+            " ".join(run[at : at + step]) for run in runs for at in range(0, len(run), step)
+        )
         return self.aligned(left, first, rest)
 
     def aligned(self, left: str, first: str, rest: Sequence[str]) -> list[str]:
@@ -105,6 +111,9 @@ class Latex(Notation):
 
     def positive_part(self, difference: str) -> str:
         return f"({difference})_+"
+
+    def remark(self, text: str) -> str:
+        return self.name(super().remark(text))
 
     def call(self, index: int, name: str) -> str:
         return f"f_{{{index}}}({self.name(name)})"

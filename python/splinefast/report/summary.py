@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, BoolArray
+from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.fitting.fit import Fit
 from splinefast.fitting.linear import Lines
 from splinefast.inference.distributions import ratio
@@ -27,6 +27,12 @@ _METHOD_NOTES = {
     "bounded": "The p-values allow for the choice of the {} by Bonferroni's bound, which is "
     "conservative. For sharper tests, give the model its rows with restore_rows(X, y).",
 }
+_SHRUNK_NOTE = (
+    "Every line is in the model, shrunk toward 0 by one estimated amount, and the rank is the "
+    "effective one. Correlated predictors share their effects, so a shrunk slope can be far "
+    "from 0 for a predictor that has none. The p-value beside it is that of the predictor."
+)
+_LISTED_LINES = 10
 _JACKKNIFE_NOTE = (
     "Partial least squares uses more degrees of freedom than its rank. Its standard errors come "
     "from a jackknife on the rows."
@@ -49,6 +55,8 @@ class Summary(Report):
     sse, sst, r2, adjusted_r2, gcv
     mse, residual_variance : SSE / n and SSE / (n − rank)
     coefficients, anova, predictors, statistics : Table
+    shrunk : (1 + columns,), whether each is only a shrunk line. None if the model has no such lines
+    shrunk_lines : a Table of those, from the largest change over a predictor's range down
     """
 
     model: str
@@ -80,9 +88,17 @@ class Summary(Report):
     mse: float
     residual_variance: float
     notes: list[str]
+    shrunk: BoolArray | None = None
+    shrunk_lines: Table | None = None
 
     @property
     def coefficients(self) -> Table:
+        if self.shrunk is None:
+            return self._coefficients(np.flatnonzero(self.used))
+        order = np.argsort(self.shrunk, kind="stable")
+        return self._coefficients(order[self.used[order]])
+
+    def _coefficients(self, rows: IntArray) -> Table:
         columns = {
             "term": np.array(self.terms, dtype=object),
             "estimate": self.coef,
@@ -95,7 +111,9 @@ class Summary(Report):
             title += f", with {100 * self.level:g}% intervals"
         if not self.estimable[self.used].all():
             columns["note"] = np.where(self.estimable, "", "not estimable")
-        return Table(title, {name: values[self.used] for name, values in columns.items()})
+        elif self.shrunk is not None and self.shrunk[rows].any():
+            columns["note"] = np.where(self.shrunk, "shrunk", "")
+        return Table(title, {name: values[rows] for name, values in columns.items()})
 
     @property
     def anova(self) -> Table:
@@ -134,7 +152,14 @@ class Summary(Report):
         return self.coefficients.to_frame()
 
     def _parts(self) -> list[Table | str]:
-        return [self.statistics, self.anova, self.predictors, self.coefficients, *self.notes]
+        if (lines := self.shrunk_lines) is None or self.shrunk is None:
+            return [self.statistics, self.anova, self.predictors, self.coefficients, *self.notes]
+        chosen = self.predictors.rows(~np.isin(self.predictors["predictor"], lines["predictor"]))
+        title = f"The {_LISTED_LINES} largest of {len(lines)} shrunk lines"
+        if len(lines) > _LISTED_LINES:
+            lines = replace(lines.rows(slice(_LISTED_LINES)), title=title)
+        tables = chosen, self._coefficients(np.flatnonzero(self.used & ~self.shrunk)), lines
+        return [self.statistics, self.anova, *filter(len, tables), *self.notes]
 
 
 def summarise(model: Model[Any], title: str, is_classical: bool, level: float) -> Any:
@@ -186,7 +211,15 @@ def _summary(
         tests = undefined(tests)
         notes = [*notes, "The response is constant, so there is nothing to test."]
     columns = fit.spline.textbook_columns()
-    each = coefficient_tests(fit, tests.factors, [index for index, _, _ in columns], level)
+    owners = [index for index, _, _ in columns]
+    each = coefficient_tests(fit, tests.factors, owners, level)
+    if fit.only_shrunk is not None:
+        each["shrunk"] = shrunk = np.append(False, fit.only_shrunk[owners]) & each["used"]
+        for name in ("t_values", "p_values", "lower", "upper"):
+            each[name][shrunk] = np.nan
+        each["shrunk_lines"] = _shrunk_lines(
+            fit, fit.only_shrunk.nonzero()[0], each["coef"][shrunk], tests, names
+        )
     unexplained = fit.rss / fit.tss if fit.tss > 0 else np.nan
     total_df = fit.rows - fit.has_intercept
     # Without a valid count of degrees of freedom, nothing that needs one is given.
@@ -224,6 +257,19 @@ def _summary(
     )
 
 
+def _shrunk_lines(
+    fit: Fit, inputs: IntArray, slopes: Array, tests: Significance, names: list[str]
+) -> Table:
+    changes = slopes * np.ptp(fit.spline.bounds[inputs], axis=1)
+    columns = {
+        "predictor": np.array(names, dtype=object)[inputs],
+        "slope": slopes,
+        "over_range": changes,
+        "p_value": tests.predictor_p_values[inputs],
+    }
+    return Table("Shrunk lines", columns).rows(np.argsort(-np.abs(changes), kind="stable"))
+
+
 def _defined(columns: dict[str, Any]) -> dict[str, Any]:
     """Without the columns that have no entry, other than the p-values."""
     return {
@@ -244,6 +290,8 @@ def _notes(fit: Fit, tests: Significance, used: BoolArray, estimable: BoolArray)
                 f"Standard errors are conditional on the {subject}. The coefficients' p-values and "
                 "intervals are widened for the alternatives, unlike those of tests='classical'."
             )
+    if fit.only_shrunk is not None:
+        notes.append(_SHRUNK_NOTE)
     if not tests.holds_every_line:
         notes.append(
             "There are too few rows to test a predictor given all the others. Its test assumes "

@@ -53,6 +53,12 @@ class Table(Stored):
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
+    def rows(self, chosen: Any) -> Table:
+        """Some of them: a slice, positions or a mask."""
+        return Table(
+            self.title, {name: np.asarray(own)[chosen] for name, own in self.columns.items()}
+        )
+
     def to_frame(self) -> Any:
         """A pandas data frame, indexed by the first column."""
         import pandas

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,7 @@ from scipy import special
 from splinefast._inputs import Array, as_choice, as_integer
 from splinefast.data.columns import Columns, as_degree
 from splinefast.data.source import Source
+from splinefast.fitting.design import Design
 from splinefast.fitting.fit import Selection
 from splinefast.fitting.objective import EXACT, Objective
 from splinefast.fitting.splines import Choice, mixed_rss
@@ -19,7 +20,6 @@ from splinefast.search.searcher import Searcher
 from splinefast.terms.axes import Axes
 from splinefast.terms.grids import without_slivers
 from splinefast.terms.profile import Profile
-from splinefast.terms.spline import Spline
 
 # Of those that tie, the first wins.
 _AUTOMATIC_DEGREES = (1, 0, 2, 3)
@@ -35,9 +35,12 @@ class Searched(Choice):
     plan: SearchPlan | None  # None if the knots were given
     chose_degree: bool
 
-    def selection(self, spline: Spline) -> Selection | None:
+    def narrowed(self, count: int) -> Self:
+        return replace(super().narrowed(count), plan=self.plan and self.plan.narrowed(count))
+
+    def selection(self) -> Selection | None:
         """Counts the models of this size that the search could have returned."""
-        axes, plan, basis = self.axes, self.plan, spline.basis
+        axes, plan, basis = self.axes, self.plan, self.chosen
         log_each, log_models, chosen = np.zeros(len(axes.powers)), 0.0, 0.0
         if plan is not None and plan.counts is None:
             # Knots face either way. The factors k(k + 1) share out a test's level among all sizes.
@@ -90,20 +93,30 @@ class Chooser:
             axes = plan.axes(profile, degree)
             searcher = Searcher(self._source, plan, axes, mixing, options.progress)
             try:
-                found = searcher.run()[0][0]
+                found = searcher.best()
             except ValueError:
                 if best is None:
                     raise
                 continue  # a higher degree has more columns than the rows allow
+            if is_automatic:
+                [found] = searcher.refitted([found])
             score = EXACT.gcv(found.rss, found.df, rows) if is_automatic else 0
             if best is None or EXACT.beats(score, least):
                 best, least = (searcher, found), score
         assert best is not None
         searcher, found = best
-        models = searcher.randomised(count) if count > 1 else [found]
+        models = searcher.drawn(count) if count > 1 else [found]
         members = [model.basis for model in models]
         extra_df = sum(model.df - model.rank for model in models) / count
-        return Searched(searcher.sample.axes, profile.bounds, members, extra_df, plan, is_automatic)
+        return Searched(
+            searcher.sample.axes,
+            profile.bounds,
+            members,
+            extra_df,
+            plan,
+            is_automatic,
+            amounts=[model.amounts for model in models],
+        )
 
     def _profile(self, plan: SearchPlan | None) -> Profile:
         """Computed once for each grid."""
@@ -130,7 +143,7 @@ class Chooser:
 
         def score(axes: Axes) -> float:
             root = self._source.root(axes, axes.basis())
-            rss, rank = mixed_rss(root, slice(None), mixing)
+            rss, rank = mixed_rss(root, Design(root), mixing)
             return EXACT.gcv(rss * rows / root.means()[1], rank + extra_df, rows)
 
         axes = tried[EXACT.best(np.array(list(map(score, tried)))) if len(tried) > 1 else 0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -120,6 +120,17 @@ class SearchPlan:
         rows, count, _ = source.shape
         return cls.read(Columns(count), rows, Options(**options), objective)
 
+    def narrowed(self, count: int) -> SearchPlan:
+        """An automatic plan, for the first predictors."""
+        spreads = None if self.objective.spreads is None else self.objective.spreads[:count]
+        return replace(
+            self,
+            objective=replace(self.objective, spreads=spreads),
+            linear=self.linear[:count],
+            points=None if self.points is None else self.points[:count],
+            own_shares=[own for own in self.own_shares if own[0] < count],
+        )
+
     def profile(self, source: Source) -> Profile:
         """The source's profile, with this plan's quantiles."""
         return source.profile(
@@ -176,7 +187,7 @@ def _default_shares(counts: IntArray | None, rows: int, predictors: int) -> Arra
 def _automatic_shares(rows: int, predictors: int) -> Array:
     """An even grid that grows with the rows, and halves its way into the tails."""
     # Cross-products grow with the square of all the grids together.
-    most = min(50, max(2200 // predictors, 20))
+    most = min(50, max(2200 // predictors, 10))
     even = even_shares(min(rows - 1, most, max(20, int(1.5 * rows ** (1 / 3)))))
     outermost = rows / (len(even) + 1) / safe_segment(rows, predictors)
     halvings = min(6, int(math.log2(max(outermost, 1))))

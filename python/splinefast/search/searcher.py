@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
-from splinefast._splinefast import gcv_of
+from splinefast._splinefast import AutomaticSearch, gcv_of
 from splinefast.data.sample import Sample
 from splinefast.data.source import Rows, Source
 from splinefast.fitting.objective import EXACT
+from splinefast.fitting.shrinkage import Amounts, Terms, place
 from splinefast.fitting.splines import mixed_rss
 from splinefast.search.plan import SearchPlan
 from splinefast.terms.axes import Axes
@@ -26,8 +28,13 @@ class Found(NamedTuple):
 
     basis: Basis
     rss: float
-    rank: int
+    rank: float
     df: float
+    # For the responses together, and then for each. Empty for plain least squares.
+    amounts: tuple[Amounts, ...] = ()
+
+    def terms(self, axes: Axes) -> Terms:
+        return Terms(axes, self.basis, *self.amounts[:1])
 
 
 class Searcher:
@@ -77,39 +84,51 @@ class Searcher:
             return models, exact
         return self._better(models, search(self._tamed)[0], self._tamed), False
 
-    def automatic(
-        self,
-        keep: int = 1,
-        *,
-        leading: int | None = None,
-        penalties: tuple[float, float] | None = None,
-    ) -> list[Found]:
-        """The best models on the `leading` predictors. See `Objective.automatic_penalties`."""
-        models = self._stepwise(self.sample, keep, False, leading, penalties)
-        if self._tamed is None:
-            return models
-        others = self._stepwise(self._tamed, keep, False, leading, penalties)
-        return self._better(models, others, self._tamed)
+    def best(self) -> Found:
+        """The model for an estimator. If the search is automatic, its fit is only rough."""
+        if self._plan.counts is not None:
+            return self.fixed(self._plan.counts)[0][0]
+        return self._steadier(partial(self._shrunk, count=1))[0]
 
-    def randomised(self, count: int) -> list[Found]:
-        """After `automatic`: the winners of that many randomised searches, with rough fits."""
-        return self._stepwise(self._steadiest, count, True, None, None)
+    def drawn(self, count: int) -> list[Found]:
+        """After `best`: that many models from the posterior, with rough fits."""
+        return self._shrunk(self._steadiest, count)
 
-    def _stepwise(
-        self,
-        sample: Sample,
-        count: int,
-        is_randomised: bool,
-        leading: int | None,
-        penalties: tuple[float, float] | None,
-    ) -> list[Found]:
-        predictors = leading or len(self._plan.linear)
-        penalties = penalties or self._plan.objective.automatic_penalties(predictors)
+    def automatic(self, keep: int = 1, penalties: tuple[Array, Array] | None = None) -> list[Found]:
+        """The best models by plain least squares. See `Objective.automatic_penalties`."""
+
+        def search(sample: Sample) -> list[Found]:
+            with _progress_bar(self._progress) as report:
+                models = sample.native.search_automatic(self._options(penalties), keep, report)
+            return self._named(models, sample)
+
+        return self._steadier(search)
+
+    def _shrunk(self, sample: Sample, count: int) -> list[Found]:
+        objective = self._plan.objective
+        if sample is not self.sample:
+            # Penalties are relative to the terms' variances, which the stand-in does not share.
+            objective = replace(objective, shrinks=False)
+        prior = objective.prior(len(self._plan.linear))
         with _progress_bar(self._progress) as report:
-            models = sample.native.search_automatic(
-                *penalties, self._plan.min_segment, predictors, count, is_randomised, report
-            )
+            found = sample.native.search_shrunk(self._options(), prior, count, report)
+        models = [
+            (*model, tuple(map(Amounts._make, own)) * objective.shrinks) for model, own in found
+        ]
         return self._named(models, sample)
+
+    def _options(self, penalties: tuple[Array, Array] | None = None) -> AutomaticSearch:
+        penalties = penalties or self._plan.objective.automatic_penalties(len(self._plan.linear))
+        return AutomaticSearch(*penalties, self._plan.min_segment)
+
+    def _steadier(self, search: Callable[[Sample], list[Found]]) -> list[Found]:
+        """A search's models, or those that it finds on the stand-in if they are better."""
+        models = search(self.sample)
+        return (
+            models
+            if self._tamed is None
+            else self._better(models, search(self._tamed), self._tamed)
+        )
 
     def _named(self, models: list[Any], sample: Sample) -> list[Found]:
         """With the real terms."""
@@ -121,7 +140,7 @@ class Searcher:
 
     def _better(self, models: list[Found], others: list[Found], tamed: Sample) -> list[Found]:
         """The plain search's models or the stand-in's, by their GCV on the real rows."""
-        plain, *others = self._refitted([models[0], *others])
+        plain, *others = self.refitted([models[0], *others])
         scores = [gcv_of(model.rss, model.df, self.sample.rows) for model in (plain, *others)]
         # Of equals the stand-in's is the steadier, as less of it was decided by rounding.
         if EXACT.beats(scores[0], scores[1]):
@@ -137,14 +156,15 @@ class Searcher:
         source = self._source.tamed(compression)
         return None if source is None else source.sample(compression.axes(axes), self._mixing)
 
-    def _refitted(self, models: list[Found]) -> list[Found]:
-        """On the real rows."""
-        basis, places = Basis.union([model.basis for model in models])
-        root, refitted = self._source.root(self.sample.axes, basis), []
-        for model, own in zip(models, places, strict=True):
-            rss, rank = mixed_rss(root, own, self._mixing)
-            rss /= self.sample.weight_unit
-            refitted.append(Found(model.basis, rss, rank, model.df - model.rank + rank))
+    def refitted(self, models: list[Found]) -> list[Found]:
+        """Exactly, on the real rows."""
+        axes = self.sample.axes
+        basis, placed = place([model.terms(axes) for model in models], self._plan.objective.spreads)
+        root, refitted = self._source.root(axes, basis), []
+        for model, own in zip(models, placed, strict=True):
+            rss, rank = mixed_rss(root, own.design(root), self._mixing)
+            df = model.df - model.rank + rank
+            refitted.append(model._replace(rss=rss / self.sample.weight_unit, rank=rank, df=df))
         return refitted
 
 

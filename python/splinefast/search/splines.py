@@ -40,14 +40,14 @@ def search_splines(
             raise ValueError(f"{name} is given for {len(value)} responses, but y has {count}")
 
     if not objective.is_joint or (count == 1 and not listed):
-        choices = [chooser.choose(options)] * count
+        choices = chooser.choose(options).by_response(count)
     elif share_knots:
         # Σ is fixed across the candidates: estimated for each, it would make GCV a constant.
         sigma, scales = objective.covariance, source.responses.scales
         if sigma is None:
             first = chooser.choose(options._replace(n_average=1))
             sigma = fit_splines(
-                source, [first] * count, replace(objective, is_joint=False)
+                source, first.by_response(count), replace(objective, is_joint=False)
             ).covariance
         choices = [
             chooser.choose(options, search_whitening(sigma * scales * scales[:, None]))

@@ -14,9 +14,10 @@ from splinefast._splinefast import gcv_of
 from splinefast.data.schema import Projection
 from splinefast.data.source import Source
 from splinefast.fitting.fit import Fit
+from splinefast.fitting.linear import centred_root
 from splinefast.fitting.objective import SCREENED, Objective
 from splinefast.fitting.splines import Choice, fit_splines
-from splinefast.search.component_count import linear_gcv
+from splinefast.kernels.least_squares import solve_checked
 from splinefast.storage.state import StoredRecord
 from splinefast.terms.axes import Axes
 from splinefast.terms.basis import Basis
@@ -124,7 +125,7 @@ def best_stages(source: Source, stages: Iterable[ComponentSpline]) -> list[Compo
     best, least = 1, np.inf
     for stage in stages:
         taken.append(stage)
-        if SCREENED.beats(score := linear_gcv(fitted_components(source, taken)), least):
+        if SCREENED.beats(score := _linear_gcv(fitted_components(source, taken)), least):
             best, least = len(taken), score
         if len(taken) >= best + _PATIENCE:
             break
@@ -189,3 +190,11 @@ def _descend(
         if not scores.min() < score:
             return counts, gcv, mse
         counts, score = moves[SCREENED.best(scores)], scores.min()
+
+
+def _linear_gcv(source: Source) -> float:
+    """The GCV of linear regression, for the responses at unit variance."""
+    rows, count, _ = source.shape
+    _, root, weight = centred_root(source)
+    fit = solve_checked(root[:, :count], root[:, count:] * source.responses.scales)
+    return SCREENED.gcv(fit.rss.sum() * rows / weight, 1 + fit.rank, rows)

@@ -79,6 +79,17 @@ class Axes:
         """The intercept and every column."""
         return Basis(self.dictionary(Coordinates(np.zeros(1), np.ones(1))).terms())
 
+    def first(self, count: int) -> Axes:
+        """Those of the first predictors."""
+        own = Coordinates(self.coordinates.centres[:count], self.coordinates.scales[:count])
+        return Axes(own, self.powers[:count], self.points[:count], self.degree)
+
+    def lines(self) -> Basis:
+        """The intercept and every first power."""
+        inputs, own = np.flatnonzero(self.powers), self.coordinates
+        lines = Basis.lines(inputs, own.centres[inputs])
+        return lines.replaced(scale=np.append(1, own.scales[inputs]))
+
     def holds(self, basis: Basis) -> bool:
         """Whether each term is one of the columns, or a knot's column facing the other way."""
         return set(basis.columns()) <= set(self.basis().columns())

@@ -22,6 +22,7 @@ from splinefast.data.source import Rows
 from splinefast.fitting.joint import designs_of
 from splinefast.fitting.linear import Lines, least_squares_fits
 from splinefast.fitting.objective import Objective
+from splinefast.fitting.shrinkage import Placed
 from splinefast.fitting.splines import Solution
 from splinefast.model.model import Findings, Model
 from splinefast.model.of_components import component_findings
@@ -178,7 +179,10 @@ def _solution(old: Any, degree: Any) -> Solution:
         root,
         Coordinates(**vars(old.responses)),
         old.places,
-        [(places[at::count], designs_of(root, places[at::count])) for at in range(count)],
+        [
+            (places[at::count], designs_of(root, list(map(Placed, places[at::count]))))
+            for at in range(count)
+        ],
     )
 
 
