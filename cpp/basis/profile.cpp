@@ -83,7 +83,7 @@ Index count_distinct(std::span<const double> values, double tolerance) {
 // The order statistics that some quantiles need, for any column of one length.
 class Describer {
  public:
-  Describer(Index rows, Vector probabilities) {
+  Describer(Index rows, Vector probabilities, bool skips_gaps) : skips_gaps_(skips_gaps) {
     probabilities.insert(probabilities.begin(), 0.5);
     probabilities.insert(probabilities.end(), {0.1, 0.9});
     positions_.reserve(probabilities.size());
@@ -125,7 +125,9 @@ class Describer {
       const double value = found[below];
       const double rise = below + 1 < std::ssize(found) ? found[below + 1] - value : infinity;
       double& quantile = profile[median_entry + place];
-      if (share > 0 && rise > tolerance) {
+      if (share > 0 && rise > tolerance && skips_gaps_ && is_wide_gap(found, place)) {
+        quantile = found[share < 0.5 ? below : below + 1];
+      } else if (share > 0 && rise > tolerance) {
         quantile = value + share * rise;
       } else if (below == 0 || value - found[below - 1] > tolerance) {
         quantile = value;
@@ -147,15 +149,26 @@ class Describer {
     double share;
   };
 
+  // Whether the gap that a quantile is in makes up most of the way between its two neighbours.
+  bool is_wide_gap(const Vector& found, Index place) const {
+    if (place == 0) return false;
+    const bool is_last = place + 3 == std::ssize(positions_);
+    const double before = place > 1 ? found[positions_[place - 1].below] : found.front();
+    const double after = is_last ? found.back() : found[positions_[place + 1].below];
+    const Index below = positions_[place].below;
+    return found[below + 1] - found[below] > 0.75 * (after - before);
+  }
+
+  bool skips_gaps_;
   std::vector<Position> positions_;
   Indices ranks_;
 };
 
 }  // namespace
 
-void profile_columns(View x, const Vector& probabilities, MutableView profiles) {
+void profile_columns(View x, const Vector& probabilities, MutableView profiles, bool skips_gaps) {
   require(x.rows > 0, "there are no rows");
-  const Describer describer(x.rows, probabilities);
+  const Describer describer(x.rows, probabilities, skips_gaps);
   // Several columns share the cost of reading a row from memory, but need room.
   const Index room = x.rows * x.columns > (1 << 22) ? 1 << 22 : 1 << 16;
   const Index width = std::clamp<Index>(room / x.rows, 1, line_size);

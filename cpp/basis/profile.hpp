@@ -18,7 +18,9 @@ enum : Index {
 
 // Fills a row of `profiles` for each column of the finite x. Quantiles interpolate linearly between
 // order statistics. Among values that differ by rounding a quantile is the least, so that no knot
-// divides them.
-void profile_columns(View x, const Vector& probabilities, MutableView profiles);
+// divides them. With `skips_gaps` the probabilities increase, and a quantile in a wide gap, where a
+// knot could make a peak that no row supports, moves to the nearer value.
+void profile_columns(View x, const Vector& probabilities, MutableView profiles,
+                     bool skips_gaps = false);
 
 }  // namespace splinefast

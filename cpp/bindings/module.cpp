@@ -9,6 +9,7 @@ void bind_components(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_huang(py::module_& module);
 void bind_least_squares(py::module_& module);
+void bind_refine(py::module_& module);
 void bind_search(py::module_& module);
 
 namespace {
@@ -41,5 +42,6 @@ PYBIND11_MODULE(_splinefast, module) {
   bind_grids(module);
   bind_huang(module);
   bind_least_squares(module);
+  bind_refine(module);
   bind_search(module);
 }

@@ -62,16 +62,20 @@ Combination Dictionary::reflected(Index column) const {
   return result;
 }
 
-Combination Dictionary::combination(const Term& term) const {
+bool Dictionary::holds(const Term& term) const {
   const Axis& axis = axes_[term.predictor];
+  if (term.side == 0) return term.power <= axis.powers;
+  return term.power == degree_ && std::ranges::binary_search(axis.knots, term.origin);
+}
+
+Combination Dictionary::combination(const Term& term) const {
+  require(holds(term), "a term is not in the dictionary");
+  const Vector& knots = axes_[term.predictor].knots;
   Index column = term.power > 0 ? offsets_[term.predictor] + term.power - 1 : 0;
-  bool is_present = term.power <= axis.powers;
   if (term.side != 0) {
-    const auto knot = std::ranges::lower_bound(axis.knots, term.origin);
-    column = first_knot_column(term.predictor) + (knot - axis.knots.begin());
-    is_present = term.power == degree_ && knot != axis.knots.end() && *knot == term.origin;
+    column = first_knot_column(term.predictor) +
+             (std::ranges::lower_bound(knots, term.origin) - knots.begin());
   }
-  require(is_present, "a term is not in the dictionary");
   if (term.side != terms_[column].side) return reflected(column);
   Combination result;
   result.add(column, 1);

@@ -50,7 +50,8 @@ class Dictionary {
 
   // A knot's truncated power that faces the other way: itself, then the powers downwards.
   Combination reflected(Index column) const;
-  // The term must be a column or the reflection of one.
+  // Whether the term is a column or the reflection of one, as it must be for a combination.
+  bool holds(const Term& term) const;
   Combination combination(const Term& term) const;
 
  private:

@@ -106,7 +106,37 @@ class Solver:
     def lengths(self) -> Array: ...
     def root(self) -> Array: ...
 
-def profile_columns(x: Array, probabilities: Array, threads: int, /) -> Array: ...
+def cut_at_values(terms: Records, x: Array, threads: int, /) -> list[Array]: ...
+def cut_between(terms: Records, grids: Array, profiles: Array, count: int, /) -> list[Array]: ...
+def tally_cells(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    terms: Records,
+    coefficients: Array,
+    degree: int,
+    edges: list[Array],
+    threads: int,
+    /,
+) -> tuple[Array, float]: ...
+def propose_knots(
+    terms: Records,
+    degree: int,
+    edges: list[Array],
+    cells: Array,
+    centres: Array,
+    profiles: Array,
+    min_segment: int,
+    is_automatic: bool,
+    knot_penalty: float,
+    power_penalty: float,
+    rss: float,
+    room: float,
+    most: int,
+    threads: int,
+    /,
+) -> tuple[Records, float]: ...
+def profile_columns(x: Array, probabilities: Array, skips_gaps: bool, threads: int, /) -> Array: ...
 def place_grids(profiles: Array, shares: Array, is_uniform: bool, degree: int, /) -> Array: ...
 def without_slivers(profiles: Array, points: Array, degree: int, /) -> Array: ...
 def as_grids(vectors: list[Array], /) -> Array: ...

@@ -1,7 +1,7 @@
 """A table that is read a chunk at a time, in memory that does not grow with the rows.
 
-It is read once for the ranges and a sample of rows, once for the moments, and once more if the
-chosen model is too ill conditioned to be fitted from those.
+docs/scale.md lists the readings. The first keeps a sample of the rows, and if that is all of them,
+the readings after the moments are made on it.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,14 +19,13 @@ from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.moments import Moments
 from splinefast.data.root import Root
 from splinefast.data.sample import Sample
-from splinefast.data.source import RowMap, Rows, is_blank
+from splinefast.data.source import Result, RowMap, Rows, is_blank
 from splinefast.data.survey import Survey
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis
 from splinefast.terms.profile import Profile, profile_of
 from splinefast.terms.taming import Compression, weight_cap
 
-Result = TypeVar("Result")
 # Takes describe(index, X, y, weights) and merge(first, second), and returns the total.
 Reduction: TypeAlias = Callable[[Callable[..., Any], Callable[[Any, Any], Any]], Any]
 
@@ -91,16 +90,17 @@ class Chunks:
     """A table whose rows are visited by a reduction."""
 
     def __init__(self, reduction: Reduction, threads: int, maps: tuple[RowMap, ...] = ()) -> None:
-        self._reduction, self._threads, self._maps = reduction, threads, maps
+        self._reduction, self.threads, self._maps = reduction, threads, maps
         self._cap: float | None = None
         self._moments: Moments | None = None
         self._searched: Sample | None = None
         self._rows: int | None = None
+        self._last_root: tuple[Basis, Root] | None = None
 
-    def _total(
+    def total(
         self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        task = _Task(describe, self._maps, self._cap, self._threads or None)
+        task = _Task(describe, self._maps, self._cap, self.threads or None)
         rows, total = self._reduction(task, partial(_merge_present, merge)) or (0, None)
         if self._rows not in (None, rows):
             raise ValueError(
@@ -114,7 +114,7 @@ class Chunks:
 
     @cached_property
     def _survey(self) -> Survey:
-        return self._total(Survey.of, operator.add)
+        return self.total(Survey.of, operator.add)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -124,39 +124,65 @@ class Chunks:
     def responses(self) -> Coordinates:
         return Coordinates.standard(self._survey.means, self._survey.spreads)
 
+<<<<<<< ours
     @property
     def rtol(self) -> Array | None:
         return self._survey.rtol
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+=======
+    @cached_property
+    def in_memory(self) -> Rows | None:
+>>>>>>> theirs
         survey = self._survey
-        inner = profile_of(survey.sampled, probabilities, self._threads, spread_ties)
+        if survey.responses is None:
+            return None
+        rows = Rows(survey.sampled, survey.responses, survey.sampled_weights, self.threads)
+        rows.responses = self.responses
+        return rows
+
+    def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
+        survey = self._survey
+        inner = profile_of(survey.sampled, probabilities, self.threads, **adjustments)
         if len(survey.sampled) == survey.rows:
+<<<<<<< ours
             return inner.with_rtol(self.rtol)
         whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
         return inner.with_ranges_of(whole).with_rtol(self.rtol)
+=======
+            return inner
+        whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self.threads)
+        return inner.with_ranges_of(whole)
+>>>>>>> theirs
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if self._moments is None or not self._moments.axes.includes(axes):
             self._moments = self._searched = None
             describe = partial(_moments_of, axes, self.responses, self._survey.extremes.T)
-            self._moments = self._total(describe, operator.add)
-        sample = self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+            self._moments = self.total(describe, operator.add)
+        sample = self._moments.expressed_in(axes, self.responses).sample(mixing, self.threads)
         self._searched = sample if mixing is None else None
         return sample
 
     def root(self, axes: Axes, basis: Basis) -> Root:
+        if self._last_root is None or self._last_root[0] is not basis:
+            self._last_root = basis, self._root(axes, basis)
+        return self._last_root[1]
+
+    def _root(self, axes: Axes, basis: Basis) -> Root:
         if self._moments is not None and self._moments.axes.has_terms(basis):
             sample = self._searched
             if sample is None or sample.axes is not axes:
-                sample = self._moments.sample(None, self._threads)
+                sample = self._moments.sample(None, self.threads)
             root = sample.root(basis)
             if root.tolerances[0] == DEFAULT_RTOL:
                 return root
-        return self._total(partial(_root_of, axes, self.responses, basis), operator.add)
+        if self.in_memory is not None:
+            return self.in_memory.root(axes, basis)
+        return self.total(partial(_root_of, axes, self.responses, basis), operator.add)
 
     def mapped(self, function: RowMap) -> Chunks:
-        mapped = Chunks(self._reduction, self._threads, (*self._maps, function))
+        mapped = Chunks(self._reduction, self.threads, (*self._maps, function))
         mapped._rows = self._rows
         return mapped
 
@@ -167,4 +193,5 @@ class Chunks:
             return None
         source = self.mapped(compression)
         source._cap, source._survey = cap, survey
+        source.in_memory = self.in_memory and self.in_memory.tamed(compression)
         return source

@@ -27,6 +27,7 @@ from splinefast.terms.taming import Compression
 _MOST_COLUMNS = 16_000
 # Past this, far values can make a poor candidate look perfect. See `taming`.
 _MOST_EXCESS = 1e7
+_NEEDS_ROWS = "this model needs the rows, and not only their moments: use fit_chunks"
 _LACKING = "the options ask for a knot or a power that is not in the moments' grid"
 
 
@@ -223,22 +224,28 @@ def _few(columns: dict[int, Array]) -> dict[int, Array]:
 class MomentSource:
     """A table of which only the moments are known."""
 
+    in_memory = None
+
     def __init__(self, moments: Moments, threads: int) -> None:
         if not moments.rows:
             raise ValueError("the moments are empty: they have no row of positive weight")
-        self._moments, self._threads = moments, threads
+        self._moments, self.threads = moments, threads
         self.responses = moments.standardising()
         self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
 
+<<<<<<< ours
     @property
     def rtol(self) -> Array | None:
         return self._moments.axes.rtol
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+=======
+    def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
+>>>>>>> theirs
         return self._moments.profile()
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
-        sample = self._moments.expressed_in(axes, self.responses).sample(mixing, self._threads)
+        sample = self._moments.expressed_in(axes, self.responses).sample(mixing, self.threads)
         for index, _, _ in sample.native.hidden_bulks(_MOST_EXCESS)[:1]:
             label = Columns(self.shape[1], self._moments.predictor_names).label(index)
             raise ValueError(
@@ -254,7 +261,10 @@ class MomentSource:
         return self.sample(every).root(basis)
 
     def mapped(self, function: Any) -> MomentSource:
-        raise TypeError("this model needs the rows, and not only their moments: use fit_chunks")
+        raise TypeError(_NEEDS_ROWS)
+
+    def total(self, describe: Any, merge: Any) -> Any:
+        raise TypeError(_NEEDS_ROWS)
 
     def tamed(self, compression: Compression) -> None:
         return None

@@ -31,6 +31,10 @@ class Root:
         count = len(self.tolerances)
         return Root(rows[:, :count], rows[:, count:], self.tolerances)
 
+    def mixed(self, mixing: Array | None) -> Array:
+        """The responses, times the matrix if there is one."""
+        return self.responses if mixing is None else self.responses @ mixing
+
     def means(self) -> tuple[Array, float]:
         """The terms' weighted means, and the total weight."""
         sums = self.design[:, 0] @ self.design

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -26,12 +26,15 @@ from splinefast.terms.basis import Basis
 from splinefast.terms.profile import Profile, profile_of
 from splinefast.terms.taming import Compression, weight_cap
 
+Result = TypeVar("Result")
 # Gives new predictors and responses for some rows.
 RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class Source(Protocol):
     """Finite predictors and responses, with positive weights."""
+
+    threads: int
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -42,10 +45,22 @@ class Source(Protocol):
         """The coordinates that standardise the responses."""
 
     @property
+<<<<<<< ours
     def rtol(self) -> Array | None:
         """The tolerances that the predictors' dtypes call for. See `coarse_rtol`."""
 
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
+=======
+    def in_memory(self) -> Rows | None:
+        """The same rows, if they are all at hand."""
+
+    def total(
+        self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """One reading: describes each chunk, given its index, and merges the descriptions."""
+
+    def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
+>>>>>>> theirs
         """The predictors' ranges, and these quantiles. See `profile_of`."""
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
@@ -79,6 +94,7 @@ class Rows:
         self.weight_unit = 1.0 if weights is None else float(weights.max())
         self.unit_weights = None if weights is None else weights / self.weight_unit
         self._searched: Sample | None = None
+        self._last_root: tuple[Basis, Root] | None = None
 
     @classmethod
     def read(cls, X: Data, y: Data, weights: Data, n_threads: int | None) -> Rows:
@@ -95,8 +111,22 @@ class Rows:
     def responses(self) -> Coordinates:
         return Coordinates.standard(*mean_and_spread(self.Y, self.weights))
 
+<<<<<<< ours
     def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
         return profile_of(self.X, probabilities, self.threads, spread_ties).with_rtol(self.rtol)
+=======
+    @property
+    def in_memory(self) -> Rows:
+        return self
+
+    def total(
+        self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return describe(self, 0)
+
+    def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
+        return profile_of(self.X, probabilities, self.threads, **adjustments)
+>>>>>>> theirs
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if mixing is None:
@@ -114,10 +144,13 @@ class Rows:
         return Sample(native, axes, responses, len(self.X), self.weight_unit)
 
     def root(self, axes: Axes, basis: Basis) -> Root:
-        # The last search may have left cross-products that save reading the rows.
-        if self._searched is not None and self._searched.axes is axes:
-            return self._searched.root(basis)
-        return self.sample_in(axes, self.responses).root(basis)
+        if self._last_root is None or self._last_root[0] is not basis:
+            # The last search may have left cross-products that save reading the rows.
+            sample = self._searched
+            if sample is None or sample.axes is not axes:
+                sample = self.sample_in(axes, self.responses)
+            self._last_root = basis, sample.root(basis)
+        return self._last_root[1]
 
     def mapped(self, function: RowMap) -> Rows:
         return Rows(*function(self.X, self.Y), self.weights, self.threads)

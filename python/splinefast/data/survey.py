@@ -28,7 +28,11 @@ class Survey:
     sampled: Array
     sampled_weights: Array
     priorities: Array  # of the sampled rows; the lowest of all are a uniform sample
+<<<<<<< ours
     rtol: Array | None
+=======
+    responses: Array | None  # for as long as every row is sampled
+>>>>>>> theirs
 
     @classmethod
     def of(cls, source: Rows, index: int) -> Survey:
@@ -47,7 +51,11 @@ class Survey:
             source.X[kept],
             weights[kept],
             priorities[kept],
+<<<<<<< ours
             source.rtol,
+=======
+            _joined([source.Y], len(kept) == rows),
+>>>>>>> theirs
         )
 
     def __add__(self, other: Survey) -> Survey:
@@ -75,8 +83,18 @@ class Survey:
             sampled,
             weights,
             priorities,
+<<<<<<< ours
             coarser(self.rtol, other.rtol),
+=======
+            _joined([self.responses, other.responses], len(kept) == self.rows + other.rows),
+>>>>>>> theirs
         )
+
+
+def _joined(parts: list[Array | None], is_whole: bool) -> Array | None:
+    present = [part for part in parts if part is not None]
+    is_small = sum(part.size for part in present) <= _SAMPLED_VALUES
+    return np.vstack(present) if is_whole and is_small and len(present) == len(parts) else None
 
 
 def _lowest(priorities: Array, width: int) -> IntArray:

@@ -23,15 +23,19 @@ class SplineRegressor(AdditiveRegressor):
 
     Parameters
     ----------
-    n_knots, grid, spacing, layout, linear, knot_penalty, min_segment, progress, n_threads
+    n_knots, grid, spacing, layout, linear, knot_penalty, min_segment, refine, progress, n_threads
         As for `search_knots`.
     degree : int from 0 to 5, or "auto" for the best of 0 to 3
     knots : a sequence for each predictor
+<<<<<<< ours
         If given, there is no search.
     shrinkage : "auto" or 0
         With "auto", an automatic model also has every predictor's line, shrunk together by one
         estimated amount, unless the data favour the chosen terms alone. 0 is plain least squares,
         as fixed counts and given knots always are.
+=======
+        If given, there is no search. With `refine=True` they are where refinement starts.
+>>>>>>> theirs
     n_average : int
         If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
         data make them. It predicts better, and is still one spline, with more knots.
@@ -67,7 +71,11 @@ class SplineRegressor(AdditiveRegressor):
         linear: Any = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
+<<<<<<< ours
         shrinkage: str | int = "auto",
+=======
+        refine: bool | None = None,
+>>>>>>> theirs
         n_average: int = 1,
         extrapolation: str = "bounded",
         progress: bool = False,
@@ -82,7 +90,11 @@ class SplineRegressor(AdditiveRegressor):
         self.linear = linear
         self.knot_penalty = knot_penalty
         self.min_segment = min_segment
+<<<<<<< ours
         self.shrinkage = shrinkage
+=======
+        self.refine = refine
+>>>>>>> theirs
         self.n_average = n_average
         self.extrapolation = extrapolation
         self.progress = progress
@@ -94,6 +106,10 @@ class SplineRegressor(AdditiveRegressor):
             raise TypeError(f"moments must be a Moments, not {type(moments).__name__}")
         if set(np.ravel(self.degree).tolist()) != {degree := moments.axes.degree}:
             raise ValueError(f"degree is {self.degree!r}, but the moments have {degree}")
+        if self.refine:
+            raise ValueError(
+                "refine=True needs the rows, and not only their moments: use fit_chunks"
+            )
         source, grid = MomentSource(moments, self._threads), self.grid
         schema = Schema.of(moments.predictor_names, source.shape[1])
         schema = schema.with_responses(

@@ -23,8 +23,8 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
     Parameters
     ----------
     n_knots : an integer, or one for each predictor
-        Tied and boundary knots are dropped. Above degree 0, a predictor with at most degree + 1
-        distinct values gets none.
+        Tied and boundary knots are dropped. If that leaves none, they are spread over the distinct
+        values. A predictor with at most degree + 1 of those gets none.
     knots : a sequence for each predictor, used in place of `n_knots`
     degree : int, 0 to 5
     spacing : "quantile" or "uniform"
@@ -82,10 +82,11 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
             profile = profile_of(part, even_shares(count), self._threads)
             points = grid_points(profile, self.spacing, even_shares(count), degree)
             points[profile.is_polynomial(degree)] = np.nan
-            if degree == 0 and count:
-                # Without a step, a predictor whose quantiles all tie would vanish.
-                is_lost = np.isnan(points).all(axis=1) & (profile.distinct > 1)
-                points[is_lost, 0] = profile.bounds[is_lost, 1]
+            # Where a pile at an end has taken every quantile, the other values get them.
+            is_lost = np.isnan(points).all(axis=1) & ~profile.is_polynomial(degree)
+            if count and is_lost.any():
+                profile = profile_of(part[:, is_lost], even_shares(count), spread_ties=True)
+                points[is_lost] = grid_points(profile, "quantile", even_shares(count), degree)
             for column, own in zip(columns, unpadded(points), strict=True):
                 knots[column] = own
         return knots

@@ -24,7 +24,7 @@ _LARGEST_TABLE = 1_000_000
 
 @dataclass(frozen=True)
 class Candidates(Stored):
-    """The best candidates of a search, best first."""
+    """The best candidates of a search, best first. Only the first is refined."""
 
     knots: Array  # (candidates, predictors, knots), padded with NaN, as `gcv_scores` takes
     gcv: Array
@@ -55,7 +55,7 @@ class KnotSearch(Stored):
         In the response's units. With several responses, the mean for them at unit variance.
     rank : int, of the columns used
     df : float, what GCV was charged
-    exact : bool, whether every candidate was considered
+    exact : bool, whether every candidate on the grid was considered
     table : Candidates
     """
 
@@ -81,6 +81,7 @@ def search_knots(
     linear: Any = (),
     knot_penalty: float | None = None,
     min_segment: int | None = None,
+    refine: bool | None = None,
     weights: Data = None,
     keep: int = 10,
     progress: bool = False,
@@ -106,6 +107,10 @@ def search_knots(
     knot_penalty : float, a knot's degrees of freedom beyond its rank
     min_segment : int, the fewest rows between two knots, or between a knot and an end
         `knot_penalty=0, min_segment=0` is the textbook search.
+    refine : bool
+        Whether the best model's knots leave the grid for their least-squares places. An automatic
+        search then drops those that only made up for the grid. By default they do, unless `grid`
+        is given or the layout is aligned.
     weights : (rows,), precision weights
     keep : int, the most candidates in the result's table
     progress : bool, whether to show a tqdm bar
@@ -114,12 +119,14 @@ def search_knots(
     """
     source = Rows.read(X, y, weights, n_threads)
     rows, count, _ = source.shape
-    options = Options(n_knots, grid, spacing, layout, linear, min_segment)
+    options = Options(n_knots, grid, spacing, layout, linear, min_segment, refine)
     predictors, objective = Columns(count, column_names(X)), Objective.read(knot_penalty)
     plan = SearchPlan.read(predictors, rows, options, objective)
     degree, keep = as_degree(degree), as_integer(keep, "keep", 1, _LARGEST_TABLE)
-    searcher = Searcher(source, plan, plan.axes(plan.profile(source), degree), progress=progress)
+    profile = plan.profile(source)
+    searcher = Searcher(source, plan, plan.axes(profile, degree), progress=progress)
     models, exact = searcher.run(keep)
+    models[0] = searcher.refined(models[0], profile)
 
     bases, totals, ranks, charges, _ = zip(*models, strict=True)
     rss, df = searcher.sample.mean_rss(np.array(totals)), np.array(charges)

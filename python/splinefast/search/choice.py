@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+<<<<<<< ours
 from typing import Any, Self
+=======
+from typing import Any
+>>>>>>> theirs
 
 import numpy as np
 from scipy import special
@@ -15,7 +19,9 @@ from splinefast.fitting.design import Design
 from splinefast.fitting.fit import Selection
 from splinefast.fitting.objective import EXACT, Objective
 from splinefast.fitting.splines import Choice, mixed_rss
-from splinefast.search.plan import Options, SearchPlan
+from splinefast.search.peaks import has_peak
+from splinefast.search.plan import Options, SearchPlan, wants_refinement
+from splinefast.search.refinement import Found, Refiner
 from splinefast.search.searcher import Searcher
 from splinefast.terms.axes import Axes
 from splinefast.terms.grids import without_slivers
@@ -26,6 +32,10 @@ _AUTOMATIC_DEGREES = (1, 0, 2, 3)
 _MOST_AVERAGED = 1000
 # About what choosing a term's place takes from the residuals, beyond its rank.
 _SPENT_PER_TERM = 3
+# The data cannot tell apart two fits whose RSS differ by fewer error variances than this.
+_ALIKE_VARIANCES = 10
+# An average stays on the grid. That gains the refined knots if they leave this share of the RSS.
+_SHARP_SHARE = 0.97
 
 
 @dataclass(frozen=True)
@@ -88,16 +98,21 @@ class Chooser:
         rows = self._source.shape[0]
         plan = SearchPlan.read(self._predictors, rows, options, self._objective)
         profile = self._profile(plan)
-        best, least = None, np.inf
+        tried: list[tuple[Searcher, Found, Found]] = []
         for degree in degrees:
             axes = plan.axes(profile, degree)
             searcher = Searcher(self._source, plan, axes, mixing, options.progress)
             try:
+<<<<<<< ours
                 found = searcher.best()
+=======
+                on_grid = searcher.run()[0][0]
+>>>>>>> theirs
             except ValueError:
-                if best is None:
+                if not tried:
                     raise
                 continue  # a higher degree has more columns than the rows allow
+<<<<<<< ours
             if is_automatic:
                 [found] = searcher.refitted([found])
             score = EXACT.gcv(found.rss, found.df, rows) if is_automatic else 0
@@ -106,6 +121,19 @@ class Chooser:
         assert best is not None
         searcher, found = best
         models = searcher.drawn(count) if count > 1 else [found]
+=======
+            tried.append((searcher, on_grid, searcher.refined(on_grid, profile)))
+        best = 0
+        if len(tried) > 1:
+            fits = [(searcher.sample.axes, found) for searcher, _, found in tried]
+            best = self._best_degree(fits, profile if plan.refines else None, mixing)
+        searcher, on_grid, found = tried[best]
+        if count > 1 and found.rss < _SHARP_SHARE * on_grid.rss:
+            axes = searcher.sample.axes.with_knots(found.basis)
+            searcher = Searcher(self._source, plan, axes, mixing, options.progress)
+            searcher.run()
+        models = searcher.randomised(count) if count > 1 else [found]
+>>>>>>> theirs
         members = [model.basis for model in models]
         extra_df = sum(model.df - model.rank for model in models) / count
         return Searched(
@@ -117,6 +145,26 @@ class Chooser:
             is_automatic,
             amounts=[model.amounts for model in models],
         )
+
+    def _best_degree(
+        self, fits: list[tuple[Axes, Found]], profile: Profile | None, mixing: Array | None
+    ) -> int:
+        """By GCV. Given a profile, a fit with a peak gives way to one as close to the rows."""
+        rows = self._source.shape[0]
+        rss, df = np.transpose([(found.rss, found.df) for _, found in fits])
+        scores = EXACT.gcv(rss, df, rows)
+        best = int(EXACT.best(scores))
+        limit = max(rss[best], EXACT.perfect * rows) * (1 + _ALIKE_VARIANCES / (rows - df[best]))
+        scores[rss > limit] = np.inf
+        while profile is not None and np.isfinite(scores).any():
+            axes, found = fits[rival := int(EXACT.best(scores))]
+            if axes.degree < 2:
+                return rival
+            root = self._source.root(axes, found.basis)
+            if not has_peak(found.basis, Design(root).solve(root.mixed(mixing))[0], profile):
+                return rival
+            scores[rival] = np.inf
+        return best
 
     def _profile(self, plan: SearchPlan | None) -> Profile:
         """Computed once for each grid."""
@@ -147,4 +195,21 @@ class Chooser:
             return EXACT.gcv(rss * rows / root.means()[1], rank + extra_df, rows)
 
         axes = tried[EXACT.best(np.array(list(map(score, tried)))) if len(tried) > 1 else 0]
-        return Searched(axes, profile.bounds, [axes.basis()], extra_df, None, len(tried) > 1)
+        basis, plan = axes.basis(), None
+        if wants_refinement(options.refine, False):
+            # As if a search for these counts had found them, on the default grid.
+            start = Options(
+                counts.tolist(),
+                int(max(counts.max(), 20)),
+                None,
+                "free",
+                linear,
+                options.min_segment,
+                True,
+            )
+            plan = SearchPlan.read(self._predictors, rows, start, self._objective)
+            profile = self._profile(plan)
+            axes = replace(axes, points=plan.axes(profile, axes.degree).points).with_knots(basis)
+            refiner = Refiner(self._source, plan, axes, profile, mixing, 1.0)
+            basis = refiner(Found(basis, np.inf, 0, extra_df)).basis
+        return Searched(axes, profile.bounds, [basis], extra_df, plan, len(tried) > 1)

@@ -33,6 +33,7 @@ class Options(NamedTuple):
     layout: str = "free"
     linear: Any = ()
     min_segment: int | None = None
+    refine: bool | None = None
     degree: Any = 1
     knots: Any = None
     n_average: int = 1
@@ -55,6 +56,7 @@ class SearchPlan:
     is_default_grid: bool
     min_segment: int  # the fewest rows between two knots, or between a knot and an end
     is_default_segment: bool
+    refines: bool = False
 
     @classmethod
     def read(
@@ -112,6 +114,7 @@ class SearchPlan:
             if min_segment is None
             else as_integer(min_segment, "min_segment", 0, 2**62),
             min_segment is None,
+            wants_refinement(options.refine, grid is None and not is_aligned),
         )
 
     @classmethod
@@ -134,7 +137,9 @@ class SearchPlan:
     def profile(self, source: Source) -> Profile:
         """The source's profile, with this plan's quantiles."""
         return source.profile(
-            self.shares, spread_ties=self.is_default_grid and self.spacing == "quantile"
+            self.shares,
+            spread_ties=self.is_default_grid and self.spacing == "quantile",
+            skip_gaps=self.is_default_grid and self.refines and self.counts is None,
         )
 
     def axes(self, profile: Profile, degree: int) -> Axes:
@@ -150,6 +155,13 @@ class SearchPlan:
         is_plain = self.linear | profile.is_polynomial(degree)
         points[is_plain if self.counts is None else is_plain | (self.counts == 0)] = np.nan
         return Axes.of(profile, points, degree, self.linear)
+
+
+def wants_refinement(refine: Any, default: bool) -> bool:
+    """Check the option."""
+    if refine is not None and not isinstance(refine, bool | np.bool_):
+        raise TypeError(f"refine must be True, False or None, not {refine!r}")
+    return default if refine is None else bool(refine)
 
 
 def safe_segment(rows: int, predictors: int) -> int:

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+<<<<<<< ours
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
+=======
+from functools import cached_property
+from typing import Any
+>>>>>>> theirs
 
 import numpy as np
 
@@ -18,11 +23,14 @@ from splinefast.fitting.objective import EXACT
 from splinefast.fitting.shrinkage import Amounts, Terms, place
 from splinefast.fitting.splines import mixed_rss
 from splinefast.search.plan import SearchPlan
+from splinefast.search.refinement import Found, Refiner
 from splinefast.terms.axes import Axes
 from splinefast.terms.basis import Basis
+from splinefast.terms.profile import Profile
 from splinefast.terms.taming import HARMFUL_EXCESS, Compression, renamed
 
 
+<<<<<<< ours
 class Found(NamedTuple):
     """A model as the kernels return it."""
 
@@ -37,6 +45,8 @@ class Found(NamedTuple):
         return Terms(axes, self.basis, *self.amounts[:1])
 
 
+=======
+>>>>>>> theirs
 class Searcher:
     """Searches on a source's standardised responses, or on those times `mixing`."""
 
@@ -51,6 +61,7 @@ class Searcher:
         self.sample = source.sample(axes, mixing)
         self._source, self._plan, self._mixing, self._progress = source, plan, mixing, progress
         self._steadiest = self.sample
+        self._tamed_source: Source | None = None
 
     def run(self, keep: int = 1) -> tuple[list[Found], bool]:
         """The best models, and whether the search was exhaustive."""
@@ -67,23 +78,32 @@ class Searcher:
         penalty = plan.objective.fixed_penalty(self.sample.rows, columns, knots)
         options = counts, plan.is_aligned, penalty, plan.min_segment, plan.is_default_segment, keep
 
+        def too_large() -> ValueError:
+            return ValueError(
+                f"n_knots is too large for {self.sample.rows} sample(s): with {columns} columns "
+                f"and a knot_penalty of {penalty:g}, every candidate has df ≥ rows and so "
+                "infinite GCV. Use fewer knots or predictors, or n_knots='auto'"
+            )
+
         def search(sample: Sample) -> tuple[list[Found], bool]:
             with _progress_bar(self._progress) as report:
                 models, exact = sample.native.search_fixed(*options, report)
             if not models:
-                raise ValueError(
-                    f"n_knots is too large for {sample.rows} sample(s): with {columns} columns and "
-                    f"a knot_penalty of {penalty:g}, every candidate has df ≥ rows and so infinite "
-                    "GCV. Use fewer knots or predictors, or n_knots='auto'"
-                )
+                raise too_large()
             return self._named(models, sample), exact
 
+        if not isinstance(self._source, Rows) and columns >= self.sample.rows:
+            # Only a rank-deficient candidate can win, and cross-products cannot prove that.
+            if self._source.in_memory is None:
+                raise too_large()
+            return Searcher(self._source.in_memory, plan, axes, self._mixing).fixed(counts, keep)
         models, exact = search(self.sample)
         # With the rows at hand, the finalists have been confirmed on them.
         if isinstance(self._source, Rows) or self._tamed is None:
             return models, exact
         return self._better(models, search(self._tamed)[0], self._tamed), False
 
+<<<<<<< ours
     def best(self) -> Found:
         """The model for an estimator. If the search is automatic, its fit is only rough."""
         if self._plan.counts is not None:
@@ -110,6 +130,54 @@ class Searcher:
             # Penalties are relative to the terms' variances, which the stand-in does not share.
             objective = replace(objective, shrinks=False)
         prior = objective.prior(len(self._plan.linear))
+=======
+    def automatic(
+        self,
+        keep: int = 1,
+        *,
+        leading: int | None = None,
+        penalties: tuple[float, float] | None = None,
+    ) -> list[Found]:
+        """The best models on the `leading` predictors. See `Objective.automatic_penalties`."""
+        models = self._stepwise(self.sample, keep, False, leading, penalties)
+        if self._tamed is None:
+            return models
+        others = self._stepwise(self._tamed, keep, False, leading, penalties)
+        return self._better(models, others, self._tamed)
+
+    def refined(self, found: Found, profile: Profile) -> Found:
+        """After a search: a model of its, with the knots off the grid if the plan says so."""
+
+        def refine(source: Source, sample: Sample, start: Found) -> Found:
+            place = self._plan, sample.axes, profile, self._mixing, sample.weight_unit
+            return Refiner(source, *place)(start)
+
+        if not self._plan.refines:
+            return found
+        plain, tamed = refine(self._source, self.sample, found), self._tamed
+        if tamed is None or self._tamed_source is None:
+            return plain
+        start = found._replace(basis=renamed(found.basis, self.sample.axes, tamed.axes))
+        other = refine(self._tamed_source, tamed, start)
+        other = other._replace(basis=renamed(other.basis, tamed.axes, self.sample.axes))
+        # Only the search may say which sample is the steadier.
+        return self._better([plain], [other], self._steadiest)[0]
+
+    def randomised(self, count: int) -> list[Found]:
+        """After `automatic`: the winners of that many randomised searches, with rough fits."""
+        return self._stepwise(self._steadiest, count, True, None, None)
+
+    def _stepwise(
+        self,
+        sample: Sample,
+        count: int,
+        is_randomised: bool,
+        leading: int | None,
+        penalties: tuple[float, float] | None,
+    ) -> list[Found]:
+        predictors = leading or len(self._plan.linear)
+        penalties = penalties or self._plan.objective.automatic_penalties(predictors)
+>>>>>>> theirs
         with _progress_bar(self._progress) as report:
             found = sample.native.search_shrunk(self._options(), prior, count, report)
         models = [
@@ -153,7 +221,7 @@ class Searcher:
         """The stand-in. Ask after a search, which should read the rows with its own threads."""
         axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(HARMFUL_EXCESS)
         compression = Compression.of(bulks, self.sample.rows, axes.degree)
-        source = self._source.tamed(compression)
+        source = self._tamed_source = self._source.tamed(compression)
         return None if source is None else source.sample(compression.axes(axes), self._mixing)
 
     def refitted(self, models: list[Found]) -> list[Found]:

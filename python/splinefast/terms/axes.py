@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
-from splinefast.terms.basis import Basis
+from splinefast.terms.basis import Basis, knots_of
 from splinefast.terms.profile import Profile
 
 
@@ -59,6 +59,12 @@ class Axes:
     def sizes(self) -> IntArray:
         """The number of points for each predictor."""
         return self.points.shape[1] - np.isnan(self.points).sum(axis=1)
+
+    def with_knots(self, basis: Basis) -> Axes:
+        """With the knots of these terms among the points."""
+        points = np.sort(np.hstack([self.points, knots_of([basis], len(self.powers))[0]]))
+        points[:, 1:][points[:, 1:] == points[:, :-1]] = np.nan
+        return replace(self, points=points)
 
     def has_columns_of(self, other: Axes) -> bool:
         """Whether the two differ only in their coordinates."""

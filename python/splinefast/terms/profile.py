@@ -66,13 +66,18 @@ class Profile:
 
 
 def profile_of(
-    X: Array, probabilities: Array, threads: int = 0, spread_ties: bool = False
+    X: Array,
+    probabilities: Array,
+    threads: int = 0,
+    spread_ties: bool = False,
+    skip_gaps: bool = False,
 ) -> Profile:
     """Quantiles interpolate linearly, as NumPy's do by default.
 
     With `spread_ties`, those that repeat another or an end give way to other values of the column.
+    With `skip_gaps`, one that falls in a wide gap between values moves to the nearer.
     """
-    profile = Profile(_splinefast.profile_columns(X, probabilities, threads))
+    profile = Profile(_splinefast.profile_columns(X, probabilities, skip_gaps, threads))
     if spread_ties and len(probabilities):
         table, quantiles = profile.table, profile.quantiles
         steps = np.concatenate([table[:, :1], quantiles, table[:, 1:_ROUNDING]], axis=1)

@@ -63,11 +63,16 @@ class Compression:
         return replace(real, coordinates=Coordinates(centres, scales), points=points)
 
 
-def renamed(basis: Basis, tamed: Axes, real: Axes) -> Basis:
-    """The real terms that some of the stand-in's name."""
+def renamed(basis: Basis, old: Axes, new: Axes) -> Basis:
+    """The terms on a stand-in that some real ones name, or the reverse.
+
+    A knot off the grid keeps its place between two points, or its distance from the outermost.
+    """
     groups = basis.groups
-    origins = real.coordinates.centres[groups]
+    origins = new.coordinates.centres[groups]
     for term in np.flatnonzero(basis.is_knot):
-        own = groups[term]
-        origins[term] = real.points[own][tamed.points[own] == basis.origins[term]][0]
-    return basis.replaced(origin=origins, scale=real.coordinates.scales[groups])
+        is_point, place = ~np.isnan(old.points[groups[term]]), basis.origins[term]
+        before, after = old.points[groups[term], is_point], new.points[groups[term], is_point]
+        inside = np.clip(place, before[0], before[-1])
+        origins[term] = np.interp(inside, before, after) + (place - inside)
+    return basis.replaced(origin=origins, scale=new.coordinates.scales[groups])

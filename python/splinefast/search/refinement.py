@@ -1,0 +1,161 @@
+"""Moving a model's knots off the grid. See cpp/refine/round.hpp for one round."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array
+from splinefast.data.source import Rows, Source
+from splinefast.fitting.design import Design
+from splinefast.fitting.objective import EXACT, SCREENED
+from splinefast.search.plan import SearchPlan
+from splinefast.terms.axes import Axes, Coordinates
+from splinefast.terms.basis import Basis
+from splinefast.terms.profile import Profile
+
+# A round is the last unless it gains this many error variances for each knot. What it leaves is a
+# small share of its gain. Chance alone gives about 1, so an automatic model seldom needs a second.
+_AUTOMATIC_GAIN, _FIXED_GAIN = 10, 1e-4
+# Each round reads the rows twice, so large tables get few.
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 30
+_VALUES_READ = 3 << 21
+
+
+class Found(NamedTuple):
+    """A model as the kernels return it."""
+
+    basis: Basis
+    rss: float
+    rank: int
+    df: float
+
+
+class _Cells(NamedTuple):
+    """See cpp/refine/cells.hpp."""
+
+    table: Array
+    rss: float
+
+    def merged(self, other: _Cells) -> _Cells:
+        table = self.table + other.table
+        table[:, 0] = np.minimum(self.table[:, 0], other.table[:, 0])
+        return _Cells(table, self.rss + other.rss)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Tallies a chunk. Picklable, to be sent to workers."""
+
+    responses: Coordinates
+    mixing: Array | None
+    weight_unit: float
+    degree: int
+
+    def __call__(
+        self, basis: Basis, coefficients: Array, edges: list[Array], rows: Rows, _: int
+    ) -> _Cells:
+        Y = (rows.Y - self.responses.centres) * self.responses.scales
+        if self.mixing is not None:
+            Y = np.einsum("ij,jk->ik", Y, self.mixing)
+        weights = None if rows.weights is None else rows.weights / self.weight_unit
+        model = basis.records, coefficients, self.degree, edges
+        return _Cells(*_splinefast.tally_cells(rows.X, Y, weights, *model, rows.threads))
+
+
+class Refiner:
+    """Refines models of a source's standardised responses, or of those times `mixing`."""
+
+    def __init__(
+        self,
+        source: Source,
+        plan: SearchPlan,
+        axes: Axes,
+        profile: Profile,
+        mixing: Array | None,
+        weight_unit: float,
+    ) -> None:
+        self._source = source.in_memory or source
+        self._plan, self._axes, self._profile = plan, axes, profile
+        self._reader = _Reader(source.responses, mixing, weight_unit, axes.degree)
+        self._rows, count, _ = source.shape
+        self._is_automatic = plan.counts is None
+        self._penalties = plan.objective.automatic_penalties(count)
+        rounds = _VALUES_READ // (self._rows * max(count, 32))
+        self._rounds = min(max(rounds, _FEWEST_ROUNDS), _MOST_ROUNDS)
+
+    def __call__(self, start: Found) -> Found:
+        """A model whose GCV is no higher."""
+        knots = int(np.count_nonzero(start.basis.is_knot))
+        if not knots:
+            return start
+        model, coefficients = self._fitted(start.basis, start.df - start.rank)
+        least_gain = knots * (_AUTOMATIC_GAIN if self._is_automatic else _FIXED_GAIN) / self._rows
+        cells, most = None, knots
+        for _ in range(self._rounds):
+            if cells is None:
+                edges = self._edges(model.basis, knots)
+                reader = partial(self._reader, model.basis, coefficients, edges)
+                cells = self._source.total(reader, _Cells.merged)
+            basis, extra_df = self._proposed(model, edges, cells, most)
+            if basis.records.tobytes() == model.basis.records.tobytes():
+                break
+            moved, solution = self._fitted(basis, extra_df)
+            if self._is_no_worse(moved, model):
+                is_last = model.rss - moved.rss <= least_gain * moved.rss
+                model, coefficients, cells = moved, solution, None
+            else:
+                # Correlated predictors can all move to mend one misfit, and overshoot together.
+                most = min(most, len(edges)) // 2
+                is_last = not most
+            if is_last:
+                break
+        return model
+
+    def _fitted(self, basis: Basis, extra_df: float) -> tuple[Found, Array]:
+        """Also returns the (responses, terms) coefficients."""
+        root, mixing = self._source.root(self._axes, basis), self._reader.mixing
+        design = Design(root)
+        solution, rss = design.solve(root.mixed(mixing))
+        total = sum(rss.tolist()) / self._reader.weight_unit
+        return Found(basis, total, design.rank, design.rank + extra_df), solution
+
+    def _edges(self, basis: Basis, knots: int) -> list[Array]:
+        """A cell for each value is exact. Wider ones cost less, and place a bend almost as well."""
+        source, is_step = self._source, self._axes.degree == 0
+        is_quick = self._is_automatic and not is_step
+        if isinstance(source, Rows) and self._rows <= (2048 // knots if is_quick else 16384):
+            return _splinefast.cut_at_values(basis.records, source.X, source.threads)
+        count = 8192 if is_step else min(max(self._rows // 8, 128), 1024)
+        return _splinefast.cut_between(basis.records, self._axes.points, self._profile.table, count)
+
+    def _proposed(
+        self, model: Found, edges: list[Array], cells: _Cells, most: int
+    ) -> tuple[Basis, float]:
+        """New terms for up to `most` predictors, and what GCV then charges beyond the rank."""
+        records, change = _splinefast.propose_knots(
+            model.basis.records,
+            self._axes.degree,
+            edges,
+            cells.table,
+            self._axes.coordinates.centres,
+            self._profile.table,
+            self._plan.min_segment,
+            self._is_automatic,
+            *self._penalties,
+            cells.rss,
+            self._rows - model.df,
+            most,
+            self._source.threads,
+        )
+        return Basis(records), model.df - model.rank + change
+
+    def _is_no_worse(self, new: Found, old: Found) -> bool:
+        # A smaller model is as perfect as the sums that placed its knots can tell.
+        criterion = SCREENED if new.df < old.df else EXACT
+        scores = (criterion.gcv(model.rss, model.df, self._rows) for model in (old, new))
+        return not criterion.beats(*scores)
