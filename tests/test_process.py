@@ -16,7 +16,9 @@ from splinefast.data.dask_arrays import tree_reduction
 linux = pytest.mark.skipif(sys.platform != "linux", reason="counts cores as on Linux")
 
 
-@pytest.mark.parametrize("call", ["sf.lstsq(a[:300], a[:300, 0])", "sf.lstsq(endless, endless[:, 0])"])
+@pytest.mark.parametrize(
+    "call", ["sf.lstsq(a[:300], a[:300, 0])", "sf.lstsq(endless, endless[:, 0])"]
+)
 def test_the_program_may_end_while_a_daemon_thread_is_in_a_kernel(call):
     # The linger gives the thread time to ask for the GIL while the interpreter is finalising.
     run_python(f"""

@@ -13,7 +13,8 @@ View profiles_of(const Contiguous<double>& array, Index quantiles = 0) {
   return {array.data(), array.shape(0), array.shape(1), array.shape(1), 1};
 }
 
-Array profile(const Array& x, const Contiguous<double>& probabilities, bool skips_gaps, int threads) {
+Array profile(const Array& x, const Contiguous<double>& probabilities, bool skips_gaps,
+              int threads) {
   const View values = view_of(x);
   const Vector wanted = vector_of(probabilities);
   Array result({values.columns, first_quantile_entry + probabilities.size()});

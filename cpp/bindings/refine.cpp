@@ -67,8 +67,10 @@ py::tuple tally(const Array& x, const Array& y, const Weights& weights,
 // The terms, and the change in their penalties.
 py::tuple propose(const Contiguous<Term>& records, Index degree, const EdgeArrays& arrays,
                   const Contiguous<double>& cells, const Contiguous<double>& centres,
-                  const Array& table, Index min_segment, bool is_automatic, double knot_penalty,
-                  double power_penalty, double rss, double room, Index most, int threads) {
+                  const Array& table, Index min_segment, bool is_automatic,
+                  const Contiguous<double>& knot_penalties,
+                  const Contiguous<double>& power_penalties, double rss, double room, Index most,
+                  int threads) {
   const View profiles = view_of(table);
   require(profiles.rows == centres.size() && profiles.columns >= first_quantile_entry && most > 0,
           "there must be a centre and a profile for each predictor, and one to change");
@@ -81,7 +83,13 @@ py::tuple propose(const Contiguous<Term>& records, Index degree, const EdgeArray
                                 {cells.data(), cells.shape(0), cells.shape(1), cells.shape(1)},
                                 centres.data(),
                                 profiles};
-  const refine::Rules rules{min_segment, is_automatic, knot_penalty, power_penalty};
+  require(knot_penalties.size() == profiles.rows && power_penalties.size() == profiles.rows,
+          "there must be penalties for each predictor");
+  std::vector<refine::Rules> rules(profiles.rows);
+  for (Index index = 0; index < profiles.rows; ++index) {
+    rules[index] = {min_segment, is_automatic, knot_penalties.data()[index],
+                    power_penalties.data()[index]};
+  }
   const refine::Proposal proposal =
       run(threads, [&] { return refine::propose(terms, tallies, rules, {rss, room}, most); });
   return py::make_tuple(array_of(proposal.terms), proposal.penalty_change);

@@ -46,7 +46,8 @@ bool Sample::should_try_products(const Terms& terms) const {
   if (!has_rows()) return true;
   if (!products_ || count_ * (square(std::ssize(terms)) + 200) < cheap_products) return false;
   return count_ > std::ssize(terms) && std::ranges::all_of(terms, [&](const Term& term) {
-           return (term.power == 0 && term.side == 0) || (products_->is_prepared(term.predictor) && dictionary_.holds(term));
+           return (term.power == 0 && term.side == 0) ||
+                  (products_->is_prepared(term.predictor) && dictionary_.holds(term));
          });
 }
 

@@ -30,7 +30,7 @@ struct Predictor {
 struct Proposal {
   Terms terms;
   double penalty_change;  // in degrees of freedom
-  double gain;  // the share by which they lower GCV
+  double gain;            // the share by which they lower GCV
 };
 
 // New terms for one effect. They are the old ones if its sums cannot resolve those.

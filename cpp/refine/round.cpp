@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "basis/profile.hpp"
+#include "basis/reach.hpp"
 
 namespace splinefast::refine {
 namespace {
@@ -19,12 +20,11 @@ struct Effect {
 };
 
 // The terms are the intercept, and then each predictor's powers and knots in turn.
-std::vector<Effect> knotted_effects(const Terms& terms) {
+std::vector<Effect> knotted_effects(std::span<const Term> terms) {
   std::vector<Effect> effects;
-  for (Index first = 1, end = 1; first < std::ssize(terms); first = end) {
-    while (end < std::ssize(terms) && terms[end].predictor == terms[first].predictor) ++end;
-    if (terms[end - 1].side != 0) effects.push_back({terms[first].predictor, first, end - first});
-  }
+  for_each_effect(terms.subspan(1), [&](Index first, std::span<const Term> own) {
+    if (own.back().side != 0) effects.push_back({own[0].predictor, 1 + first, std::ssize(own)});
+  });
   return effects;
 }
 
@@ -43,7 +43,7 @@ std::vector<Cells> split(Cells cells, const Edges& edges, Index effects) {
 }
 
 template <class Body>
-void for_each_effect(Index count, double cycles, const Body& body) {
+void in_parallel(Index count, double cycles, const Body& body) {
   parallel_for(count, worker_count(count, cycles),
                [&](Index index, int /*worker*/) { body(index); });
 }
@@ -51,11 +51,12 @@ void for_each_effect(Index count, double cycles, const Body& body) {
 // (responses, rows)
 Matrix residuals_of(const Rows& rows, const Terms& terms, View coefficients) {
   const double everywhere[] = {-infinity, infinity};
+  const double no_reach[reach_entries] = {0, 0, -1};
   Matrix residuals(rows.y.columns, rows.x.rows);
   for (Index response = 0; response < residuals.rows; ++response) {
     double* own = residuals.row(response);
     evaluate_spline(rows.x, terms, coefficients.row(response), {everywhere, rows.x.columns, 2, 0},
-                    0, own);
+                    {no_reach, rows.x.columns, reach_entries, 0}, own);
     for (Index row = 0; row < rows.x.rows; ++row) own[row] = rows.y(row, response) - own[row];
   }
   return residuals;
@@ -66,7 +67,7 @@ Matrix residuals_of(const Rows& rows, const Terms& terms, View coefficients) {
 Edges cut_at_values(const Terms& terms, View x) {
   const std::vector<Effect> effects = knotted_effects(terms);
   Edges edges(effects.size());
-  for_each_effect(std::ssize(effects), 20.0 * x.rows * effects.size(), [&](Index index) {
+  in_parallel(std::ssize(effects), 20.0 * x.rows * effects.size(), [&](Index index) {
     edges[index] = edges_at_values(x.column_range(effects[index].predictor, 1));
   });
   return edges;
@@ -92,7 +93,7 @@ double tally(const Rows& rows, const Terms& terms, View coefficients, const Edge
   const std::vector<Effect> effects = knotted_effects(terms);
   const std::vector<MutableView> parts = split(cells, edges, std::ssize(effects));
   const Matrix residuals = residuals_of(rows, terms, coefficients);
-  for_each_effect(std::ssize(effects), 30.0 * rows.x.rows * effects.size(), [&](Index index) {
+  in_parallel(std::ssize(effects), 30.0 * rows.x.rows * effects.size(), [&](Index index) {
     const Effect& effect = effects[index];
     tally_cells(rows.x.column_range(effect.predictor, 1), {residuals, rows.weights},
                 effect.of(terms), coefficients.column_range(effect.first, effect.count),
@@ -106,17 +107,17 @@ double tally(const Rows& rows, const Terms& terms, View coefficients, const Edge
   return rss;
 }
 
-Proposal propose(const Terms& terms, const Tallies& tallies, const Rules& rules, Standing standing,
-                 Index most) {
+Proposal propose(const Terms& terms, const Tallies& tallies, std::span<const Rules> rules,
+                 Standing standing, Index most) {
   const std::vector<Effect> effects = knotted_effects(terms);
   const Index count = std::ssize(effects);
   const std::vector<View> parts = split(tallies.cells, tallies.edges, count);
   std::vector<Proposal> proposals(count);
-  for_each_effect(count, 30.0 * tallies.cells.rows + 2e4 * terms.size(), [&](Index index) {
+  in_parallel(count, 30.0 * tallies.cells.rows + 2e4 * terms.size(), [&](Index index) {
     const Index own = effects[index].predictor;
     const Predictor predictor{parts[index], tallies.edges[index].data(), tallies.centres[own],
                               tallies.profiles(own, rounding_entry)};
-    proposals[index] = refine_effect(effects[index].of(terms), predictor, rules, standing);
+    proposals[index] = refine_effect(effects[index].of(terms), predictor, rules[own], standing);
   });
 
   Indices order = first_indices(count);

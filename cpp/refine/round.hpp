@@ -29,8 +29,8 @@ struct Tallies {
   View profiles;
 };
 
-// Only the `most` effects that gain most change. Their gains are added.
-Proposal propose(const Terms& terms, const Tallies& tallies, const Rules& rules, Standing standing,
-                 Index most);
+// Only the `most` effects that gain most change. Their gains are added. Rules are by predictor.
+Proposal propose(const Terms& terms, const Tallies& tallies, std::span<const Rules> rules,
+                 Standing standing, Index most);
 
 }  // namespace splinefast::refine

@@ -124,20 +124,18 @@ class Chunks:
     def responses(self) -> Coordinates:
         return Coordinates.standard(self._survey.means, self._survey.spreads)
 
-<<<<<<< ours
     @property
     def rtol(self) -> Array | None:
         return self._survey.rtol
 
-    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
-=======
     @cached_property
     def in_memory(self) -> Rows | None:
->>>>>>> theirs
         survey = self._survey
         if survey.responses is None:
             return None
-        rows = Rows(survey.sampled, survey.responses, survey.sampled_weights, self.threads)
+        rows = Rows(
+            survey.sampled, survey.responses, survey.sampled_weights, self.threads, self.rtol
+        )
         rows.responses = self.responses
         return rows
 
@@ -145,15 +143,9 @@ class Chunks:
         survey = self._survey
         inner = profile_of(survey.sampled, probabilities, self.threads, **adjustments)
         if len(survey.sampled) == survey.rows:
-<<<<<<< ours
             return inner.with_rtol(self.rtol)
-        whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self._threads)
-        return inner.with_ranges_of(whole).with_rtol(self.rtol)
-=======
-            return inner
         whole = profile_of(np.vstack([survey.sampled, survey.extremes]), np.empty(0), self.threads)
-        return inner.with_ranges_of(whole)
->>>>>>> theirs
+        return inner.with_ranges_of(whole).with_rtol(self.rtol)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if self._moments is None or not self._moments.axes.includes(axes):

@@ -233,15 +233,11 @@ class MomentSource:
         self.responses = moments.standardising()
         self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
 
-<<<<<<< ours
     @property
     def rtol(self) -> Array | None:
         return self._moments.axes.rtol
 
-    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
-=======
     def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
->>>>>>> theirs
         return self._moments.profile()
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:

@@ -45,12 +45,10 @@ class Source(Protocol):
         """The coordinates that standardise the responses."""
 
     @property
-<<<<<<< ours
     def rtol(self) -> Array | None:
         """The tolerances that the predictors' dtypes call for. See `coarse_rtol`."""
 
-    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
-=======
+    @property
     def in_memory(self) -> Rows | None:
         """The same rows, if they are all at hand."""
 
@@ -60,7 +58,6 @@ class Source(Protocol):
         """One reading: describes each chunk, given its index, and merges the descriptions."""
 
     def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
->>>>>>> theirs
         """The predictors' ranges, and these quantiles. See `profile_of`."""
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
@@ -111,10 +108,6 @@ class Rows:
     def responses(self) -> Coordinates:
         return Coordinates.standard(*mean_and_spread(self.Y, self.weights))
 
-<<<<<<< ours
-    def profile(self, probabilities: Array, spread_ties: bool = False) -> Profile:
-        return profile_of(self.X, probabilities, self.threads, spread_ties).with_rtol(self.rtol)
-=======
     @property
     def in_memory(self) -> Rows:
         return self
@@ -125,8 +118,7 @@ class Rows:
         return describe(self, 0)
 
     def profile(self, probabilities: Array, **adjustments: bool) -> Profile:
-        return profile_of(self.X, probabilities, self.threads, **adjustments)
->>>>>>> theirs
+        return profile_of(self.X, probabilities, self.threads, **adjustments).with_rtol(self.rtol)
 
     def sample(self, axes: Axes, mixing: Array | None = None) -> Sample:
         if mixing is None:

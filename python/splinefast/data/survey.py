@@ -28,11 +28,8 @@ class Survey:
     sampled: Array
     sampled_weights: Array
     priorities: Array  # of the sampled rows; the lowest of all are a uniform sample
-<<<<<<< ours
     rtol: Array | None
-=======
     responses: Array | None  # for as long as every row is sampled
->>>>>>> theirs
 
     @classmethod
     def of(cls, source: Rows, index: int) -> Survey:
@@ -51,11 +48,8 @@ class Survey:
             source.X[kept],
             weights[kept],
             priorities[kept],
-<<<<<<< ours
             source.rtol,
-=======
             _joined([source.Y], len(kept) == rows),
->>>>>>> theirs
         )
 
     def __add__(self, other: Survey) -> Survey:
@@ -83,11 +77,8 @@ class Survey:
             sampled,
             weights,
             priorities,
-<<<<<<< ours
             coarser(self.rtol, other.rtol),
-=======
             _joined([self.responses, other.responses], len(kept) == self.rows + other.rows),
->>>>>>> theirs
         )
 
 

@@ -63,11 +63,8 @@ class BiresponseSplineRegressor(SplineRegressor):
         linear: Any = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
-<<<<<<< ours
         shrinkage: str | int = "auto",
-=======
         refine: bool | None = None,
->>>>>>> theirs
         n_average: int = 1,
         extrapolation: str = "bounded",
         progress: bool = False,
@@ -83,11 +80,8 @@ class BiresponseSplineRegressor(SplineRegressor):
             linear=linear,
             knot_penalty=knot_penalty,
             min_segment=min_segment,
-<<<<<<< ours
             shrinkage=shrinkage,
-=======
             refine=refine,
->>>>>>> theirs
             n_average=n_average,
             extrapolation=extrapolation,
             progress=progress,

@@ -11,12 +11,8 @@ from splinefast.data.schema import Schema
 from splinefast.data.source import Source
 from splinefast.estimators.streaming import StreamingRegressor
 from splinefast.fitting.linear import Lines, equivalent_rows, least_squares_fits
-<<<<<<< HEAD
-from splinefast.kernels.least_squares import Factorization
-=======
 from splinefast.fitting.objective import Objective
-from splinefast.kernels.least_squares import Factorization, as_rtol
->>>>>>> 2d613d1 (WIP)
+from splinefast.kernels.least_squares import Factorization
 from splinefast.model.model import Findings, Model
 from splinefast.search.plan import Options
 from splinefast.search.splines import search_splines
@@ -75,15 +71,10 @@ class ABSRegressor(StreamingRegressor):
     def _fit_source(self, schema: Schema, source: Source) -> Model[Lines]:
         (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
         first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
-<<<<<<< HEAD
         tolerance = source.rtol if self.rtol is None and source.rtol is not None else rtol
-=======
         objective = Objective.read(None, shrinkage=self.shrinkage)
         if objective.shrinks and not first:
-            raise ValueError(
-                "shrinkage='auto' needs fit_intercept=True"
-            )
->>>>>>> 54b137c (Shrink every predictor's line by one estimated amount)
+            raise ValueError("shrinkage='auto' needs fit_intercept=True")
         factorization = Factorization(
             X,
             weights=weights,
@@ -131,11 +122,9 @@ class ABSRegressor(StreamingRegressor):
             "ranking_": like_y(np.argsort(-np.abs(standardized), axis=1, kind="stable")),
             **shrunk,
         }
-<<<<<<< HEAD
-        fits = Lazy(least_squares_fits, lines, root, tolerance, rows, fit.rank, fit.rss, tss)
-=======
-        fits = fits or Lazy(least_squares_fits, lines, root, rtol, rows, fit.rank, fit.rss, tss)
->>>>>>> 54b137c (Shrink every predictor's line by one estimated amount)
+        fits = fits or Lazy(
+            least_squares_fits, lines, root, tolerance, rows, fit.rank, fit.rss, tss
+        )
         return Model(schema, lines, None, attributes, Findings(fits))
 
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:

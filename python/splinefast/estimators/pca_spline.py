@@ -44,11 +44,8 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
     scale : bool, whether to divide the predictors by their standard deviations
     degree, extrapolation, progress, n_threads
         As for `SplineRegressor`.
-<<<<<<< ours
-    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, shrinkage, n_average
-=======
-    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, refine, n_average
->>>>>>> theirs
+    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, refine, shrinkage,
+    n_average
         For "scores": as for `BiresponseSplineRegressor`, with the components as its predictors.
     loading_threshold : float from 0 to 1
         For "two-stage": a component keeps the predictors with at least this share of its largest
@@ -86,11 +83,8 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         layout: str = "free",
         knot_penalty: float | None = None,
         min_segment: int | None = None,
-<<<<<<< ours
         shrinkage: str | int = "auto",
-=======
         refine: bool | None = None,
->>>>>>> theirs
         n_average: int = 1,
         loading_threshold: float = 0.5,
         max_predictors: int = 12,
@@ -110,11 +104,8 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         self.layout = layout
         self.knot_penalty = knot_penalty
         self.min_segment = min_segment
-<<<<<<< ours
         self.shrinkage = shrinkage
-=======
         self.refine = refine
->>>>>>> theirs
         self.n_average = n_average
         self.loading_threshold = loading_threshold
         self.max_predictors = max_predictors

@@ -27,15 +27,11 @@ class SplineRegressor(AdditiveRegressor):
         As for `search_knots`.
     degree : int from 0 to 5, or "auto" for the best of 0 to 3
     knots : a sequence for each predictor
-<<<<<<< ours
-        If given, there is no search.
+        If given, there is no search. With `refine=True` they are where refinement starts.
     shrinkage : "auto" or 0
         With "auto", an automatic model also has every predictor's line, shrunk together by one
         estimated amount, unless the data favour the chosen terms alone. 0 is plain least squares,
         as fixed counts and given knots always are.
-=======
-        If given, there is no search. With `refine=True` they are where refinement starts.
->>>>>>> theirs
     n_average : int
         If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
         data make them. It predicts better, and is still one spline, with more knots.
@@ -71,11 +67,8 @@ class SplineRegressor(AdditiveRegressor):
         linear: Any = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
-<<<<<<< ours
         shrinkage: str | int = "auto",
-=======
         refine: bool | None = None,
->>>>>>> theirs
         n_average: int = 1,
         extrapolation: str = "bounded",
         progress: bool = False,
@@ -90,11 +83,8 @@ class SplineRegressor(AdditiveRegressor):
         self.linear = linear
         self.knot_penalty = knot_penalty
         self.min_segment = min_segment
-<<<<<<< ours
         self.shrinkage = shrinkage
-=======
         self.refine = refine
->>>>>>> theirs
         self.n_average = n_average
         self.extrapolation = extrapolation
         self.progress = progress

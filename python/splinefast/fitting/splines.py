@@ -207,14 +207,6 @@ def fit_splines(source: Source, choices: Sequence[Choice], objective: Objective)
     )
 
 
-<<<<<<< ours
 def mixed_rss(root: Root, design: Design, mixing: Array | None) -> tuple[float, float]:
     """The total RSS of the responses, or of those times `mixing`, and the design's rank."""
-    responses = root.responses if mixing is None else root.responses @ mixing
-    return float(design.solve(responses)[1].sum()), design.rank
-=======
-def mixed_rss(root: Root, columns: IntArray | slice, mixing: Array | None) -> tuple[float, int]:
-    """The rank of some terms, after the total RSS of the responses or of those times `mixing`."""
-    design = Design(root, columns)
     return float(design.solve(root.mixed(mixing))[1].sum()), design.rank
->>>>>>> theirs

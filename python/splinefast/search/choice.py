@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-<<<<<<< ours
 from typing import Any, Self
-=======
-from typing import Any
->>>>>>> theirs
 
 import numpy as np
 from scipy import special
@@ -103,37 +99,23 @@ class Chooser:
             axes = plan.axes(profile, degree)
             searcher = Searcher(self._source, plan, axes, mixing, options.progress)
             try:
-<<<<<<< ours
-                found = searcher.best()
-=======
-                on_grid = searcher.run()[0][0]
->>>>>>> theirs
+                on_grid = searcher.best()
             except ValueError:
                 if not tried:
                     raise
                 continue  # a higher degree has more columns than the rows allow
-<<<<<<< ours
-            if is_automatic:
-                [found] = searcher.refitted([found])
-            score = EXACT.gcv(found.rss, found.df, rows) if is_automatic else 0
-            if best is None or EXACT.beats(score, least):
-                best, least = (searcher, found), score
-        assert best is not None
-        searcher, found = best
-        models = searcher.drawn(count) if count > 1 else [found]
-=======
-            tried.append((searcher, on_grid, searcher.refined(on_grid, profile)))
+            found = searcher.refined(on_grid, profile)
+            tried.append((searcher, on_grid, found))
         best = 0
         if len(tried) > 1:
-            fits = [(searcher.sample.axes, found) for searcher, _, found in tried]
+            fits = [(own.sample.axes, own.refitted([found])[0]) for own, _, found in tried]
             best = self._best_degree(fits, profile if plan.refines else None, mixing)
         searcher, on_grid, found = tried[best]
         if count > 1 and found.rss < _SHARP_SHARE * on_grid.rss:
             axes = searcher.sample.axes.with_knots(found.basis)
             searcher = Searcher(self._source, plan, axes, mixing, options.progress)
-            searcher.run()
-        models = searcher.randomised(count) if count > 1 else [found]
->>>>>>> theirs
+            searcher.best()
+        models = searcher.drawn(count) if count > 1 else [found]
         members = [model.basis for model in models]
         extra_df = sum(model.df - model.rank for model in models) / count
         return Searched(

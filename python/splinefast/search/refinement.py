@@ -11,8 +11,8 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array
 from splinefast.data.source import Rows, Source
-from splinefast.fitting.design import Design
 from splinefast.fitting.objective import EXACT, SCREENED
+from splinefast.fitting.shrinkage import Amounts, Terms, place
 from splinefast.search.plan import SearchPlan
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis
@@ -31,8 +31,22 @@ class Found(NamedTuple):
 
     basis: Basis
     rss: float
-    rank: int
+    rank: float
     df: float
+    # For the responses together, and then for each. Empty for plain least squares.
+    amounts: tuple[Amounts, ...] = ()
+
+    def terms(self, axes: Axes) -> Terms:
+        return Terms(axes, self.basis, *self.amounts[:1])
+
+
+class _Parts(NamedTuple):
+    """A fit, with (responses, terms) coefficients for its chosen terms and its shrunk lines."""
+
+    model: Found
+    coefficients: Array
+    lines: Basis | None = None
+    slopes: Array | None = None
 
 
 class _Cells(NamedTuple):
@@ -56,14 +70,14 @@ class _Reader:
     weight_unit: float
     degree: int
 
-    def __call__(
-        self, basis: Basis, coefficients: Array, edges: list[Array], rows: Rows, _: int
-    ) -> _Cells:
+    def __call__(self, fit: _Parts, edges: list[Array], rows: Rows, _: int) -> _Cells:
         Y = (rows.Y - self.responses.centres) * self.responses.scales
         if self.mixing is not None:
             Y = np.einsum("ij,jk->ik", Y, self.mixing)
+        if fit.lines is not None and fit.slopes is not None:
+            Y -= fit.lines.sum_of_lines(rows.X, fit.slopes, rows.threads)
         weights = None if rows.weights is None else rows.weights / self.weight_unit
-        model = basis.records, coefficients, self.degree, edges
+        model = fit.model.basis.records, fit.coefficients, self.degree, edges
         return _Cells(*_splinefast.tally_cells(rows.X, Y, weights, *model, rows.threads))
 
 
@@ -93,36 +107,43 @@ class Refiner:
         knots = int(np.count_nonzero(start.basis.is_knot))
         if not knots:
             return start
-        model, coefficients = self._fitted(start.basis, start.df - start.rank)
+        fit = self._fitted(start, start.basis, start.df - start.rank)
         least_gain = knots * (_AUTOMATIC_GAIN if self._is_automatic else _FIXED_GAIN) / self._rows
         cells, most = None, knots
         for _ in range(self._rounds):
+            model = fit.model
             if cells is None:
                 edges = self._edges(model.basis, knots)
-                reader = partial(self._reader, model.basis, coefficients, edges)
-                cells = self._source.total(reader, _Cells.merged)
+                cells = self._source.total(partial(self._reader, fit, edges), _Cells.merged)
             basis, extra_df = self._proposed(model, edges, cells, most)
             if basis.records.tobytes() == model.basis.records.tobytes():
                 break
-            moved, solution = self._fitted(basis, extra_df)
-            if self._is_no_worse(moved, model):
-                is_last = model.rss - moved.rss <= least_gain * moved.rss
-                model, coefficients, cells = moved, solution, None
+            moved = self._fitted(model, basis, extra_df)
+            if self._is_no_worse(moved.model, model):
+                is_last = model.rss - moved.model.rss <= least_gain * moved.model.rss
+                fit, cells = moved, None
             else:
                 # Correlated predictors can all move to mend one misfit, and overshoot together.
                 most = min(most, len(edges)) // 2
                 is_last = not most
             if is_last:
                 break
-        return model
+        return fit.model
 
-    def _fitted(self, basis: Basis, extra_df: float) -> tuple[Found, Array]:
-        """Also returns the (responses, terms) coefficients."""
-        root, mixing = self._source.root(self._axes, basis), self._reader.mixing
-        design = Design(root)
-        solution, rss = design.solve(root.mixed(mixing))
+    def _fitted(self, old: Found, chosen: Basis, extra_df: float) -> _Parts:
+        """Other terms, with the old model's shrinkage."""
+        terms = old._replace(basis=chosen).terms(self._axes)
+        basis, [placed] = place([terms], self._plan.objective.spreads)
+        root = self._source.root(self._axes, basis)
+        design = placed.design(root)
+        solution, rss = design.solve(root.mixed(self._reader.mixing))
         total = sum(rss.tolist()) / self._reader.weight_unit
-        return Found(basis, total, design.rank, design.rank + extra_df), solution
+        model = Found(chosen, total, design.rank, design.rank + extra_df, old.amounts)
+        if basis is chosen:
+            return _Parts(model, solution)
+        own = Basis.union([basis, chosen])[1][1]
+        rest = np.setdiff1d(placed.places, own)
+        return _Parts(model, solution.take(own, axis=1), basis[rest], solution[:, rest])
 
     def _edges(self, basis: Basis, knots: int) -> list[Array]:
         """A cell for each value is exact. Wider ones cost less, and place a bend almost as well."""

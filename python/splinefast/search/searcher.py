@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-<<<<<<< ours
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
-=======
-from functools import cached_property
 from typing import Any
->>>>>>> theirs
 
 import numpy as np
 
@@ -20,7 +15,7 @@ from splinefast._splinefast import AutomaticSearch, gcv_of
 from splinefast.data.sample import Sample
 from splinefast.data.source import Rows, Source
 from splinefast.fitting.objective import EXACT
-from splinefast.fitting.shrinkage import Amounts, Terms, place
+from splinefast.fitting.shrinkage import Amounts, place
 from splinefast.fitting.splines import mixed_rss
 from splinefast.search.plan import SearchPlan
 from splinefast.search.refinement import Found, Refiner
@@ -30,23 +25,6 @@ from splinefast.terms.profile import Profile
 from splinefast.terms.taming import HARMFUL_EXCESS, Compression, renamed
 
 
-<<<<<<< ours
-class Found(NamedTuple):
-    """A model as the kernels return it."""
-
-    basis: Basis
-    rss: float
-    rank: float
-    df: float
-    # For the responses together, and then for each. Empty for plain least squares.
-    amounts: tuple[Amounts, ...] = ()
-
-    def terms(self, axes: Axes) -> Terms:
-        return Terms(axes, self.basis, *self.amounts[:1])
-
-
-=======
->>>>>>> theirs
 class Searcher:
     """Searches on a source's standardised responses, or on those times `mixing`."""
 
@@ -103,7 +81,6 @@ class Searcher:
             return models, exact
         return self._better(models, search(self._tamed)[0], self._tamed), False
 
-<<<<<<< ours
     def best(self) -> Found:
         """The model for an estimator. If the search is automatic, its fit is only rough."""
         if self._plan.counts is not None:
@@ -124,27 +101,6 @@ class Searcher:
 
         return self._steadier(search)
 
-    def _shrunk(self, sample: Sample, count: int) -> list[Found]:
-        objective = self._plan.objective
-        if sample is not self.sample:
-            # Penalties are relative to the terms' variances, which the stand-in does not share.
-            objective = replace(objective, shrinks=False)
-        prior = objective.prior(len(self._plan.linear))
-=======
-    def automatic(
-        self,
-        keep: int = 1,
-        *,
-        leading: int | None = None,
-        penalties: tuple[float, float] | None = None,
-    ) -> list[Found]:
-        """The best models on the `leading` predictors. See `Objective.automatic_penalties`."""
-        models = self._stepwise(self.sample, keep, False, leading, penalties)
-        if self._tamed is None:
-            return models
-        others = self._stepwise(self._tamed, keep, False, leading, penalties)
-        return self._better(models, others, self._tamed)
-
     def refined(self, found: Found, profile: Profile) -> Found:
         """After a search: a model of its, with the knots off the grid if the plan says so."""
 
@@ -163,21 +119,12 @@ class Searcher:
         # Only the search may say which sample is the steadier.
         return self._better([plain], [other], self._steadiest)[0]
 
-    def randomised(self, count: int) -> list[Found]:
-        """After `automatic`: the winners of that many randomised searches, with rough fits."""
-        return self._stepwise(self._steadiest, count, True, None, None)
-
-    def _stepwise(
-        self,
-        sample: Sample,
-        count: int,
-        is_randomised: bool,
-        leading: int | None,
-        penalties: tuple[float, float] | None,
-    ) -> list[Found]:
-        predictors = leading or len(self._plan.linear)
-        penalties = penalties or self._plan.objective.automatic_penalties(predictors)
->>>>>>> theirs
+    def _shrunk(self, sample: Sample, count: int) -> list[Found]:
+        objective = self._plan.objective
+        if sample is not self.sample:
+            # Penalties are relative to the terms' variances, which the stand-in does not share.
+            objective = replace(objective, shrinks=False)
+        prior = objective.prior(len(self._plan.linear))
         with _progress_bar(self._progress) as report:
             found = sample.native.search_shrunk(self._options(), prior, count, report)
         models = [

@@ -163,6 +163,13 @@ class Basis:
             _splinefast.fill_basis(X, self.records, out, threads)
         return out
 
+    def sum_of_lines(self, X: Array, slopes: Array, threads: int) -> Array:
+        """`values(X) @ slopes.T`, where the terms are lines in different inputs."""
+        inputs, centres = self.records["predictor"], np.zeros(X.shape[1])
+        matrix = np.zeros((X.shape[1], len(slopes)))
+        centres[inputs], matrix[inputs] = self.origins, (slopes * self.records["scale"]).T
+        return _splinefast.project_centred(X, centres, matrix, threads)
+
     def textbook_entries(
         self, rows: dict[tuple[int, int, float | None], int], centre: float
     ) -> Iterator[tuple[int, int, float]]:
