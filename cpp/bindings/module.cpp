@@ -5,6 +5,7 @@
 namespace splinefast::bindings {
 
 void bind_basis(py::module_& module);
+void bind_blocks(py::module_& module);
 void bind_components(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_huang(py::module_& module);
@@ -38,6 +39,7 @@ PYBIND11_MODULE(_splinefast, module) {
   using namespace splinefast::bindings;
   bind_core(module);
   bind_basis(module);
+  bind_blocks(module);
   bind_components(module);
   bind_grids(module);
   bind_huang(module);

@@ -67,7 +67,7 @@ py::tuple tally(const Array& x, const Array& y, const Weights& weights,
 // The terms, and the change in their penalties.
 py::tuple propose(const Contiguous<Term>& records, Index degree, const EdgeArrays& arrays,
                   const Contiguous<double>& cells, const Contiguous<double>& centres,
-                  const Array& table, Index min_segment, bool is_automatic,
+                  const Array& table, Index min_segment, const Contiguous<Index>& freedoms,
                   const Contiguous<double>& knot_penalties,
                   const Contiguous<double>& power_penalties, double rss, double room, Index most,
                   int threads) {
@@ -83,12 +83,13 @@ py::tuple propose(const Contiguous<Term>& records, Index degree, const EdgeArray
                                 {cells.data(), cells.shape(0), cells.shape(1), cells.shape(1)},
                                 centres.data(),
                                 profiles};
-  require(knot_penalties.size() == profiles.rows && power_penalties.size() == profiles.rows,
-          "there must be penalties for each predictor");
+  require(knot_penalties.size() == profiles.rows && power_penalties.size() == profiles.rows &&
+              freedoms.size() == profiles.rows,
+          "there must be a freedom and penalties for each predictor");
   std::vector<refine::Rules> rules(profiles.rows);
   for (Index index = 0; index < profiles.rows; ++index) {
-    rules[index] = {min_segment, is_automatic, knot_penalties.data()[index],
-                    power_penalties.data()[index]};
+    rules[index] = {min_segment, static_cast<refine::Freedom>(freedoms.data()[index]),
+                    knot_penalties.data()[index], power_penalties.data()[index]};
   }
   const refine::Proposal proposal =
       run(threads, [&] { return refine::propose(terms, tallies, rules, {rss, room}, most); });

@@ -51,12 +51,14 @@ py::tuple arrays_of(const std::vector<Scored>& fits, Projection fit_of = {}) {
 }
 
 py::tuple score_any(const Array& x, const Array& y, const Weights& weights, double weight_unit,
-                    const Array& knots, Index degree, int threads) {
+                    const Array& knots, Index degree, const Weights& tolerances, int threads) {
   const Rows rows = rows_of(x, y, weights);
   const View candidates = view_of(knots);
+  const double* own_tolerances = column_values(tolerances, rows.x.columns);
   check_degree(degree);
-  return arrays_of(
-      run(threads, [&] { return score_candidates(rows, weight_unit, candidates, degree); }));
+  return arrays_of(run(threads, [&] {
+    return score_candidates(rows, weight_unit, candidates, degree, own_tolerances);
+  }));
 }
 
 py::tuple tuple_of(const Model& model) {
@@ -186,8 +188,10 @@ void bind_search(py::module_& module) {
       });
   using Numbers = const Contiguous<double>&;
   py::class_<AutomaticSearch>(module, "AutomaticSearch")
-      .def(py::init([](Numbers knot_penalties, Numbers power_penalties, Index min_segment) {
-        return AutomaticSearch{vector_of(knot_penalties), vector_of(power_penalties), min_segment};
+      .def(py::init([](Numbers knot_penalties, Numbers power_penalties, Index min_segment,
+                       const Contiguous<Term>& held) {
+        return AutomaticSearch{vector_of(knot_penalties), vector_of(power_penalties), min_segment,
+                               terms_of(held, knot_penalties.size())};
       }));
   py::class_<shrinkage::Prior>(module, "Prior")
       .def(py::init(

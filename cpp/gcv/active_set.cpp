@@ -64,9 +64,7 @@ double ActiveSet::tolerance() const {
   return rounding > least ? std::min(rounding, std::max(least, 0.1 / criterion_.rows)) : least;
 }
 
-bool ActiveSet::may_leave(Index member) const {
-  return member != 0 && !pool_.is_needed(member, members_);
-}
+bool ActiveSet::may_leave(Index member) const { return !pool_.is_needed(member, members_); }
 
 Index ActiveSet::position_of(Index member) const {
   return std::ranges::find(members_, member) - members_.begin();

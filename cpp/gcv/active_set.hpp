@@ -23,7 +23,7 @@ class ActiveSet {
  public:
   // The first member is the intercept, which never leaves. `costs` gives each term's degrees of
   // freedom.
-  ActiveSet(const Metric& metric, Vector costs, const Indices& members = {0});
+  ActiveSet(const Metric& metric, Vector costs, const Indices& members);
 
   const Indices& members() const { return members_; }
   double df() const { return df_; }

@@ -12,6 +12,7 @@ Vector costs_of(const TermPool& pool, const AutomaticSearch& options) {
     const Vector& penalties = pool.is_knot(term) ? options.knot_penalties : options.power_penalties;
     costs[term] += pool.axis(term) < predictors ? penalties[pool.axis(term)] : infinity;
   }
+  for (const Index term : pool.held()) costs[term] = 1;
   return costs;
 }
 
@@ -26,7 +27,7 @@ std::vector<Visit> search_plain(const TermPool& pool, const Vector& costs, const
                                 const std::function<bool(const Visit&)>& gives_up) {
   constexpr std::size_t long_model = 48;
   const Metric metric(pool);
-  ActiveSet active(metric, costs);
+  ActiveSet active(metric, costs, pool.held());
   Stepwise search(pool, active);
   if (!search.run(long_model)) {
     if (gives_up && gives_up(search.best())) return {search.best()};
@@ -43,7 +44,7 @@ std::vector<Visit> search_plain(const TermPool& pool, const Vector& costs, const
 }
 
 std::vector<Model> search_automatic(Sample& sample, const AutomaticSearch& options, Index keep) {
-  const TermPool pool(sample, options.min_segment);
+  const TermPool pool(sample, options.min_segment, options.held);
   const std::vector<Visit> visits = search_plain(pool, costs_of(pool, options), Lines(sample));
   std::vector<Model> models;
   for (Index index = 0; index < smaller(keep, std::ssize(visits)); ++index) {

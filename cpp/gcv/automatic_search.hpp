@@ -10,6 +10,7 @@ struct AutomaticSearch {
   Vector knot_penalties;
   Vector power_penalties;
   Index min_segment = 0;
+  Terms held;  // in every model, at no cost beyond their rank
 };
 
 // Each term's degrees of freedom.

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include "abs/factorization.hpp"
 
 #include "basis/grid.hpp"
 #include "basis/spread.hpp"
@@ -54,7 +55,8 @@ std::vector<Axis> response_axes(const Rows& rows) {
 
 }  // namespace
 
-std::vector<Fit> score_candidates(const Rows& rows, double weight_unit, View knots, Index degree) {
+std::vector<Fit> score_candidates(const Rows& rows, double weight_unit, View knots, Index degree,
+                                  const double* tolerances) {
   const Index predictors = rows.x.columns;
   require(predictors > 0 && rows.y.columns > 0 && rows.y.rows == rows.x.rows,
           "there must be predictors and responses, on the same rows");
@@ -71,6 +73,7 @@ std::vector<Fit> score_candidates(const Rows& rows, double weight_unit, View kno
       Vector points = distinct_values(batch.column_range(predictor * places, places), most);
       std::erase_if(points, [&](double point) { return is_sliver(profile, point, degree); });
       axes.push_back(axis_for(profile, std::move(points), degree, false));
+      if (tolerances != nullptr) axes.back().coarseness = tolerances[predictor] / default_tolerance;
     }
     return axes;
   };

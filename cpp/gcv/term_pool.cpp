@@ -4,7 +4,7 @@
 
 namespace splinefast {
 
-TermPool::TermPool(Sample& sample, Index min_segment)
+TermPool::TermPool(Sample& sample, Index min_segment, const Terms& held)
     : sample_(sample),
       dictionary_(sample.dictionary()),
       products_(sample.products()),
@@ -37,6 +37,13 @@ TermPool::TermPool(Sample& sample, Index min_segment)
       }
       squared_lengths_.push_back(squares);
     }
+  }
+  for (const Term& term : held) {
+    const Index column = dictionary_.combination(term).columns[0];
+    const Index knot = column - dictionary_.first_knot_column(term.predictor);
+    const bool is_turned = term.side != 0 && dictionary_.degree() > 0;
+    const Index own = is_turned ? facing(term.predictor, knot, term.side) : column;
+    if (!is_held(own)) held_.push_back(own);
   }
 }
 

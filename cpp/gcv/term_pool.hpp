@@ -10,7 +10,8 @@ namespace splinefast {
 
 class TermPool {
  public:
-  TermPool(Sample& sample, Index min_segment);
+  // Every model has the `held` terms, which the dictionary must hold.
+  TermPool(Sample& sample, Index min_segment, const Terms& held);
 
   Sample& sample() const { return sample_; }
   const Dictionary& dictionary() const { return dictionary_; }
@@ -22,10 +23,14 @@ class TermPool {
   bool is_knot(Index term) const { return dictionary_.term(columns_[term]).side != 0; }
   Index axis(Index term) const { return dictionary_.term(columns_[term]).predictor; }
   Term term(Index index) const;
-  // Whether a higher power of the same predictor is among the active terms.
+  // The intercept, and then the terms that were passed in.
+  const Indices& held() const { return held_; }
+  bool is_held(Index term) const { return std::ranges::count(held_, term) > 0; }
+  // Whether it is held, or a higher power of the same predictor is among the active terms.
   bool is_needed(Index term, std::span<const Index> active) const {
-    return !is_knot(term) && term + 1 < dictionary_.first_knot_column(axis(term)) &&
-           std::ranges::count(active, term + 1) > 0;
+    return is_held(term) ||
+           (!is_knot(term) && term + 1 < dictionary_.first_knot_column(axis(term)) &&
+            std::ranges::count(active, term + 1) > 0);
   }
   const Vector& squared_lengths() const { return squared_lengths_; }
 
@@ -55,6 +60,7 @@ class TermPool {
   std::vector<Plan> plans_;  // by predictor
   Indices first_reflected_;  // likewise
   Indices columns_;
+  Indices held_{0};
   Matrix factors_;  // (parts, reflections): see Dictionary::reflected
   Vector squared_lengths_;
   std::vector<bool> prefers_reflection_;  // by column

@@ -1,5 +1,7 @@
 #include "refine/effect.hpp"
 
+#include <cmath>
+
 #include "refine/placement.hpp"
 
 namespace splinefast::refine {
@@ -20,9 +22,9 @@ class Refiner {
         rules_(rules),
         total_(standing.rss + start.explained()),
         room_(standing.room + df(start)),
-        placement_(tails, {rules.min_segment, !rules.is_automatic, rounding_share * total_,
+        placement_(tails, {rules.min_segment, !rules.is_automatic(), rounding_share * total_,
                            rounding_share * total_ +
-                               (rules.is_automatic ? automatic_tolerance : thorough_tolerance) *
+                               (rules.is_automatic() ? automatic_tolerance : thorough_tolerance) *
                                    standing.rss / standing.room}) {}
 
   double penalty(const Curve& curve) const {
@@ -36,12 +38,14 @@ class Refiner {
     return room > 0 ? rss / square(room) : infinity;
   }
 
+  double unexplained(const Curve& curve) const { return 1 - curve.explained() / total_; }
+
   void run(Curve& curve) {
     // Spare knots go first. Left to settle, they would find enough noise to pay for themselves.
-    if (rules_.is_automatic) prune(curve);
+    if (rules_.is_automatic()) prune(curve);
     do {
       placement_.settle(curve);
-    } while (rules_.is_automatic && prune(curve));
+    } while (rules_.is_automatic() && prune(curve));
   }
 
  private:
@@ -76,7 +80,7 @@ class Refiner {
           (curve.powers() < degree_ && consider(without_knot(curve, index, true)));
       index = is_dropped ? larger(index - 1, 0) : index + 1;
     }
-    while (curve.powers() > 0) {
+    while (curve.powers() > (rules_.freedom == Freedom::all ? 0 : 1)) {
       Curve trial = curve;
       trial.remove_power();
       if (!consider(std::move(trial))) break;
@@ -92,6 +96,19 @@ class Refiner {
   Placement placement_;
 };
 
+// The last digits of a least-squares place depend on the order of the sums. On a lattice between
+// the values on either side, it is the same for any order of the rows and on any processor. The
+// lattice is finer for a closer fit, so that the RSS changes by under 1e-8 of itself.
+double rounded(double place, const Tails& tails, double noise_share) {
+  constexpr int least_bits = 12;
+  const Index cut = tails.cut_at(place);
+  if (cut == 0 || cut == tails.cuts() || !(noise_share > 100 * rounding_share)) return place;
+  const double above = tails.values()[cut];
+  const double gap = above - tails.values()[cut - 1];
+  const double steps = std::ldexp(1, least_bits - std::ilogb(noise_share) / 2);
+  return above - gap * (std::min(std::round((above - place) / gap * steps), steps - 1) / steps);
+}
+
 }  // namespace
 
 Proposal refine_effect(std::span<const Term> terms, const Predictor& predictor, const Rules& rules,
@@ -104,18 +121,22 @@ Proposal refine_effect(std::span<const Term> terms, const Predictor& predictor, 
     return term.side == 0 ? curve.add_power(predictor.centre)
                           : curve.add_knot({term.origin, term.side});
   };
-  if (!curve.add_power(predictor.centre) || !std::ranges::all_of(terms, add)) return unchanged;
+  if (rules.freedom == Freedom::none || !curve.add_power(predictor.centre) ||
+      !std::ranges::all_of(terms, add))
+    return unchanged;
 
   Refiner refiner(tails, curve, predictor.centre, rules, standing);
   const double before = refiner.score(curve);
   const double penalty = refiner.penalty(curve);
   refiner.run(curve);
+  const double noise_share = refiner.unexplained(curve);
   Proposal proposal{{}, refiner.penalty(curve) - penalty, 1 - refiner.score(curve) / before};
   for (Index power = 1; power <= curve.powers(); ++power)
     proposal.terms.push_back({last.predictor, power, 0, predictor.centre, last.scale});
   for (const Knot& knot : curve.knots())
-    proposal.terms.push_back({last.predictor, last.power, knot.side, knot.place, last.scale});
-  const bool has_count = rules.is_automatic || proposal.terms.size() == terms.size();
+    proposal.terms.push_back({last.predictor, last.power, knot.side,
+                              rounded(knot.place, tails, noise_share), last.scale});
+  const bool has_count = rules.is_automatic() || proposal.terms.size() == terms.size();
   return has_count && proposal.gain > -1e-6 ? proposal : unchanged;
 }
 

@@ -5,13 +5,22 @@
 
 namespace splinefast::refine {
 
+// What may change in an effect. Each allows all that the one before does.
+enum class Freedom : std::uint8_t {
+  none,
+  places,  // of the knots, whose count was given
+  knots,   // which may be dropped, as may the powers above the line
+  all,
+};
+
 struct Rules {
   Index min_segment;
-  // Otherwise the count of knots was given, and no term is dropped.
-  bool is_automatic;
+  Freedom freedom;
   // Degrees of freedom beyond the rank.
   double knot_penalty;
   double power_penalty;
+
+  bool is_automatic() const { return freedom > Freedom::places; }
 };
 
 // The whole model, before the round.

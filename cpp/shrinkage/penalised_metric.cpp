@@ -13,7 +13,7 @@ PenalisedMetric::PenalisedMetric(const TermPool& pool, Spectrum& spectrum, Penal
   pool.extend(variations_.data());
   const double weight = variations_[0];
   for (Index term = 0; term < pool.size(); ++term) {
-    const bool is_penalised = term > 0 && pool.axis(term) < dictionary.predictors();
+    const bool is_penalised = !pool.is_held(term) && pool.axis(term) < dictionary.predictors();
     variations_[term] =
         is_penalised ? std::max(swept_[term] - square(variations_[term]) / weight, 0.0) : 0;
   }

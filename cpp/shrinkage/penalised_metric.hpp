@@ -13,7 +13,7 @@ class PenalisedMetric : public Metric {
 
   Penalties penalties() const { return penalties_; }
   void set_chosen_penalty(double penalty);
-  // By term: what its penalty multiplies. Zero for the intercept and the responses.
+  // By term: what its penalty multiplies. Zero for the held terms and the responses.
   const Vector& variations() const { return variations_; }
 
   const Vector& squared_lengths() const override { return squared_lengths_; }

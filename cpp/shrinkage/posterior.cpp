@@ -40,8 +40,9 @@ double Posterior::log_chance(Index term) const {
 double Posterior::cost(const Indices& members) const {
   double total = 0;
   // The same terms can be drawn in any order.
-  for (Index place = 1; place < std::ssize(members); ++place) {
-    total -= 2 * (log_chance(members[place]) + std::log(place));
+  Index drawn = 0;
+  for (const Index term : members) {
+    if (!pool_.is_held(term)) total -= 2 * (log_chance(term) + std::log(++drawn));
   }
   return total;
 }

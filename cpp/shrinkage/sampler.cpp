@@ -19,14 +19,15 @@ struct Start {
   std::optional<PenalisedMetric> metric;
 };
 
-// Each start gets chains in inverse proportion to the error variance that its deviance stands for.
-// The posterior itself would put them all on one, as it trusts the model's assumptions fully.
+// Each start gets chains in inverse proportion to the squared error variance that its deviance
+// stands for. The posterior itself would put them all on one, as it trusts the model's assumptions
+// fully.
 Indices starts_of_chains(const std::vector<Start>& starts, Index chains, double rows) {
   Vector bounds;
   double total = 0;
   for (const Start& start : starts) {
     const double gap = start.candidate.deviance - starts[0].candidate.deviance;
-    bounds.push_back(total += gap > least_gain ? std::exp(-gap / rows) : 1);
+    bounds.push_back(total += gap > least_gain ? std::exp(-2 * gap / rows) : 1);
   }
   Indices result;
   for (Index chain = 0; chain < chains; ++chain) {
@@ -100,13 +101,13 @@ class Chain {
 
 std::vector<ShrunkModel> sample_models(Sample& sample, const AutomaticSearch& options,
                                        const Prior& prior, Index count) {
-  const TermPool pool(sample, options.min_segment);
+  const TermPool pool(sample, options.min_segment, options.held);
   const Posterior posterior(pool, prior);
   const Vector costs = costs_of(pool, options);
   const Visit sparse = search_sparse(posterior, costs);
   std::vector candidates{posterior.without_lines(sparse),
                          climb(posterior, costs, posterior.judge(sparse)),
-                         climb(posterior, costs, posterior.judge(empty_visit()))};
+                         climb(posterior, costs, posterior.judge(empty_visit(pool)))};
   // Not a sort, as near ties must keep their order.
   for (Candidate& other : candidates) {
     if (other.beats(candidates[0])) std::swap(other, candidates[0]);

@@ -24,7 +24,7 @@ Candidate climb(const Posterior& posterior, const Vector& costs, Candidate best)
   for (int round = 0; round < most_climbs && best.penalties.has_lines(); ++round) {
     Penalties penalties = best.penalties;
     // Nothing is yet known of the chosen terms' size.
-    if (best.visit.members.size() == 1) penalties.chosen = 0;
+    if (best.visit.members == posterior.pool().held()) penalties.chosen = 0;
     const PenalisedMetric metric(posterior.pool(), posterior.spectrum(), penalties);
     ActiveSet active(metric, costs, best.visit.members);
     Stepwise search(posterior.pool(), active);
@@ -51,7 +51,7 @@ Visit search_sparse(const Posterior& posterior, const Vector& costs) {
 }
 
 ShrunkModel search_shrunk(Sample& sample, const AutomaticSearch& options, const Prior& prior) {
-  const TermPool pool(sample, options.min_segment);
+  const TermPool pool(sample, options.min_segment, options.held);
   const Posterior posterior(pool, prior);
   const Vector costs = costs_of(pool, options);
   const Visit sparse = search_sparse(posterior, costs);
@@ -67,7 +67,7 @@ ShrunkModel search_shrunk(Sample& sample, const AutomaticSearch& options, const 
   // A few terms can stand in for many small effects, and leave the lines nothing to show. So the
   // search starts again from ridge regression, unless that is behind by all that the terms cost to
   // choose, and by a factor √e in the errors' variance besides.
-  const Candidate ridge = posterior.judge(empty_visit());
+  const Candidate ridge = posterior.judge(empty_visit(pool));
   const double reach = posterior.cost(sparse.members) + rows / 2;
   if (first.penalties.has_lines() || ridge.deviance < first.deviance + reach) {
     const Candidate other = climb(posterior, costs, ridge);

@@ -5,8 +5,10 @@
 
 namespace splinefast::shrinkage {
 
-// The model of the intercept alone.
-inline Visit empty_visit() { return {{0}, infinity, 0, 1}; }
+// The model in which nothing is chosen.
+inline Visit empty_visit(const TermPool& pool) {
+  return {pool.held(), infinity, 0, static_cast<double>(pool.held().size())};
+}
 
 // The search by least squares, which stops early once it is plain that the lines are needed.
 Visit search_sparse(const Posterior& posterior, const Vector& costs);

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -62,5 +61,10 @@ def is_pandas(value: Any) -> bool:
 
 
 def is_dask(value: Any) -> bool:
-    """Whether this is a Dask array. None can exist before its module is loaded."""
-    return "dask.array" in sys.modules and isinstance(value, sys.modules["dask.array"].Array)
+    """Whether this is a Dask array, data frame or series."""
+    return type(value).__module__.startswith("dask.") and hasattr(value, "to_delayed")
+
+
+def rows_between(value: Any, start: int, stop: int) -> Any:
+    """By position, whatever the index."""
+    return value.iloc[start:stop] if is_pandas(value) else value[start:stop]

@@ -64,19 +64,20 @@ def _place(marked: BoolArray, names: Sequence[Any] | None) -> str:
     """Where the first marked entry is, as a phrase."""
     index = [int(i) for i in np.unravel_index(np.argmax(marked), marked.shape)]
     if len(index) == 2:
-        column = repr(names[index[1]]) if names else index[1]
+        column = repr(names[index[1]]) if names and index[1] < len(names) else index[1]
         return f" in column {column}, row {index[0]}"
     return f" at index {', '.join(map(str, index))}" if index else ""
 
 
 def require_finite(array: Array, name: str, source: Data = None, threads: int = 0) -> None:
-    """Raise on NaN or infinity. `source` is what the user passed, for its column names."""
+    """Raise on NaN or infinity. `source` is what the user passed, or the `Columns`, for the names."""
     if 1 <= array.ndim <= 2 and _splinefast.all_finite(array, threads):
         return
     bad = ~np.isfinite(array)
     if bad.any():
         kind = "NaN" if np.isnan(array[bad][0]) else "infinity"
-        raise ValueError(f"{name} contains {kind}{_place(bad, column_names(source))}")
+        names = source.names if hasattr(source, "are_text") else column_names(source)
+        raise ValueError(f"{name} contains {kind}{_place(bad, names)}")
 
 
 def as_columns(value: Data, name: str, rows: int | None = None, threads: int = 0) -> Array:
@@ -97,6 +98,8 @@ def as_weights(value: Data, *shapes: tuple[int, ...], name: str = "weights") -> 
     if value is None:
         return None
     weights = as_floats(value, name)
+    if not weights.ndim:
+        weights = np.full(shapes[0], weights)
     if weights.shape not in shapes:
         expected = " or ".join(map(str, shapes))
         raise ValueError(f"{name} must have shape {expected}, one per row, not {weights.shape}")

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -11,6 +11,8 @@ term_dtype: np.dtype[np.void]
 
 # Records, RSS, rank and degrees of freedom.
 _Model: TypeAlias = tuple[Records, float, int, float]
+# For each block, the input, the size and the nodes of each margin.
+_Blocks: TypeAlias = Sequence[Sequence[tuple[int, int, Array]]]
 _Progress: TypeAlias = Callable[[float], object] | None
 
 class NotFiniteError(ValueError): ...
@@ -127,7 +129,7 @@ def propose_knots(
     centres: Array,
     profiles: Array,
     min_segment: int,
-    is_automatic: bool,
+    freedoms: IntArray,
     knot_penalties: Array,
     power_penalties: Array,
     rss: float,
@@ -155,6 +157,7 @@ def score_candidates(
     weight_unit: float,
     knots: Array,
     degree: int,
+    rtol: Array | None,
     threads: int,
     /,
 ) -> tuple[Array, IntArray]: ...
@@ -182,6 +185,18 @@ def reaches_of(
     threads: int,
     /,
 ) -> list[Array]: ...
+def look_up(x: Array, blocks: _Blocks, values: Array, threads: int, /) -> Array: ...
+def block_products(
+    x: Array, terms: Records, extra: Array, blocks: _Blocks, directions: Sequence[Array | None],
+    has_diagonal: bool, weights: Array, sides: Array, threads: int, /,
+) -> tuple[Array, Array]: ...
+def pair_scores(
+    x: Array, blocks: _Blocks, directions: Sequence[Array | None], residuals: Array, threads: int, /
+) -> list[Array]: ...
+def solve_mixed(
+    gram: Array, levels: Array, squares: float, rows: float, dispersion: float, owners: IntArray,
+    sizes: Array, variances: Array, units: Array, steps: int, tolerance: float, threads: int, /,
+) -> tuple[Array, Array, Array, Array, float, Array, Array]: ...
 def knots_of(models: list[Records], predictors: int, /) -> Array: ...
 
 class Dictionary:
@@ -201,7 +216,7 @@ class Dictionary:
 
 class AutomaticSearch:
     def __init__(
-        self, knot_penalties: Array, power_penalties: Array, min_segment: int, /
+        self, knot_penalties: Array, power_penalties: Array, min_segment: int, held: Records, /
     ) -> None: ...
 
 class Prior:

@@ -64,7 +64,8 @@ void print_searches(View x, View y, Index degree) {
   print("aligned", search_fixed(sample, {Indices(predictors, 2), true}).models[0]);
   print("local", search_fixed(sample, {Indices(predictors, 2)}).models[0]);
   print("exact", search_fixed(sample, {{4, 0, 0, 0, 0}}).models[0]);
-  const Model automatic = search_automatic(sample, {3, 1, 10, predictors}, 1)[0];
+  const Model automatic =
+      search_automatic(sample, {Vector(predictors, 3), Vector(predictors, 1), 10, {}}, 1)[0];
   print("automatic", automatic);
   for (const Fit fit : score_candidates({x, y}, 1, grids.transposed(), degree)) {
     std::printf("%.8g ", fit.rss);

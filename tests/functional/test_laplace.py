@@ -9,7 +9,8 @@ from sklearn.metrics.pairwise import haversine_distances
 import splinefast as sf
 from reference_curves import dense_laplace, sites
 from splinefast.curves.evidence import Laplace, Problem, Scales
-from splinefast.curves.logit import SOLVERS, Likelihood
+from splinefast.curves.logit import SOLVERS
+from splinefast.fitting.multinomial import Likelihood
 from splinefast.curves.spatial import KERNELS, positions
 
 MODELS = pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from scipy.interpolate import BSpline
 from scipy.linalg import cholesky
 
 from splinefast._inputs import Array
-from splinefast.curves.blas import product
+from splinefast._blas import product
 
 DEGREE = 3
 # Knots are kept this share of the period apart, which bounds the condition of the penalty.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array
-from splinefast.curves.blas import product
-from splinefast.curves.logit import log_softmax
+from splinefast._blas import product
+from splinefast.fitting.multinomial import log_softmax
 from splinefast.curves.roughness import Roughness
 from splinefast.curves.scores import CurveScores
 from splinefast.curves.spatial import Field, positions

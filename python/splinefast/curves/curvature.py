@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.sparse.linalg import LinearOperator, cg
 
 from splinefast._inputs import Array
-from splinefast.curves.blas import product
+from splinefast._blas import product
 
 # The relative accuracy of a Newton step. Later steps correct what it leaves.
 _CG_RTOL = 1e-5

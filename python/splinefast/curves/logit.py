@@ -1,12 +1,11 @@
 """The mode of a multinomial logit with a Gaussian prior on the sites' logits.
 
-Adding a constant to all K logits of a site changes nothing, so they are held as K − 1 orthonormal
-contrasts. The prior treats all classes alike, and the fit has no baseline. Arrays called `latent`
-(F) and `dual` (A, with F = GA) are (sites, K − 1).
+Arrays called `latent` (F) and `dual` (A, with F = GA) are (sites, K − 1): see `multinomial`.
 """
 
 from __future__ import annotations
 
+from splinefast.fitting.multinomial import Expansion, Likelihood
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from splinefast._inputs import Array, IntArray
-from splinefast.curves.blas import product
+from splinefast._blas import product
 from splinefast.curves.curvature import FeatureSpace, IterativeSiteSpace, Prior
 
 # Newton's method converges quadratically, so after a step this small the logits are exact to
@@ -28,64 +27,6 @@ _LAST_STEP = 1e-3
 _ROUNDING = 1e-8
 _MAX_STEPS = 100
 _MAX_HALVINGS = 30
-# Keeps each site's curvature invertible when a probability underflows.
-_RIDGE = 1e-10
-
-
-def contrasts(classes: int) -> Array:
-    """(K − 1, K), with orthonormal rows that sum to 0. The logits are `latent` times this."""
-    return helmert(classes)
-
-
-def log_softmax(logits: Array) -> Array:
-    """As SciPy's, whose overhead would be most of the time of a small fit."""
-    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
-
-
-class Likelihood:
-    """The classes of the sites."""
-
-    def __init__(self, labels: IntArray, classes: int) -> None:
-        self.contrasts = contrasts(classes)
-        self.targets = self.contrasts.T[labels]  # Y
-        self._chosen = np.arange(len(labels)), labels
-
-    def losses(self, latent: Array) -> Array:
-        """−log π of each site's own class."""
-        return -log_softmax(product(latent, self.contrasts))[self._chosen]
-
-    def expand(self, latent: Array) -> Expansion:
-        logs = log_softmax(product(latent, self.contrasts))
-        probabilities = np.exp(logs)
-        expected = product(probabilities, self.contrasts.T)
-        loss = -float(logs[self._chosen].sum())
-        return Expansion(loss, self.targets - expected, probabilities, self.contrasts.T, expected)
-
-
-@dataclass(frozen=True)
-class Expansion:
-    """The loss −ΣY log Π and its derivatives at some logits."""
-
-    loss: float
-    residuals: Array  # Y − Π, the negative gradient
-    probabilities: Array  # (sites, K)
-    vertices: Array  # (K, K − 1): each class as contrasts
-    expected: Array  # Π
-
-    def _spread(self) -> Array:
-        return self.vertices - self.expected[:, None]
-
-    def weights(self) -> Array:
-        """The second derivatives Wᵢ = diag πᵢ − πᵢπᵢᵀ, of shape (sites, K − 1, K − 1)."""
-        spread = self._spread()
-        weights = (spread * self.probabilities[..., None]).swapaxes(1, 2) @ spread
-        return weights + _RIDGE * np.eye(weights.shape[1])
-
-    def skew(self, covariances: Array) -> Array:
-        """The gradient of tr(ΣᵢWᵢ) in each site's logits, with the Σᵢ held fixed."""
-        spread = self._spread()
-        lengths = np.einsum("ska,ska->sk", spread @ covariances, spread)
-        return np.einsum("sk,ska->sa", self.probabilities * lengths, spread)
 
 
 def objective(expansion: Expansion, dual: Array, latent: Array) -> float:

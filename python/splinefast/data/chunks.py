@@ -6,11 +6,14 @@ the readings after the moments are made on it.
 
 from __future__ import annotations
 
+from itertools import starmap
+from splinefast.data.reading import Arguments, Batch, Contents, Reader, Reading
+from splinefast.data.schema import Schema
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,49 +29,84 @@ from splinefast.terms.basis import Basis
 from splinefast.terms.profile import Profile, profile_of
 from splinefast.terms.taming import Compression, weight_cap
 
-# Takes describe(index, X, y, weights) and merge(first, second), and returns the total.
+# Takes describe(index, arguments) and merge(first, second), and returns the total.
 Reduction: TypeAlias = Callable[[Callable[..., Any], Callable[[Any, Any], Any]], Any]
+_Step: TypeAlias = Callable[[Any], Rows]
 
 
-def each_chunk(source: Any) -> Iterator[tuple[Any, Any, Any]]:
-    """(X, y, weights) from a collection of chunks, or from a function that returns an iterable."""
-    if isinstance(source, Iterator) or not (callable(source) or isinstance(source, Iterable)):
+def in_turn(chunks: Any) -> Reduction:
+    """Reduces a collection of chunks, or those that a function returns, one after another."""
+    if isinstance(chunks, Iterator) or not (callable(chunks) or isinstance(chunks, Iterable)):
         raise TypeError(
             "chunks are read more than once, so pass a list, or a function that returns them. "
             "A spline can also be fitted in one reading, from Moments"
         )
-    for chunk in source() if callable(source) else source:
-        if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
-            raise ValueError("each chunk must be a tuple (X, y) or (X, y, weights)")
-        yield chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
 
+    def each() -> Iterator[Arguments]:
+        for chunk in chunks() if callable(chunks) else chunks:
+            if not isinstance(chunk, tuple | list) or not 2 <= len(chunk) <= len(Arguments._fields):
+                raise ValueError(
+                    "each chunk must be a tuple (X, y), which weights, groups and an offset may follow"
+                )
+            yield Arguments(*chunk)
 
-def in_turn(chunks: Callable[[], Iterable[tuple[Any, Any, Any]]]) -> Reduction:
-    """Reduces the chunks one after another."""
-    return lambda describe, merge: reduce(
-        merge, (describe(index, *chunk) for index, chunk in enumerate(chunks())), None
-    )
+    return lambda describe, merge: reduce(merge, starmap(describe, enumerate(each())), None)
 
 
 @dataclass(frozen=True)
 class _Task:
-    """Checks a chunk and describes it. Picklable, to be sent to workers."""
+    """Reads a chunk, and describes it after some steps. Picklable, to be sent to workers."""
 
-    describe: Callable[[Rows, int], Any]
-    maps: tuple[RowMap, ...]
-    cap: float | None
-    n_threads: int | None
+    describe: Callable[[Any, int], Any]
+    steps: tuple[Callable[[Any], Any], ...]
 
-    def __call__(self, index: int, X: Data, y: Data, weights: Data) -> Any:
-        if is_blank(X, weights):
+    def __call__(self, index: int, chunk: Arguments) -> Any:
+        if is_blank(chunk.X, chunk.weights):
             return None
         try:
-            source = Rows.read(X, y, weights, self.n_threads)
+            rows = reduce(lambda own, step: step(own), self.steps, chunk)
         except ValueError as error:
             raise ValueError(f"chunk {index}: {error}") from None
-        return len(source.X), self.describe(
-            reduce(Rows.mapped, self.maps, source).capped(self.cap), index
-        )
+        return len(rows.X) if isinstance(rows, Rows) else 0, self.describe(rows, index)
+
+
+def _reduced(reduction: Reduction, task: _Task, merge: Callable[[Any, Any], Any]) -> tuple[int, Any]:
+    total = reduction(task, partial(_merge_present, merge))
+    if total is None:
+        raise ValueError("the chunks are empty: they have no row of positive weight")
+    return total
+
+
+def _batch_of(reading: Reading, chunk: Arguments) -> Batch:
+    return Batch(chunk, reading, reading.listed(chunk.X))
+
+
+class _First(NamedTuple):
+    """A first reading. If no chunk needed the census, it has made the survey too."""
+
+    contents: Contents
+    survey: Survey | None
+    has_offsets: bool
+
+    @classmethod
+    def of(cls, reading: Reading, batch: Batch, index: int) -> _First:
+        rows = Reader(reading, batch.schema).rows(batch) if batch.is_plain else None
+        return cls(batch.contents(), rows and Survey.of(rows, index), batch.offsets is not None)
+
+    def merged(self, other: _First) -> _First:
+        contents = self.contents.merged(other.contents)
+        survey = self.survey and other.survey and self.survey + other.survey
+        return _First(contents, survey, self.has_offsets or other.has_offsets)
+
+
+def read_chunks(reduction: Reduction, reading: Reading) -> tuple[Schema, Chunks]:
+    task = _Task(partial(_First.of, reading), (partial(_batch_of, reading),))
+    first: _First = _reduced(reduction, task, _First.merged)[1]
+    reader = Reader.of(reading, first.contents)
+    source = Chunks(reduction, reading.threads, (reader,), first.contents.census.rows)
+    if first.survey is not None:
+        source._survey = first.survey
+    return replace(reader.schema, has_offsets=first.has_offsets), source
 
 
 def _merge_present(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
@@ -89,27 +127,21 @@ def _root_of(axes: Axes, responses: Coordinates, basis: Basis, source: Rows, _: 
 class Chunks:
     """A table whose rows are visited by a reduction."""
 
-    def __init__(self, reduction: Reduction, threads: int, maps: tuple[RowMap, ...] = ()) -> None:
-        self._reduction, self.threads, self._maps = reduction, threads, maps
-        self._cap: float | None = None
+    def __init__(self, reduction: Reduction, threads: int, steps: tuple[_Step, ...], rows: int) -> None:
+        self._reduction, self.threads, self._steps, self._rows = reduction, threads, steps, rows
         self._moments: Moments | None = None
         self._searched: Sample | None = None
-        self._rows: int | None = None
         self._last_root: tuple[Basis, Root] | None = None
 
     def total(
         self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        task = _Task(describe, self._maps, self._cap, self.threads or None)
-        rows, total = self._reduction(task, partial(_merge_present, merge)) or (0, None)
-        if self._rows not in (None, rows):
+        rows, total = _reduced(self._reduction, _Task(describe, self._steps), merge)
+        if rows != self._rows:
             raise ValueError(
                 f"the chunks changed between readings, from {self._rows} rows to {rows}: "
                 "they must be the same each time"
             )
-        if total is None:
-            raise ValueError("the chunks are empty: they have no row of positive weight")
-        self._rows = rows
         return total
 
     @cached_property
@@ -174,16 +206,17 @@ class Chunks:
         return self.total(partial(_root_of, axes, self.responses, basis), operator.add)
 
     def mapped(self, function: RowMap) -> Chunks:
-        mapped = Chunks(self._reduction, self.threads, (*self._maps, function))
-        mapped._rows = self._rows
-        return mapped
+        return self.reworked(partial(Rows.mapped, function=function))
+
+    def reworked(self, function: Callable[[Rows], Rows]) -> Chunks:
+        return Chunks(self._reduction, self.threads, (*self._steps, function), self._rows)
 
     def tamed(self, compression: Compression) -> Chunks | None:
         survey = self._survey
         cap = weight_cap(survey.sampled_weights, survey.heaviest, survey.rows)
         if cap is None and not compression.parts:
             return None
-        source = self.mapped(compression)
-        source._cap, source._survey = cap, survey
+        source = self.mapped(compression).reworked(partial(Rows.capped, cap=cap))
+        source._survey = survey
         source.in_memory = self.in_memory and self.in_memory.tamed(compression)
         return source

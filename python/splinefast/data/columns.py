@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from functools import cached_property
+from splinefast._times import as_days_or_floats
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +46,15 @@ def is_labelled(value: Any) -> bool:
     )
 
 
+def plain_names(names: list[Any]) -> list[Any]:
+    """Labels that a model file can hold."""
+    return [name if type(name) in (str, int, float) else _plain_name(name) for name in names]
+
+
+def _plain_name(name: Any) -> Any:
+    return name.item() if isinstance(name, np.number) else str(name)
+
+
 @dataclass(frozen=True)
 class Columns:
     """How many columns there are, and their names if they have any."""
@@ -51,29 +62,48 @@ class Columns:
     count: int
     names: list[Any] | None = None
 
+    @classmethod
+    def of(cls, names: list[Any] | None, count: int) -> Columns:
+        """For a data frame's labels. Those that only number its columns from 0 are no names."""
+        if not names or names == list(range(count)):
+            return cls(count)
+        if len(set(names)) < count:
+            raise ValueError("X has two columns with the same name")
+        return cls(count, plain_names(names))
+
     def check(self) -> bool:
         return self.count >= 0 and (self.names is None or len(self.names) == self.count)
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """The names, or x0, x1 and so on."""
-        return self.names or [f"x{index}" for index in range(self.count)]
+        return list(map(str, self.names or ())) or [f"x{index}" for index in range(self.count)]
+
+    @property
+    def are_text(self) -> bool:
+        """Whether there are names as scikit-learn understands them."""
+        return self.names is not None and all(type(name) is str for name in self.names)
 
     def label(self, index: int) -> str:
         """A predictor as messages call it."""
         return f"column {self.names[index]!r}" if self.names else f"column {index}"
 
     def index(self, key: Any, option: str) -> int:
-        """The position of a predictor that is given by position or by name."""
-        if not isinstance(key, str):
+        """The position of a predictor that is given by position or by name.
+
+        Where the names include integers, an integer is a name.
+        """
+        if self.names and not isinstance(key, bool) and isinstance(key, Hashable) and key in self._places:
+            return self._places[key]
+        if not isinstance(key, str) and not any(type(name) is int for name in self.names or ()):
             return (
                 as_integer(key, f"a column in {option}", -self.count, self.count - 1) % self.count
             )
-        if self.names is None or key not in self.names:
-            raise ValueError(
-                f"{option} names the column {key!r}, which is not one of the known names"
-            )
-        return self.names.index(key)
+        raise ValueError(f"{option} names the column {key!r}, which is not one of the known names")
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return {name: place for place, name in reversed(list(enumerate(self.names or ())))}
 
     def mask(self, keys: Any, option: str) -> BoolArray:
         """Which predictors are listed. One key, or a mask, will also do."""
@@ -118,14 +148,14 @@ class Columns:
     def points(self, values: Data, option: str) -> list[Array]:
         """A finite vector for each predictor. With one predictor it need not be nested."""
         if type(values) is np.ndarray and values.ndim == 2 and len(values) == self.count:
-            matrix = as_floats(values, option)
+            matrix = as_days_or_floats(values, option)
             if _splinefast.all_finite(matrix, 1):
                 return list(matrix)
         if self.count == 1 and is_sequence(values) and not is_labelled(values):
             values = list(values)
             values = values if any(map(is_sequence, values)) else [values]
         entries = [() if entry is None else entry for entry in self.each(values, option, ())]
-        vectors = [as_floats(entry, option) for entry in entries]
+        vectors = [as_days_or_floats(entry, option) for entry in entries]
         if is_labelled(values):
             vectors = list(map(np.atleast_1d, vectors))
         for index, vector in enumerate(vectors):

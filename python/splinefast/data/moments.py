@@ -259,6 +259,9 @@ class MomentSource:
     def mapped(self, function: Any) -> MomentSource:
         raise TypeError(_NEEDS_ROWS)
 
+    def reworked(self, function: Any) -> MomentSource:
+        raise TypeError(_NEEDS_ROWS)
+
     def total(self, describe: Any, merge: Any) -> Any:
         raise TypeError(_NEEDS_ROWS)
 

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from splinefast.terms.taming import Limit, limited
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array
+from splinefast._inputs import Array, IntArray
+from splinefast.data.coding import Coding, Gap, Levels
 from splinefast.data.columns import Columns
+
+_NO_CODING = Coding()
 
 
 @dataclass(frozen=True)
@@ -54,46 +61,149 @@ class Projection:
         return self.scores(X, threads) if len(self) else 0 * X.sum(axis=1, keepdims=True)
 
 
+class Grouping(NamedTuple):
+    """The training rows came in groups, whose rows are not independent."""
+
+    size: int
+    # Whether each group has one response, so that only one of its rows is news to a search.
+    is_repeated: bool = False
+    was_found: bool = False  # as twins, and not declared
+
+
 @dataclass(frozen=True)
 class Schema:
-    """The columns that a model takes and gives."""
+    """The columns that a model takes and gives.
+
+    A table is first coded. If there is a projection, the inputs are its scores, the coded columns
+    that are `passed` beside it, and the flags. Otherwise they are the coded columns.
+    """
 
     predictors: Columns
     responses: Columns = Columns(0, [])  # noqa: RUF009, as it is frozen
     is_flat: bool = False  # whether y had one dimension
-    projection: Projection | None = None  # if the inputs are scores, and not the predictors
+    coding: Coding = _NO_CODING
+    projection: Projection | None = None
+    passed: list[int] = field(default_factory=list)
+    classes: Any = None  # for a classifier, whose responses are the later ones against the first
+    grouping: Grouping | None = None
+    has_offsets: bool = False
+    limits: list[Limit] = field(default_factory=list)
 
     @classmethod
-    def of(cls, names: list[Any] | None, count: int) -> Schema:
-        """For predictors with these labels, which count as names if all are strings."""
-        if not (names and all(isinstance(name, str) for name in names)):
-            return cls(Columns(count))
-        if len(set(names)) < count:
-            raise ValueError("X has two columns with the same name")
-        return cls(Columns(count, list(map(str, names))))
+    def of(cls, names: list[Any] | None, count: int, coding: Coding = _NO_CODING) -> Schema:
+        return cls(Columns.of(names, count), coding=coding)
 
     def with_responses(self, names: list[Any] | None, count: int, is_flat: bool) -> Schema:
         labels = names or (["y"] if count == 1 else [f"y{index}" for index in range(count)])
-        return Schema(self.predictors, Columns(count, list(map(str, labels))), is_flat)
+        return Schema(self.predictors, Columns(count, list(map(str, labels))), is_flat, self.coding)
 
-    def through(self, projection: Projection) -> Schema:
-        return replace(self, projection=projection)
+    def with_classes(self, labels: list[Any]) -> Schema:
+        if len(labels) < 2:
+            raise ValueError(f"y has 1 class, {labels[0]!r}, but 2 or more are needed")
+        if len({isinstance(own, str) for own in labels}) > 1:
+            raise ValueError("y mixes text and numbers: give all the classes as one of those")
+        if any(isinstance(own, float) and not own.is_integer() for own in labels):
+            raise ValueError("Unknown label type: y is continuous, or contains infinity, but must hold classes")
+        names = [f"{own} against {labels[0]}" for own in labels[1:]]
+        responses = Columns(len(names), names)
+        return replace(self, responses=responses, is_flat=len(names) == 1, classes=np.array(labels))
+
+    def through(self, projection: Projection, passed: list[int] | None = None) -> Schema:
+        return replace(self, projection=projection, passed=passed or [])
 
     def check(self) -> bool:
-        projection, responses = self.projection, self.responses
-        return (projection is None or len(projection.mean) == self.predictors.count) and (
-            not self.is_flat or responses.count == 1
+        projection, responses, count = self.projection, self.responses, self.predictors.count
+        return (
+            all(0 <= index < count for index in {*self.coding.indices(), *self.passed, *(own.input for own in self.limits)})
+            and (projection is None or len(projection.mean) == self.coded_columns.count)
+            and (not self.is_flat or responses.count == 1)
+            and (self.classes is None or np.shape(self.classes) == (responses.count + 1,))
         )
 
-    @property
+    @cached_property
+    def is_expanded(self) -> bool:
+        """Whether some predictor has several coded columns."""
+        return self.coding.expands and bool(self.coding.tabled or self.coding.gaps)
+
+    @cached_property
+    def coded_columns(self) -> Columns:
+        """Without the flags that are left to lookups."""
+        if not self.is_expanded:
+            return self.predictors
+        names = self.coding.expanded_names(self.predictors)
+        return Columns(len(names), names)
+
+    @cached_property
     def input_columns(self) -> Columns:
-        return self.predictors if self.projection is None else self.projection.columns
+        """Likewise."""
+        if self.projection is None:
+            return self.coded_columns
+        names = self.projection.columns.labels + [self.predictors.labels[at] for at in self.passed]
+        return Columns(len(names), names)
+
+    @property
+    def tested(self) -> tuple[Columns, IntArray]:
+        """What has a test and an importance, and which of those each input belongs to."""
+        if self.is_expanded:
+            return self.predictors, self.coding.owners(self.predictors.count)
+        return self.input_columns, np.arange(self.input_columns.count)
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        """For each predictor that is an input as it stands, which one."""
+        if self.projection is not None:
+            return {own: at for at, own in enumerate(self.passed, self.projection.columns.count)}
+        owners = self.tested[1].tolist()[: self.coded_columns.count - len(self.coding.gaps) * self.is_expanded]
+        spread = {own.index for own in self.coding.tabled} if self.is_expanded else set()
+        return {own: at for at, own in enumerate(owners) if own not in spread}
+
+    @cached_property
+    def levels(self) -> dict[int, Levels]:
+        """Of the inputs that are categories."""
+        return {self.places[at]: own for at, own in self.coding.levels.items() if at in self.places}
+
+    @cached_property
+    def dates(self) -> set[int]:
+        """The inputs that are dates."""
+        times = self.coding.times
+        return {self.places[at] for at, kind in times if kind == "date" and at in self.places}
+
+    @cached_property
+    def flags(self) -> dict[int, Gap]:
+        """By their places after the other inputs."""
+        gaps = [] if self.coding.expands else self.coding.gaps
+        return dict(enumerate(gaps, self.input_columns.count))
+
+    @cached_property
+    def term_names(self) -> list[str]:
+        """The inputs as a term names them: a category with two levels by its second."""
+        names = list(self.input_columns.labels)
+        for index, own in self.levels.items():
+            if len(own.shares) == 2:
+                names[index] += f"[{own.names[1]}]"
+        return names
 
     def inputs(self, X: Array, threads: int) -> Array:
-        return X if self.projection is None else self.projection.inputs(X, threads)
+        """From the coded columns."""
+        if self.projection is None:
+            return limited(self.limits, X) if self.limits else X
+        if not (self.passed or self.flags):
+            return self.projection.inputs(X, threads)
+        count = self.predictors.count
+        scores = self.projection.inputs(projected_part(X, count, self.passed), threads)
+        return np.hstack([scores, X[:, self.passed], X[:, count:]])
 
     def like_y(self, values: Any, axis: int = 0) -> Any:
         """Drop the first or the last axis, that of the responses, if y was one-dimensional."""
         if not self.is_flat:
             return values
         return values[0] if axis == 0 else values[..., 0]
+
+
+def projected_part(X: Array, count: int, passed: list[int]) -> Array:
+    """The first coded columns, with zeros for those that pass beside the components."""
+    if not passed:
+        return X[:, :count]
+    part = X[:, :count].copy(order="K")
+    part[:, passed] = 0
+    return part

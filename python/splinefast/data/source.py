@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,13 +13,14 @@ from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
     Data,
+    IntArray,
     as_columns,
     as_floats,
     as_threads,
     as_weights,
     weighted_rows,
 )
-from splinefast._precision import coarse_rtol
+from splinefast._precision import coarse_rtol, coarser
 from splinefast.data.root import Root
 from splinefast.data.sample import Sample
 from splinefast.terms.axes import Axes, Coordinates, mean_and_spread
@@ -26,6 +28,7 @@ from splinefast.terms.basis import Basis
 from splinefast.terms.profile import Profile, profile_of
 from splinefast.terms.taming import Compression, weight_cap
 
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 Result = TypeVar("Result")
 # Gives new predictors and responses for some rows.
 RowMap: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -69,6 +72,9 @@ class Source(Protocol):
     def mapped(self, function: RowMap) -> Source:
         """The same rows and weights, with other columns."""
 
+    def reworked(self, function: Callable[[Rows], Rows]) -> Source:
+        """The same rows, with anything about them changed."""
+
     def tamed(self, compression: Compression) -> Source | None:
         """A stand-in without the extremes, or None if there are none, or no rows to read."""
 
@@ -82,9 +88,10 @@ class Rows:
     """A table in memory."""
 
     def __init__(
-        self, X: Array, Y: Array, weights: Array | None, threads: int, rtol: Array | None = None
+        self, X: Array, Y: Array, weights: Array | None, threads: int, rtol: Array | None = None,
+        groups: IntArray | None = None, offsets: Array | None = None,
     ) -> None:
-        self.rtol = rtol
+        self.rtol, self.groups, self.offsets = rtol, groups, offsets
         self.X, self.Y, self.weights, self.threads = X, Y, weights, threads
         self.shape = (*X.shape, Y.shape[1])
         # Scaled to a largest of 1, weights of any size leave room for the squares.
@@ -145,7 +152,37 @@ class Rows:
         return self._last_root[1]
 
     def mapped(self, function: RowMap) -> Rows:
-        return Rows(*function(self.X, self.Y), self.weights, self.threads)
+        return self.changed(*function(self.X, self.Y))
+
+    def reworked(self, function: Callable[[Rows], Rows]) -> Rows:
+        return function(self)
+
+    def changed(self, X: Array, Y: Array) -> Rows:
+        return Rows(X, Y, self.weights, self.threads, None, self.groups, self.offsets)
+
+    def part(self, rows: Any) -> Rows:
+        """Some of the rows: a slice, positions or a mask."""
+        return self._each(lambda values: values[rows])
+
+    def _each(self, function: Callable[[Any], Any]) -> Rows:
+        arrays = self.X, self.Y, self.weights, self.groups, self.offsets
+        X, Y, weights, groups, offsets = (None if own is None else function(own) for own in arrays)
+        assert X is not None
+        assert Y is not None
+        return Rows(X, Y, weights, self.threads, self.rtol, groups, offsets)
+
+    def __add__(self, other: Rows) -> Rows:
+        """The rows of both, of which one may lack the weights or the offsets."""
+
+        def joined(name: str, default: float) -> Any:
+            parts = [getattr(own, name) for own in (self, other)]
+            if parts[0] is None and parts[1] is None:
+                return None
+            pairs = zip(parts, (self, other), strict=True)
+            return np.concatenate([np.full(len(rows.X), default) if own is None else own for own, rows in pairs])
+
+        X, Y, rtol = joined("X", 0), joined("Y", 0), coarser(self.rtol, other.rtol)
+        return Rows(X, Y, joined("weights", 1.0), self.threads, rtol, joined("groups", 0), joined("offsets", 0.0))
 
     def tamed(self, compression: Compression) -> Rows | None:
         cap = None
@@ -159,14 +196,25 @@ class Rows:
 
     def copied(self) -> Rows:
         """Safe from later changes to the caller's arrays."""
-        weights = None if self.weights is None else self.weights.copy()
-        return Rows(np.array(self.X), np.array(self.Y), weights, self.threads, self.rtol)
+        return self._each(np.array)
 
     def of_response(self, response: int, inputs: Array) -> Rows:
-        return Rows(inputs, self.Y[:, response : response + 1], self.weights, self.threads)
+        return self.changed(inputs, self.Y[:, response : response + 1])
 
     def capped(self, cap: float | None) -> Rows:
         """With no weight above the cap."""
         if cap is None or self.weights is None:
             return self
         return Rows(self.X, self.Y, np.minimum(self.weights, cap), self.threads, self.rtol)
+
+
+def _thinned(share: float, rows: Rows, _: int) -> Rows:
+    if share >= 1:
+        return rows
+    # Multiples of the golden ratio spread evenly, and keep step with no period in the rows.
+    return rows.part(np.flatnonzero(np.arange(len(rows.X)) * _GOLDEN_RATIO % 1 < share))
+
+
+def gathered(source: Source, most: int) -> Rows:
+    """In memory: all the rows if there are at most that many, and otherwise about that many."""
+    return source.total(partial(_thinned, most / source.shape[0]), operator.add)

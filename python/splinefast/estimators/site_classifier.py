@@ -14,11 +14,12 @@ from sklearn.utils.validation import column_or_1d
 
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data, IntArray, as_choice, as_integer, require_finite
-from splinefast.curves.blas import product
+from splinefast._blas import product
 from splinefast.curves.classes import SiteClasses, site_features
 from splinefast.curves.evidence import Problem
 from splinefast.curves.inputs import as_coords, as_curves, number_unless, unpack_sites
-from splinefast.curves.logit import SOLVERS, Likelihood, log_softmax
+from splinefast.curves.logit import SOLVERS
+from splinefast.fitting.multinomial import Likelihood, log_softmax
 from splinefast.curves.roughness import Roughness
 from splinefast.curves.selection import Given, ScaleSearch, Trial, Verdict, count_ladder
 from splinefast.curves.spatial import GEOMETRIES, KERNELS, Field, map_corners, positions

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from splinefast.terms.lookups import Lookup, look_up
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from splinefast._inputs import Array, BoolArray
 from splinefast._splinefast import gcv_of
 from splinefast.fitting.design import RowSpace
 from splinefast.terms.spline import Spline
+
+_KNOWN, _KNOWN_DF = ("binomial", "multinomial"), 1e15
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,23 @@ class Selection:
         return cls(subject, own + then.log_models, own + then.log_each, spent, True)
 
 
+class Deviance(NamedTuple):
+    """Of a family other than the Gaussian. Classes share one."""
+
+    family: str
+    value: float
+    null: float  # that of a constant
+
+
+@dataclass(frozen=True)
+class LookupFit:
+    """At unit error variance."""
+
+    errors: Array  # the standard error of each value
+    df: float
+    squares: float  # Wald's sum of squares
+
+
 class Pointwise(NamedTuple):
     """Some linear functions of a fit, with `Fit.variances` of them."""
 
@@ -59,7 +79,7 @@ class Fit:
     total_weight: float
     df: float  # effective, with the intercept: the rank for plain least squares
     rss: float
-    tss: float  # about the mean if there is an intercept, and otherwise about zero
+    tss: float  # about the mean if it `is_centred`, and otherwise about zero
     linear: BoolArray  # the inputs that could only be given a straight line
     extra_df: float = 0  # what GCV charges for choosing
     has_intercept: bool = True
@@ -68,16 +88,22 @@ class Fit:
     selection: Selection | None = None
     # If every line is in the fit, shrunk: the inputs that have no chosen term besides.
     only_shrunk: BoolArray | None = None
+    # Whether there is no intercept, but the terms can make a constant.
+    spans_constant: bool = False
+    lookups: list[LookupFit] = field(default_factory=list)  # for each of the spline's
+    dispersion: float | None = None  # the error variance, if it does not follow from the RSS
+    deviance: Deviance | None = None
+    group_variance: float = 0  # of the groups' intercepts, over the error variance
 
     def check(self) -> bool:
         shapes = self.factor.shape[:-1], self.linear.shape
         return shapes == (self.spline.coefficients.shape, self.spline.bounds.shape[:1]) and (
             self.only_shrunk is None or self.only_shrunk.shape == self.linear.shape
-        )
+        ) and [own.errors.shape for own in self.lookups] == [own.values.shape for own in self.spline.lookups]
 
     @property
     def gcv(self) -> float:
-        return gcv_of(self.rss, self.df + self.extra_df, self.rows)
+        return gcv_of(self.deviance.value if self.deviance else self.rss, self.df + self.extra_df, self.rows)
 
     @property
     def residual_df(self) -> float:
@@ -85,11 +111,24 @@ class Fit:
 
     @property
     def residual_variance(self) -> float:
+        if self.dispersion is not None:
+            return self.dispersion
         return self.rss / self.residual_df if self.residual_df > 0 else np.nan
 
     @property
+    def error_df(self) -> float:
+        """Behind the error variance. A known one has so many that t is normal to rounding."""
+        return _KNOWN_DF if self.deviance and self.deviance.family in _KNOWN else self.residual_df
+
+    @property
+    def is_centred(self) -> bool:
+        return self.has_intercept or self.spans_constant
+
+    @property
     def spread(self) -> float:
-        """The response's root mean square, about the same centre as `tss`."""
+        """The response's root mean square, about the same centre as `tss`, or 1 through a link."""
+        if self.deviance and self.deviance.family != "huber":
+            return 1.0
         return float(np.sqrt(self.tss / self.total_weight))
 
     @property
@@ -106,19 +145,24 @@ class Fit:
     def at(self, inputs: Array, extrapolation: str, threads: int) -> Pointwise:
         """The fit at some rows."""
         spline, space = self.spline, self.row_space
-        values, variances, _ = spline.forms(inputs, extrapolation, self.factor, None, threads)
+        filled = spline.filled(inputs)[0]
+        values, variances, _ = spline.forms(filled, extrapolation, self.factor, None, threads)
+        if spline.lookups or not np.shares_memory(filled, inputs):
+            values = spline.around_gaps(inputs, extrapolation, threads)
+        for own, fit in zip(spline.lookups, self.lookups, strict=True):
+            variances += look_up(inputs, [Lookup(own.margins, fit.errors**2)], threads)
         if space is not None:
             basis = space.basis * space.scales[:, None]
-            _, inside, whole = spline.forms(inputs, extrapolation, basis, space.scales, threads)
+            _, inside, whole = spline.forms(filled, extrapolation, basis, space.scales, threads)
             variances[~space.holds(inside, whole)] = np.inf
         return Pointwise(self, values, variances)
 
-    def effect_at(self, index: int, x: Array) -> Pointwise:
-        """An input's partial effect at some values."""
-        own = np.flatnonzero(self.spline.basis.groups == index)
-        values = self.spline.part(index).basis[1:].values(x[:, None])
+    def effect_at(self, index: int, x: Array, reference: float | None = None) -> Pointwise:
+        """An input's partial effect at some values, less that at any reference."""
+        own, basis = np.flatnonzero(self.spline.basis.groups == index), self.spline.part(index).basis[1:]
+        origin = self.spline.means[own] if reference is None else basis.values(np.array([[reference]]))
         functions = np.zeros((len(x), len(self.factor)))
-        functions[:, own] = values - self.spline.means[own]
+        functions[:, own] = basis.values(x[:, None]) - origin
         return Pointwise(self, functions @ self.spline.coefficients, self.variances(functions))
 
     def variances(self, functions: Any) -> Array:

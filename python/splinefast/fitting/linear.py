@@ -48,6 +48,8 @@ class Lines:
         values += self.levels
         return values
 
+    around_gaps = __call__  # as a linear model's inputs have none
+
     def as_splines(self, spreads: Array, kept: IntArray) -> list[Spline]:
         pairs = zip(self.levels, self.slopes, strict=True)
         return [Spline.line(level, slopes, self.means, spreads, kept) for level, slopes in pairs]
@@ -89,7 +91,7 @@ def equivalent_rows(source: Source) -> tuple[Array, Array, Array | None]:
 
 
 def least_squares_fits(
-    lines: Lines, triangle: Array, rtol: float | Array, rows: int, rank: int, rss: Array, tss: Array
+    lines: Lines, triangle: Array, rtol: float | Array, rows: int, rank: int, rss: Array, tss: Array, spans_constant: bool = False
 ) -> list[Fit]:
     """`triangle` is the root of the predictors, after any intercept. `rank` counts that."""
     first = triangle.shape[1] - len(lines.means)
@@ -109,11 +111,12 @@ def least_squares_fits(
         lengths / abs(root[0, 0]),
         kept,
         rss,
-        tss if first else rss + ((centred @ lines.slopes.T) ** 2).sum(axis=0),
+        tss if first or spans_constant else rss + ((centred @ lines.slopes.T) ** 2).sum(axis=0),
         factor=design.factor,
         row_space=row_space,
         rows=rows,
         total_weight=float(root[0, 0] ** 2),
         df=rank,
         has_intercept=bool(first),
+        spans_constant=spans_constant,
     )

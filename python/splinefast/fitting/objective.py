@@ -84,8 +84,8 @@ class Objective:
         """For each input, minus the log of its chance of being the one that a term is in."""
         if self.spreads is None:
             return np.full(inputs, math.log(inputs))
-        # The jth component has a chance in proportion to 1 / j.
-        ranks = np.arange(1.0, inputs + 1)
+        # The jth largest has a chance in proportion to 1 / j.
+        ranks = 1.0 + np.argsort(np.argsort(-self.spreads, kind="stable"))
         return np.log(ranks * (1 / ranks).sum())
 
     def fixed_penalty(self, rows: int, columns: int, knots: int) -> float:

@@ -18,6 +18,8 @@ from splinefast.terms.basis import Basis
 
 # A direction with under this share of the largest one's squared length is rounding.
 _LEAST_SHARE = 1e-24
+# Shrinks a term by the inverse of this, over the share of it that the others leave.
+_UNSHRUNK_VARIANCE = 1e12
 
 
 class Amounts(NamedTuple):
@@ -66,6 +68,8 @@ def place(models: Sequence[Terms], spreads: Array | None) -> tuple[Basis, list[P
         # A line that is also chosen has the sum of the two prior variances.
         variances = np.zeros(len(basis))
         variances[chosen] = 1 / amounts.chosen
+        if (unshrunk := model.axes.unshrunk) is not None:
+            variances[chosen[unshrunk[basis.groups[chosen]]]] = _UNSHRUNK_VARIANCE
         if amounts.has_lines:
             own = lines[id(model.axes)][1:]
             sizes = 1 if spreads is None else spreads[basis.groups[own]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from splinefast.fitting.outcome import Outcome
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -68,6 +69,15 @@ class Choice:
         total = sum(1 / amounts[0].lines for amounts in self.amounts if amounts)
         return len(self.members) / total if total else np.inf
 
+    @property
+    def linear(self) -> BoolArray:
+        """Which inputs could only be given a straight line."""
+        return (self.axes.sizes == 0) & (self.axes.powers <= 1)
+
+    def only_shrunk(self, spline: Spline) -> BoolArray | None:
+        """Which have only a shrunk line in its fit, if that has such lines."""
+        return spline.active() & ~self.inputs if self.line_penalty < np.inf else None
+
     def selection(self) -> Selection | None:
         """What the response chose. Here the terms were given."""
         return None
@@ -91,9 +101,9 @@ class Solution:
     # For each member: where each response's terms are, and their design.
     members: list[tuple[Sequence[IntArray], list[Design]]]
 
-    @property
-    def charged_df(self) -> Array:
-        return self.df + [choice.extra_df for choice in self.choices]
+    def outcome(self) -> Outcome:
+        figures = self.rows, self.rss, self.df, self.ridge_penalties, self.covariance, self.coupled
+        return Outcome(self.splines, self.choices, *figures, self.fits, self.residual_products)
 
     @property
     def ridge_penalties(self) -> Array:
@@ -103,7 +113,7 @@ class Solution:
 
     def narrowed(self, count: int) -> Solution:
         """On the first inputs, which must have all the terms."""
-        splines = [replace(own, bounds=own.bounds[:count]) for own in self.splines]
+        splines = [own.narrowed(count) for own in self.splines]
         return replace(self, splines=splines, choices=[own.narrowed(count) for own in self.choices])
 
     def fits(self) -> list[Fit]:
@@ -122,13 +132,11 @@ class Solution:
                 self.df.item(at),
                 self.rss.item(at),
                 totals.item(at),
-                linear=(choice.axes.sizes == 0) & (choice.axes.powers <= 1),
+                linear=choice.linear,
                 extra_df=choice.extra_df,
                 is_projection=is_single and not self.coupled[at] and not any(choice.amounts),
                 selection=choice.selection(),
-                only_shrunk=spline.active() & ~choice.inputs
-                if choice.line_penalty < np.inf
-                else None,
+                only_shrunk=choice.only_shrunk(spline),
             )
             for at, (spline, factor, choice) in enumerate(parts)
         ]

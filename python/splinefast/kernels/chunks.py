@@ -1,21 +1,59 @@
-"""Cutting arrays into chunks."""
+"""Cutting tables into chunks."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from splinefast._frames import rows_between
 from splinefast._inputs import Data, as_integer
 
 _CHUNK_VALUES = 1 << 23
 
 
+@dataclass(frozen=True)
+class _RowChunks(Sequence[Any]):
+    """Each chunk is cut when it is wanted, as cutting a data set on disk reads it."""
+
+    arrays: list[Data]
+    tops: range
+
+    def __len__(self) -> int:
+        return len(self.tops)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[at] for at in range(len(self))[index]]
+        span = self.tops[index], self.tops[index] + self.tops.step
+        return tuple(None if own is None else rows_between(own, *span) for own in self.arrays)
+
+    def __add__(self, other: Sequence[Any]) -> list[Any]:
+        return [*self, *other]
+
+
 def row_chunks(
-    X: Data, y: Data, weights: Data = None, *, rows: int | None = None
-) -> list[tuple[Any, ...]]:
-    """Slices of arrays, such as memory maps, for `fit_chunks`: by default about 64 MB each."""
-    for name, array in (("y", y), ("weights", weights)):
+    X: Data,
+    y: Data,
+    weights: Data = None,
+    *,
+    groups: Data = None,
+    offset: Data = None,
+    rows: int | None = None,
+) -> Sequence[tuple[Any, ...]]:
+    """Runs of rows for `fit_chunks`, each read only when it is wanted.
+
+    Parameters
+    ----------
+    X, y, weights, groups, offset : arrays, memory maps, HDF5 data sets or data frames
+        They are cut by position.
+    rows : int, optional
+        The rows in a chunk. By default a chunk of X has about 64 MB.
+    """
+    others = {"y": y, "weights": weights, "groups": groups, "offset": offset}
+    for name, array in others.items():
         if array is not None and len(array) != len(X):
             raise ValueError(f"{name} has {len(array)} rows, but X has {len(X)}")
     step = (
@@ -23,5 +61,7 @@ def row_chunks(
         if rows is None
         else as_integer(rows, "rows", 1)
     )
-    arrays = (X, y) if weights is None else (X, y, weights)
-    return [tuple(array[top : top + step] for array in arrays) for top in range(0, len(X), step)]
+    arrays = [X, *others.values()]
+    while len(arrays) > 2 and arrays[-1] is None:
+        arrays.pop()
+    return _RowChunks(arrays, range(0, len(X), step))

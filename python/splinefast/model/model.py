@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+from splinefast.fitting.families import GAUSSIAN, Family, family_named
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -24,12 +26,18 @@ _BARE = "this model was saved with reports=False, so it has no reports"
 
 @dataclass(frozen=True)
 class Splines:
-    """One for each response, on the same ranges."""
+    """One for each response, on the same ranges, and on the scale of the family's link."""
 
     each: list[Spline]
+    family_name: str = GAUSSIAN.name
 
     def check(self) -> bool:
-        return len({own.bounds.shape for own in self.each}) == 1
+        is_known = self.family.name == self.family_name
+        return is_known and len({own.bounds.shape for own in self.each}) == 1
+
+    @cached_property
+    def family(self) -> Family:
+        return family_named(self.family_name, len(self.each))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -39,6 +47,10 @@ class Splines:
     def __call__(self, X: Array, extrapolation: str, threads: int) -> Array:
         values = [spline(X, extrapolation, threads) for spline in self.each]
         return values[0][:, None] if len(values) == 1 else np.column_stack(values)
+
+    def around_gaps(self, X: Array, extrapolation: str, threads: int) -> Array:
+        """See `Spline.around_gaps`."""
+        return np.column_stack([own.around_gaps(X, extrapolation, threads) for own in self.each])
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,9 @@ class Model(Generic[Function]):
 
     def check(self) -> bool:
         shape = self.schema.responses.count, self.schema.input_columns.count
-        return getattr(self.function, "shape", shape) == shape and all(
+        lookups = [own for spline in getattr(self.function, "each", ()) for own in spline.lookups]
+        inputs = range(shape[1] + len(self.schema.flags))
+        return getattr(self.function, "shape", shape) == shape and all(index in inputs for own in lookups for index in own.inputs) and all(
             name.endswith("_") and not name.startswith("_") for name in self.attributes
         )
 
@@ -94,6 +108,10 @@ class Model(Generic[Function]):
         projection = self.schema.projection if self.components is None else self.components
         assert projection is not None
         return projection
+
+    @property
+    def family(self) -> Family:
+        return getattr(self.function, "family", GAUSSIAN)
 
     @property
     def found(self) -> Findings:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from splinefast._inputs import BoolArray
+from splinefast.fitting.families import Family
+from splinefast.fitting.outcome import Outcome
 from dataclasses import replace
 from typing import Any
 
@@ -20,42 +23,53 @@ from splinefast.terms.spline import Spline, with_reaches
 
 
 def spline_model(
-    schema: Schema, solution: Solution, is_joint: bool, chosen: int | None = None, **more: Any
+    schema: Schema, outcome: Outcome, family: Family, is_joint: bool, chosen: int | None = None, **more: Any
 ) -> Model[Splines]:
     """`chosen` counts the components, if the responses chose how many. `more` are attributes."""
-    df, like_y, count = solution.charged_df, schema.like_y, len(solution.members)
-    chosen_inputs = np.array([choice.inputs for choice in solution.choices])
+    choices, like_y, count = outcome.choices, schema.like_y, len(outcome.choices[0].members)
+    df = outcome.df + [choice.extra_df for choice in choices]
+    chosen_inputs = np.array([choice.inputs for choice in choices])
+    if any(own.lookups for own in outcome.splines):
+        chosen_inputs |= [looked_up(schema, own) for own in outcome.splines]
     attributes = {
-        "gcv_": like_y(gcv_of(solution.rss, df, solution.rows)),
-        "rss_": like_y(solution.rss),
+        "gcv_": like_y(gcv_of(outcome.rss if outcome.deviance is None else outcome.deviance, df, outcome.rows)),
+        "rss_": like_y(outcome.rss),
         "df_": like_y(df),
-        "n_samples_": solution.rows,
-        "shrinkage_": like_y(solution.ridge_penalties),
-        "chosen_": like_y(chosen_inputs) if is_joint else chosen_inputs[0],
+        "n_samples_": outcome.rows,
+        "shrinkage_": like_y(outcome.penalties),
+        "chosen_": like_y(chosen_inputs) if is_joint else chosen_inputs.any(axis=0),
         **more,
     }
+    if outcome.deviance is not None:
+        attributes["deviance_"] = like_y(outcome.deviance) if schema.classes is None else outcome.deviance[0]
     if is_joint:
-        attributes |= {"covariance_": solution.covariance, "coupled_": solution.coupled}
+        attributes |= {"covariance_": outcome.covariance, "coupled_": outcome.coupled}
     notes = []
     if count > 1:
         notes.append(f"The model is the mean of {count} fits, and its rank is their mean rank.")
-    if is_joint and solution.coupled.any():
-        coupled = ", ".join(np.compress(solution.coupled, schema.responses.labels))
+    if is_joint and outcome.coupled.any():
+        coupled = ", ".join(np.compress(outcome.coupled, schema.responses.labels))
         notes.append(f"Fitted together by weighted least squares: {coupled}.")
-    if notes and not solution.ridge_penalties.any():
+    if notes and not outcome.penalties.any():
         notes[-1] += " F is Wald's, and not the ratio of the mean squares."
-    plans = [getattr(choice, "plan", None) for choice in solution.choices]
-    products = Lazy(solution.residual_products)
-    findings = Findings(Lazy(_fits, solution, chosen), notes, plans, count, products)
-    return Model(schema, Splines(solution.splines), None, attributes, findings)
+    plans = [getattr(choice, "plan", None) for choice in choices]
+    products = Lazy(outcome.residual_products)
+    findings = Findings(Lazy(_fits, outcome, chosen), notes + outcome.notes, plans, count, products)
+    return Model(schema, Splines(outcome.splines, family.name), None, attributes, findings)
 
 
-def _fits(solution: Solution, chosen: int | None) -> list[Fit]:
+def looked_up(schema: Schema, spline: Spline) -> BoolArray:
+    """Which inputs have a table of levels, or a part in a surface."""
+    inputs = [index for own in spline.lookups for index in own.inputs]
+    return np.isin(np.arange(schema.input_columns.count), inputs)
+
+
+def _fits(outcome: Outcome, chosen: int | None) -> list[Fit]:
     if chosen is None:
-        return solution.fits()
+        return outcome.fits()
     return [
         replace(fit, selection=Selection.of_components(chosen, len(fit.linear), fit.selection))
-        for fit in solution.fits()
+        for fit in outcome.fits()
     ]
 
 

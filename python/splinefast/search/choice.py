@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from splinefast.search.held import Held
+from splinefast.terms.basis import knots_of
+from splinefast.terms.taming import Limit
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +44,7 @@ class Searched(Choice):
 
     plan: SearchPlan | None  # None if the knots were given
     chose_degree: bool
+    limits: Sequence[Limit] = field(default=(), kw_only=True)  # see `Searcher.limits`
 
     def narrowed(self, count: int) -> Self:
         return replace(super().narrowed(count), plan=self.plan and self.plan.narrowed(count))
@@ -78,55 +83,87 @@ class Chooser:
 
     def __init__(self, source: Source, predictors: Columns, objective: Objective) -> None:
         self._source, self._predictors, self._objective = source, predictors, objective
-        self._profiles: dict[bytes | None, Profile] = {}
+        self._profiles: dict[bytes, Profile] = {}
 
     def choose(self, options: Options, mixing: Array | None = None) -> Searched:
         """For all the standardised responses together, or for those times `mixing`."""
         if is_automatic := isinstance(options.degree, str):
             as_choice(options.degree, "degree, if not an integer,", ("auto",))
         count = as_integer(options.n_average, "n_average", 1, _MOST_AVERAGED)
+        degrees = _AUTOMATIC_DEGREES if is_automatic else (as_degree(options.degree),)
+        held = Held.read(self._predictors, options.n_knots, options.knots, options.include, options.flat)
+        if held is not None:
+            options = self._beside(held, options, degrees)
         if count > 1 and (options.knots is not None or not isinstance(options.n_knots, str)):
             raise ValueError("n_average averages automatic searches, so it needs n_knots='auto'")
-        degrees = _AUTOMATIC_DEGREES if is_automatic else (as_degree(options.degree),)
         if options.knots is not None:
             return self._given(options, degrees, mixing)
 
-        rows = self._source.shape[0]
-        plan = SearchPlan.read(self._predictors, rows, options, self._objective)
+        plan = SearchPlan.read(self._predictors, self._source.shape[0], options, self._objective)
         profile = self._profile(plan)
         tried: list[tuple[Searcher, Found, Found]] = []
         for degree in degrees:
-            axes = plan.axes(profile, degree)
-            searcher = Searcher(self._source, plan, axes, mixing, options.progress)
             try:
+                own = plan if held is None else self._holding(plan, held, degree, mixing)
+                searcher = Searcher(self._source, own, own.axes(profile, degree), mixing, options.progress)
                 on_grid = searcher.best()
             except ValueError:
                 if not tried:
                     raise
                 continue  # a higher degree has more columns than the rows allow
-            found = searcher.refined(on_grid, profile)
-            tried.append((searcher, on_grid, found))
+            tried.append((searcher, on_grid, searcher.refined(on_grid, profile)))
         best = 0
         if len(tried) > 1:
             fits = [(own.sample.axes, own.refitted([found])[0]) for own, _, found in tried]
             best = self._best_degree(fits, profile if plan.refines else None, mixing)
         searcher, on_grid, found = tried[best]
-        if count > 1 and found.rss < _SHARP_SHARE * on_grid.rss:
-            axes = searcher.sample.axes.with_knots(found.basis)
-            searcher = Searcher(self._source, plan, axes, mixing, options.progress)
-            searcher.best()
-        models = searcher.drawn(count) if count > 1 else [found]
-        members = [model.basis for model in models]
-        extra_df = sum(model.df - model.rank for model in models) / count
+        models, limits = [found], searcher.limits
+        if count > 1:
+            if self._is_sharp(searcher, on_grid, found):
+                searcher = searcher.with_knots(found.basis)
+            models = searcher.drawn(count, found)
         return Searched(
             searcher.sample.axes,
             profile.bounds,
-            members,
-            extra_df,
-            plan,
+            [model.basis for model in models],
+            sum(model.df - model.rank for model in models) / count,
+            searcher.plan,
             is_automatic,
             amounts=[model.amounts for model in models],
+            limits=limits,
         )
+
+    @staticmethod
+    def _is_sharp(searcher: Searcher, on_grid: Found, found: Found) -> bool:
+        """Whether an average, which stays on the grid, needs the refined knots on it."""
+        if found is on_grid:
+            return False
+        if searcher.plan.held is not None and searcher.plan.held.counts.max() > 0:
+            return True
+        return found.rss < _SHARP_SHARE * searcher.refitted([on_grid])[0].rss
+
+    def _beside(self, held: Held, options: Options, degrees: tuple[int, ...]) -> Options:
+        """The options for the search that remains."""
+        linear = self._predictors.mask(options.linear, "linear")
+        for index in np.flatnonzero(linear & held.has_knots)[:1]:
+            raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
+        if held.sides.any() and 0 in degrees:
+            raise ValueError("flat needs a degree of 1 or more, as every step is flat")
+        counts = held.counts.tolist() if held.is_closed.all() else "auto"
+        return options._replace(n_knots=counts, knots=None)
+
+    def _holding(self, plan: SearchPlan, held: Held, degree: int, mixing: Array | None) -> SearchPlan:
+        """With any counts of knots placed first, beside the other predictors' lines if they fit."""
+        counts = np.where(plan.linear, 0, held.counts)
+        if counts.max() > 0:
+            first = replace(plan, counts=counts.clip(0), held=held, linear=plan.linear | (counts < 0))
+            axes = first.axes(self._profile(plan), degree)
+            if 2 * axes.powers.sum() > self._source.shape[0]:
+                axes = replace(axes, powers=axes.powers * (held.is_closed | held.unshrunk))
+            counts = np.where(counts > 0, counts, axes.sizes)
+            found = Searcher(self._source, first, axes, mixing).fixed(counts)[0][0]
+            held = held.with_knots(knots_of([found.basis], len(counts))[0])
+        return replace(plan, held=held)
 
     def _best_degree(
         self, fits: list[tuple[Axes, Found]], profile: Profile | None, mixing: Array | None
@@ -148,13 +185,10 @@ class Chooser:
             scores[rival] = np.inf
         return best
 
-    def _profile(self, plan: SearchPlan | None) -> Profile:
+    def _profile(self, plan: SearchPlan) -> Profile:
         """Computed once for each grid."""
-        key = plan.shares.tobytes() if plan else None
-        if key not in self._profiles:
-            self._profiles[key] = (
-                plan.profile(self._source) if plan else self._source.profile(np.empty(0))
-            )
+        if (key := plan.shares.tobytes()) not in self._profiles:
+            self._profiles[key] = plan.profile(self._source)
         return self._profiles[key]
 
     def _given(self, options: Options, degrees: tuple[int, ...], mixing: Array | None) -> Searched:
@@ -165,7 +199,11 @@ class Chooser:
         for index in (linear * counts).nonzero()[0].tolist():
             raise ValueError(f"{self._predictors.label(index)} is in linear, but has knots")
         extra_df = (self._objective.knot_penalty or 0.0) * int(counts.sum())
-        profile, rows = self._profile(None), self._source.shape[0]
+        profile, rows = self._source.profile(np.empty(0)), self._source.shape[0]
+        if options.skipped is not None:
+            for index in (options.skipped * counts).nonzero()[0].tolist():
+                raise ValueError(f"{self._predictors.label(index)} is a category, but has knots")
+            profile = profile.without(options.skipped)
         tried = [
             Axes.of(profile, without_slivers(profile, knots, degree), degree, linear)
             for degree in degrees
@@ -188,6 +226,7 @@ class Chooser:
                 linear,
                 options.min_segment,
                 True,
+                skipped=options.skipped,
             )
             plan = SearchPlan.read(self._predictors, rows, start, self._objective)
             profile = self._profile(plan)

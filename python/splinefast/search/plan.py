@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from splinefast.search.held import Held
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -38,6 +39,13 @@ class Options(NamedTuple):
     knots: Any = None
     n_average: int = 1
     progress: bool = False
+    include: Any = ()
+    flat: Any = None
+    share_knots: bool = True
+    interactions: Any = None
+    monotonic_cst: Any = None
+    # The inputs that are categories of over two levels, and so get no terms.
+    skipped: BoolArray | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,8 @@ class SearchPlan:
     min_segment: int  # the fewest rows between two knots, or between a knot and an end
     is_default_segment: bool
     refines: bool = False
+    held: Held | None = None
+    skipped: BoolArray | None = None
 
     @classmethod
     def read(
@@ -115,13 +125,9 @@ class SearchPlan:
             else as_integer(min_segment, "min_segment", 0, 2**62),
             min_segment is None,
             wants_refinement(options.refine, grid is None and not is_aligned),
+            None,
+            options.skipped,
         )
-
-    @classmethod
-    def automatic(cls, source: Source, objective: Objective, **options: Any) -> SearchPlan:
-        """An automatic search of a source's predictors, on the default grid."""
-        rows, count, _ = source.shape
-        return cls.read(Columns(count), rows, Options(**options), objective)
 
     def narrowed(self, count: int) -> SearchPlan:
         """An automatic plan, for the first predictors."""
@@ -136,11 +142,12 @@ class SearchPlan:
 
     def profile(self, source: Source) -> Profile:
         """The source's profile, with this plan's quantiles."""
-        return source.profile(
+        profile = source.profile(
             self.shares,
             spread_ties=self.is_default_grid and self.spacing == "quantile",
             skip_gaps=self.is_default_grid and self.refines and self.counts is None,
         )
+        return profile if self.skipped is None else profile.without(self.skipped)
 
     def axes(self, profile: Profile, degree: int) -> Axes:
         """The dictionary, given a profile that has this plan's quantiles."""
@@ -154,7 +161,12 @@ class SearchPlan:
                 points[index, : row.size] = row
         is_plain = self.linear | profile.is_polynomial(degree)
         points[is_plain if self.counts is None else is_plain | (self.counts == 0)] = np.nan
-        return Axes.of(profile, points, degree, self.linear)
+        if (held := self.held) is None:
+            return Axes.of(profile, points, degree, self.linear)
+        points = held.points(points, without_slivers(profile, held.knots, degree))
+        # An included predictor needs its line even where the others have only steps.
+        linear = self.linear | (held.is_included & np.isnan(points).all(axis=1) & (degree == 0))
+        return replace(Axes.of(profile, points, degree, linear), unshrunk=held.unshrunk)
 
 
 def wants_refinement(refine: Any, default: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from splinefast.search.held import Freedom
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -97,7 +98,11 @@ class Refiner:
         self._plan, self._axes, self._profile = plan, axes, profile
         self._reader = _Reader(source.responses, mixing, weight_unit, axes.degree)
         self._rows, count, _ = source.shape
+        self._freedoms = np.full(count, Freedom.ALL if plan.counts is None else Freedom.PLACES)
         self._is_automatic = plan.counts is None
+        if plan.held is not None:
+            self._freedoms = plan.held.freedoms
+            self._is_automatic &= Freedom.PLACES not in self._freedoms
         self._penalties = plan.objective.automatic_penalties(count)
         rounds = _VALUES_READ // (self._rows * max(count, 32))
         self._rounds = min(max(rounds, _FEWEST_ROUNDS), _MOST_ROUNDS)
@@ -128,7 +133,7 @@ class Refiner:
                 is_last = not most
             if is_last:
                 break
-        return fit.model
+        return start if fit.model.basis is start.basis and start.rank else fit.model
 
     def _fitted(self, old: Found, chosen: Basis, extra_df: float) -> _Parts:
         """Other terms, with the old model's shrinkage."""
@@ -166,7 +171,7 @@ class Refiner:
             self._axes.coordinates.centres,
             self._profile.table,
             self._plan.min_segment,
-            self._is_automatic,
+            self._freedoms,
             *self._penalties,
             cells.rss,
             self._rows - model.df,

@@ -20,9 +20,13 @@ from splinefast.fitting.splines import mixed_rss
 from splinefast.search.plan import SearchPlan
 from splinefast.search.refinement import Found, Refiner
 from splinefast.terms.axes import Axes
-from splinefast.terms.basis import Basis
+from splinefast.terms.basis import Basis, knots_of
 from splinefast.terms.profile import Profile
-from splinefast.terms.taming import HARMFUL_EXCESS, Compression, renamed
+from splinefast.terms.taming import HARMFUL_EXCESS, Compression, Limit, renamed
+
+# A model is lost on the real rows if it leaves this many times the stand-in's RSS.
+_LOST = 1.25
+_NO_TERMS = Basis.of([])
 
 
 class Searcher:
@@ -37,19 +41,21 @@ class Searcher:
         progress: bool = False,
     ) -> None:
         self.sample = source.sample(axes, mixing)
-        self._source, self._plan, self._mixing, self._progress = source, plan, mixing, progress
-        self._steadiest = self.sample
+        self._source, self.plan, self._mixing, self._progress = source, plan, mixing, progress
+        # Set by an automatic search whose model of the stand-in the real rows cannot hold.
+        self.limits: list[Limit] = []
+        self._compression = Compression([])
         self._tamed_source: Source | None = None
 
     def run(self, keep: int = 1) -> tuple[list[Found], bool]:
         """The best models, and whether the search was exhaustive."""
-        if self._plan.counts is None:
+        if self.plan.counts is None:
             return self.automatic(keep), False
-        return self.fixed(self._plan.counts, keep)
+        return self.fixed(self.plan.counts, keep)
 
     def fixed(self, counts: IntArray, keep: int = 1) -> tuple[list[Found], bool]:
         """The same, for these counts of knots."""
-        axes, plan = self.sample.axes, self._plan
+        axes, plan = self.sample.axes, self.plan
         counts = np.minimum(counts, axes.sizes)
         knots = int(counts.sum())
         columns = 1 + int(axes.powers.sum()) + knots
@@ -79,24 +85,37 @@ class Searcher:
         # With the rows at hand, the finalists have been confirmed on them.
         if isinstance(self._source, Rows) or self._tamed is None:
             return models, exact
-        return self._better(models, search(self._tamed)[0], self._tamed), False
+        return self._better(models, search(self._tamed)[0]), False
 
     def best(self) -> Found:
         """The model for an estimator. If the search is automatic, its fit is only rough."""
-        if self._plan.counts is not None:
-            return self.fixed(self._plan.counts)[0][0]
-        return self._steadier(partial(self._shrunk, count=1))[0]
+        if self.plan.counts is None:
+            return self._steadier(partial(self._shrunk, count=1))[0]
+        if (held := self.plan.held) is None:
+            return self.fixed(self.plan.counts)[0][0]
+        return self.refitted([Found(held.basis(self.sample.axes), np.inf, 0, 0)])[0]
 
-    def drawn(self, count: int) -> list[Found]:
-        """After `best`: that many models from the posterior, with rough fits."""
-        return self._shrunk(self._steadiest, count)
+    def with_knots(self, basis: Basis) -> Searcher:
+        """Whose grid has these knots too. They take the place of any that were placed by count."""
+        plan, axes = self.plan, self.sample.axes
+        if (held := plan.held) is not None:
+            cleared = replace(held, knots=np.where((held.counts > 0)[:, None], np.nan, held.knots))
+            plan = replace(plan, held=cleared.with_knots(knots_of([basis], len(plan.linear))[0]))
+        return Searcher(self._source, plan, axes.with_knots(basis), self._mixing, self._progress)
 
-    def automatic(self, keep: int = 1, penalties: tuple[Array, Array] | None = None) -> list[Found]:
-        """The best models by plain least squares. See `Objective.automatic_penalties`."""
+    def drawn(self, count: int, best: Found) -> list[Found]:
+        """That many models from the posterior, with rough fits."""
+        if self._tamed is None or best.amounts:
+            return self._shrunk(self.sample, count)
+        # Penalties are relative to the terms' variances, which far values swamp.
+        return [own._replace(amounts=()) for own in self._shrunk(self._tamed, count)]
+
+    def automatic(self, keep: int = 1) -> list[Found]:
+        """The best models by plain least squares."""
 
         def search(sample: Sample) -> list[Found]:
             with _progress_bar(self._progress) as report:
-                models = sample.native.search_automatic(self._options(penalties), keep, report)
+                models = sample.native.search_automatic(self._options(sample), keep, report)
             return self._named(models, sample)
 
         return self._steadier(search)
@@ -105,10 +124,10 @@ class Searcher:
         """After a search: a model of its, with the knots off the grid if the plan says so."""
 
         def refine(source: Source, sample: Sample, start: Found) -> Found:
-            place = self._plan, sample.axes, profile, self._mixing, sample.weight_unit
+            place = self.plan, sample.axes, profile, self._mixing, sample.weight_unit
             return Refiner(source, *place)(start)
 
-        if not self._plan.refines:
+        if not self.plan.refines:
             return found
         plain, tamed = refine(self._source, self.sample, found), self._tamed
         if tamed is None or self._tamed_source is None:
@@ -116,34 +135,37 @@ class Searcher:
         start = found._replace(basis=renamed(found.basis, self.sample.axes, tamed.axes))
         other = refine(self._tamed_source, tamed, start)
         other = other._replace(basis=renamed(other.basis, tamed.axes, self.sample.axes))
-        # Only the search may say which sample is the steadier.
-        return self._better([plain], [other], self._steadiest)[0]
+        return self._better([plain], [other])[0]
 
     def _shrunk(self, sample: Sample, count: int) -> list[Found]:
-        objective = self._plan.objective
-        if sample is not self.sample:
-            # Penalties are relative to the terms' variances, which the stand-in does not share.
-            objective = replace(objective, shrinks=False)
-        prior = objective.prior(len(self._plan.linear))
+        objective = self.plan.objective
+        prior = objective.prior(len(self.plan.linear))
         with _progress_bar(self._progress) as report:
-            found = sample.native.search_shrunk(self._options(), prior, count, report)
+            found = sample.native.search_shrunk(self._options(sample), prior, count, report)
         models = [
             (*model, tuple(map(Amounts._make, own)) * objective.shrinks) for model, own in found
         ]
         return self._named(models, sample)
 
-    def _options(self, penalties: tuple[Array, Array] | None = None) -> AutomaticSearch:
-        penalties = penalties or self._plan.objective.automatic_penalties(len(self._plan.linear))
-        return AutomaticSearch(*penalties, self._plan.min_segment)
+    def _options(self, sample: Sample) -> AutomaticSearch:
+        plan, held = self.plan, _NO_TERMS
+        penalties: Any = plan.objective.automatic_penalties(len(plan.linear))
+        if plan.held is not None:
+            penalties = np.where(plan.held.is_closed, np.inf, penalties)
+            held = plan.held.basis(self.sample.axes)[1:]
+            held = held if sample is self.sample else renamed(held, self.sample.axes, sample.axes)
+        return AutomaticSearch(penalties[0], penalties[1], plan.min_segment, held.records)
 
     def _steadier(self, search: Callable[[Sample], list[Found]]) -> list[Found]:
         """A search's models, or those that it finds on the stand-in if they are better."""
         models = search(self.sample)
-        return (
-            models
-            if self._tamed is None
-            else self._better(models, search(self._tamed), self._tamed)
-        )
+        if (tamed := self._tamed) is None:
+            return models
+        models = self._better(models, others := search(tamed))
+        scores = [gcv_of(own[0].rss, own[0].df, tamed.rows) for own in (models, others)]
+        if tamed.weight_unit == self.sample.weight_unit and scores[0] > _LOST * scores[1]:
+            self.limits = self._compression.limits()
+        return models
 
     def _named(self, models: list[Any], sample: Sample) -> list[Found]:
         """With the real terms."""
@@ -153,28 +175,27 @@ class Searcher:
         axes = sample.axes, self.sample.axes
         return [own._replace(basis=renamed(own.basis, *axes)) for own in found]
 
-    def _better(self, models: list[Found], others: list[Found], tamed: Sample) -> list[Found]:
+    def _better(self, models: list[Found], others: list[Found]) -> list[Found]:
         """The plain search's models or the stand-in's, by their GCV on the real rows."""
         plain, *others = self.refitted([models[0], *others])
         scores = [gcv_of(model.rss, model.df, self.sample.rows) for model in (plain, *others)]
         # Of equals the stand-in's is the steadier, as less of it was decided by rounding.
         if EXACT.beats(scores[0], scores[1]):
             return [plain, *models[1:]]
-        self._steadiest = tamed
         return [others[index] for index in np.argsort(scores[1:], kind="stable")]
 
     @cached_property
     def _tamed(self) -> Sample | None:
         """The stand-in. Ask after a search, which should read the rows with its own threads."""
         axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(HARMFUL_EXCESS)
-        compression = Compression.of(bulks, self.sample.rows, axes.degree)
+        compression = self._compression = Compression.of(bulks, self.sample.rows, axes.degree)
         source = self._tamed_source = self._source.tamed(compression)
         return None if source is None else source.sample(compression.axes(axes), self._mixing)
 
     def refitted(self, models: list[Found]) -> list[Found]:
         """Exactly, on the real rows."""
         axes = self.sample.axes
-        basis, placed = place([model.terms(axes) for model in models], self._plan.objective.spreads)
+        basis, placed = place([model.terms(axes) for model in models], self.plan.objective.spreads)
         root, refitted = self._source.root(axes, basis), []
         for model, own in zip(models, placed, strict=True):
             rss, rank = mixed_rss(root, own.design(root), self._mixing)

@@ -44,6 +44,7 @@ class Axes:
     points: Array  # (predictors, places), increasing along each row but for NaNs
     degree: int
     rtol: Array | None = None  # see `coarse_rtol`
+    unshrunk: BoolArray | None = None  # the predictors whose terms are never penalised
 
     @classmethod
     def of(
@@ -91,8 +92,9 @@ class Axes:
         return Axes(own, self.powers[:count], self.points[:count], self.degree)
 
     def lines(self) -> Basis:
-        """The intercept and every first power."""
-        inputs, own = np.flatnonzero(self.powers), self.coordinates
+        """The intercept and every first power that may be shrunk."""
+        powers = self.powers if self.unshrunk is None else self.powers * ~self.unshrunk
+        inputs, own = np.flatnonzero(powers), self.coordinates
         lines = Basis.lines(inputs, own.centres[inputs])
         return lines.replaced(scale=np.append(1, own.scales[inputs]))
 

@@ -125,6 +125,10 @@ class Basis:
         return self.records["side"] != 0
 
     @property
+    def sides(self) -> IntArray:
+        return self.records["side"]
+
+    @property
     def origins(self) -> Array:
         """A knot's place, or the centre of a power."""
         return self.records["origin"]
@@ -149,7 +153,7 @@ class Basis:
         return [sorted(found.get(index, ())) for index in range(count)]
 
     def replaced(self, **fields: Any) -> Basis:
-        """With other values for `predictor`, `origin` or `scale`. The intercept stays as it is."""
+        """With other values for some of the records' fields. The intercept stays as it is."""
         records, is_intercept = self.records.copy(), self.groups == NO_GROUP
         for name, values in fields.items():
             records[name] = values

@@ -55,6 +55,12 @@ class Profile:
     def with_rtol(self, rtol: Array | None) -> Profile:
         return self if rtol is None else replace(self, rtol=rtol)
 
+    def without(self, skipped: BoolArray) -> Profile:
+        """In which some predictors look constant, and so get no terms."""
+        table = self.table.copy()
+        table[skipped, _DISTINCT] = 1
+        return replace(self, table=table)
+
     def part(self, predictor: int, quantiles: slice) -> Profile:
         """Of one predictor, with some of the quantiles."""
         row = self.table[predictor]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from splinefast.terms.lookups import Lookup, look_up
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +37,8 @@ class Spline:
     means: Array  # of the terms over the training rows
     # How far "bounded" follows the end slopes: see cpp/basis/reach.hpp. None is half of each range.
     reaches: Array | None = None
+    # These may also read inputs past the last that has bounds.
+    lookups: list[Lookup] = field(default_factory=list)
 
     @classmethod
     def one(cls, bounds: Array, degree: int) -> Spline:
@@ -77,7 +80,29 @@ class Spline:
 
     def __call__(self, X: Array, extrapolation: str = "bounded", threads: int = 0) -> Array:
         """The values at a finite (rows, inputs) array. "error" is the caller's to check."""
-        return _splinefast.evaluate_spline(X, *self._arguments(extrapolation), threads)
+        values = self.terms_at(X, extrapolation, threads)
+        if self.lookups:
+            values += look_up(X, self.lookups, threads)
+        return values
+
+    def terms_at(self, X: Array, extrapolation: str, threads: int) -> Array:
+        """Without the lookups."""
+        own = X if X.shape[1] == len(self.bounds) else X[:, : len(self.bounds)]
+        return _splinefast.evaluate_spline(own, *self._arguments(extrapolation), threads)
+
+    def around_gaps(self, X: Array, extrapolation: str, threads: int) -> Array:
+        """The values where an input may be NaN, and then has its average effect."""
+        filled, is_gap = self.filled(X)
+        values = self.terms_at(filled, extrapolation, threads)
+        for index in (is_gap.any(axis=0) & self.active()).nonzero()[0].tolist():
+            values[is_gap[:, index]] -= self.part(index)(self.bounds[index, :1, None])
+        return values + look_up(X, self.lookups, threads) if self.lookups else values
+
+    def filled(self, X: Array) -> tuple[Array, BoolArray]:
+        """The inputs that have bounds, with the lower for each NaN, and where those were."""
+        own = X[:, : len(self.bounds)]
+        is_gap = np.isnan(own)
+        return np.where(is_gap, self.bounds[:, 0], own) if is_gap.any() else own, is_gap
 
     def forms(
         self, X: Array, extrapolation: str, factor: Array, scales: Array | None, threads: int
@@ -104,7 +129,7 @@ class Spline:
         return {"bounded": (self.bounds, half), "continue": free, "constant": held, "error": held}
 
     def active(self) -> BoolArray:
-        """For each input, whether it has a term."""
+        """For each input, whether it has a term of the basis."""
         return self.basis.sizes(len(self.bounds)) > 0
 
     def knots(self) -> list[Array]:
@@ -175,6 +200,11 @@ class Spline:
     def _parts(self) -> dict[int, Spline]:
         return {}
 
+    def narrowed(self, count: int) -> Spline:
+        """The same function of the first inputs, which must have all the terms."""
+        reaches = None if self.reaches is None else self.reaches[:count]
+        return replace(self, bounds=self.bounds[:count], reaches=reaches)
+
     def widened(self, inputs: IntArray, bounds: Array) -> Spline:
         """The same function, where its inputs are these among more that have these ranges."""
         basis = self.basis.replaced(predictor=inputs[self.basis.groups])
@@ -235,6 +265,14 @@ def with_reaches(splines: list[Spline], design: Array, basis: Basis) -> list[Spl
     parts = [(own.basis.records, own.coefficients) for own in splines]
     tables = _splinefast.reaches_of(design, basis.records, splines[0].bounds, parts, 1)
     return [
-        Spline(own.basis, own.coefficients, own.bounds, own.degree, own.means, reaches)
+        Spline(own.basis, own.coefficients, own.bounds, own.degree, own.means, reaches, own.lookups)
         for own, reaches in zip(splines, tables, strict=True)
     ]
+
+
+def unguided(spline: Spline, inputs: BoolArray) -> Spline:
+    """In which no other input's reach depends on these."""
+    assert spline.reaches is not None
+    reaches = spline.reaches.copy()
+    reaches[np.isin(reaches[:, _GUIDE], inputs.nonzero()[0]), _GUIDE] = -1
+    return replace(spline, reaches=reaches)

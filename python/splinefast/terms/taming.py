@@ -7,6 +7,7 @@ axes keep their columns, so that a model found on the stand-in names one on the 
 
 from __future__ import annotations
 
+from typing import NamedTuple
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +28,21 @@ def weight_cap(weights: Array, heaviest: float, rows: int) -> float | None:
     if least <= weights.min() or least <= (usual := float(np.median(weights))):
         return None
     return _EXCESS * rows * usual
+
+
+class Limit(NamedTuple):
+    """A range that an input is held to, where no truncated powers can span its far values."""
+
+    input: int
+    lower: float
+    upper: float
+
+
+def limited(limits: list[Limit], X: Array) -> Array:
+    X = X.copy(order="K")
+    for index, lower, upper in limits:
+        X[:, index].clip(lower, upper, out=X[:, index], where=np.isfinite(X[:, index]))
+    return X
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,9 @@ class Compression:
             logarithms = np.log(np.abs(offsets)) - np.log(reach)
             X[is_far, predictor] = middle + np.copysign(reach * (1 + logarithms / 8), offsets)
         return X
+
+    def limits(self) -> list[Limit]:
+        return [Limit(index, middle - reach, middle + reach) for index, middle, reach in self.parts]
 
     def axes(self, real: Axes) -> Axes:
         """The same columns, on the stand-in."""

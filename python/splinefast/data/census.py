@@ -1,0 +1,141 @@
+"""What a first reading finds in each column, and the Coding that follows from it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array, BoolArray
+from splinefast.data.coding import Coding, Gap, Levels
+from splinefast.data.columns import Columns
+from splinefast.data.tables import Labelled, RawTable, Timed, columns_of, kind_of
+
+# Levels with fewer rows than this share a code.
+_FEWEST_ROWS = 5
+# A column is an identifier if it has this many labels, and they are this share of its rows.
+_IDENTIFIERS, _IDENTIFIED_SHARE = 8, 0.8
+_LOOKALIKES = {
+    "numbers": re.compile(r"[\s$€£<>]*[-+−]?(\d[\d.,\s]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"),
+    "dates": re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T][\d:.+Z-]+)?\s*"),
+}
+
+
+def tally(column: Labelled, used: slice | BoolArray) -> Counter[Any]:
+    """The rows that have each label, with None for those that have none."""
+    counts = np.bincount(column.codes[used] + 1, minlength=1 + len(column.labels)).tolist()
+    total: Counter[Any] = Counter()
+    for label, count in zip([None, *column.labels], counts, strict=True):
+        if count:
+            total[label] += count
+    return total
+
+
+def in_order(labels: Collection[Any]) -> list[Any]:
+    """Numbers, then text, then None."""
+    return sorted(labels, key=lambda own: (own is None, isinstance(own, str), 0 if own is None else own))
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of the rows of positive weight. Those of several chunks add."""
+
+    predictors: Columns
+    rows: int
+    kinds: list[str | None]  # None for a column that has no value
+    sums: Array
+    present: Array  # the rows that have a value
+    counts: dict[int, Counter[Any]]
+
+    @classmethod
+    def of(cls, table: RawTable, predictors: Columns, used: slice | BoolArray) -> Census:
+        (sums, present), counts = np.zeros((2, predictors.count)), {}
+        if isinstance(table, np.ndarray):
+            with np.errstate(over="ignore", invalid="ignore"):
+                rows, whole = len(table := table[used]), np.einsum("ij->j", table)
+            if np.isfinite(whole).all():
+                return cls(predictors, rows, ["number"] * len(whole), whole, present + rows, {})
+            used = slice(None)
+        kinds: list[str | None] = []
+        for index, column in enumerate(columns_of(table)):
+            if isinstance(column, Labelled):
+                counts[index] = own = tally(column, used)
+                rows, present[index] = own.total(), own.total() - own.pop(None, 0)
+            else:
+                values = (column.days if isinstance(column, Timed) else column)[used]
+                rows = len(values)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    sums[index], present[index] = values.sum(), rows
+                    if not np.isfinite(sums[index]):
+                        sums[index] = values[np.isfinite(values)].sum()
+                        present[index] -= np.isnan(values).sum()
+            kinds.append(kind_of(column) if present[index] else None)
+        return cls(predictors, rows, kinds, sums, present, counts)
+
+    def __add__(self, other: Census) -> Census:
+        for index, (own, theirs) in enumerate(zip(self.kinds, other.kinds, strict=True)):
+            if own and theirs and own != theirs:
+                label = self.predictors.label(index)
+                raise ValueError(f"{label} holds {own}s in one chunk, and {theirs}s in another")
+        empty: Counter[Any] = Counter()
+        return Census(
+            self.predictors,
+            self.rows + other.rows,
+            [own or theirs for own, theirs in zip(self.kinds, other.kinds, strict=True)],
+            self.sums + other.sums,
+            self.present + other.present,
+            {
+                index: self.counts.get(index, empty) + other.counts.get(index, empty)
+                for index in self.counts | other.counts
+            },
+        )
+
+    def coding(self, listed: Collection[int], expands: bool, takes_gaps: bool) -> Coding:
+        """Raises for a column of labels that may be something else, unless it is `listed`."""
+        categories, gaps, times = [], [], []
+        for index, (kind, present) in enumerate(zip(self.kinds, self.present.tolist(), strict=True)):
+            missing = self.rows - int(present)
+            if kind == "label":
+                if index not in listed:
+                    _require_category(self.counts[index], self.predictors.label(index))
+                gap = Counter({None: missing * takes_gaps})
+                categories.append(_levels(index, self.counts[index] + gap))
+            elif missing and takes_gaps:
+                gaps.append(Gap(index, self.sums.item(index) / max(present, 1)))
+            if kind in ("date", "duration"):
+                times.append((index, kind))
+        return Coding(categories, gaps, times, expands, takes_gaps)
+
+
+def _levels(index: int, counts: Counter[Any]) -> Levels:
+    labels, codes = in_order(counts), dict[Any, int]()
+    fewest = _FEWEST_ROWS if len(labels) > 2 else 0
+    keys = [(own,) if counts[own] >= fewest else () for own in labels]
+    numbers = np.array([codes.setdefault(key, len(codes)) for key in keys], np.intp)
+    shares = np.bincount(numbers, [counts[own] for own in labels]) / counts.total()
+    return Levels(index, labels, numbers, shares)
+
+
+def _require_category(counts: Counter[Any], label: str) -> None:
+    def refuse(cause: str, remedy: str) -> None:
+        raise ValueError(f"{label} {cause}: {remedy}, or list it in categorical if those are levels")
+
+    texts = [own for own in counts if isinstance(own, str)]
+    others = sum(type(own) in (int, float) for own in counts)
+    for kind, pattern in _LOOKALIKES.items() if texts else ():
+        alike = [own for own in texts if pattern.fullmatch(own)]
+        if 2 * (len(alike) + others * (kind == "numbers")) > len(counts):
+            if kind == "numbers" and all(map(_LOOKALIKES["dates"].fullmatch, alike or [""])):
+                continue
+            odd = min(set(texts).difference(alike), default=texts[0])
+            refuse(f"holds {kind} as text, with values such as {odd!r}", f"convert it to {kind}")
+    if len(counts) >= max(_IDENTIFIERS, _IDENTIFIED_SHARE * counts.total()):
+        refuse(f"looks like an identifier, with {len(counts):,} different labels", "drop it")
+    spellings: dict[str, str] = {}
+    for own in texts:
+        if (first := spellings.setdefault(" ".join(own.casefold().split()), own)) != own:
+            refuse(f"has both {first!r} and {own!r}, which differ only in case or spaces", "spell them alike")

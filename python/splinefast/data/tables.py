@@ -1,0 +1,213 @@
+"""A user's table as columns of numbers, times and labels, from whichever library holds it."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from splinefast._frames import column_names, is_pandas
+from splinefast._inputs import Array, Data, IntArray, as_floats
+from splinefast._times import TIME_TYPES, as_time_array, days_of
+
+_PLAIN_LABELS = str, bool, int, float
+
+
+class Labelled(NamedTuple):
+    """A column as positions among its labels. A missing value has −1."""
+
+    codes: IntArray
+    labels: list[Any]
+
+    def mapped(self, values: Sequence[float], missing: float = np.nan) -> Array:
+        """Given a value for each label."""
+        return np.array([*values, missing], float)[self.codes]
+
+
+class Timed(NamedTuple):
+    days: Array
+    kind: str  # "date" or "duration"
+
+
+RawColumn: TypeAlias = Array | Labelled | Timed
+# A matrix if every column holds numbers.
+RawTable: TypeAlias = Array | list[RawColumn]
+
+
+def read_table(X: Data, listed: Collection[int] = ()) -> RawTable:
+    """The `listed` columns are read as labels, whatever they hold."""
+    names = column_names(X)
+    if names is None or np.ndim(X) != 2:
+        return _read_array(X, listed)
+    if is_pandas(X):
+        kinds = [getattr(dtype, "kind", "O") for dtype in X.dtypes.tolist()]
+        if not listed and set(kinds) <= set("fiu"):
+            return _as_matrix(X.to_numpy(float))
+        series = [own for _, own in X.items()]
+    else:
+        import narwhals
+
+        frame = narwhals.from_native(X, eager_only=True)
+        if not listed and all(dtype.is_numeric() for dtype in frame.schema.dtypes()):
+            return _as_matrix(frame.to_numpy())
+        series = list(frame.iter_columns())
+    _require_rows(len(series[0]), len(series))
+    return [
+        read_column(own, f"column {name!r}", index in listed)
+        for index, (own, name) in enumerate(zip(series, names, strict=True))
+    ]
+
+
+def read_column(values: Data, name: str, is_listed: bool) -> RawColumn:
+    """From a series, or from anything that NumPy makes a vector of."""
+    if is_pandas(values):
+        return _read_pandas(values, name, is_listed)
+    if not isinstance(values, np.ndarray | list | tuple):
+        import narwhals
+
+        series = narwhals.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, narwhals.Series):
+            return _read_series(series, name, is_listed)
+    return _read_vector(_as_array(values), name, is_listed)
+
+
+def _read_pandas(series: Any, name: str, is_listed: bool) -> RawColumn:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _read_vector(series.to_numpy(), name, is_listed or dtype.kind == "b")
+    if dtype.kind in "fiu" and not is_listed:
+        return series.to_numpy(float, na_value=np.nan)
+    if getattr(dtype, "tz", None) is not None:
+        return _read_vector(series.dt.tz_convert(None).to_numpy(), name, is_listed)
+    codes, labels = (series.array if dtype.name != "object" else series).factorize()
+    is_declared = is_listed or dtype.name.startswith(("category", "dictionary"))
+    return _interpreted(Labelled(codes, labels.tolist()), name, is_declared)
+
+
+def _read_series(series: Any, name: str, is_listed: bool) -> RawColumn:
+    import narwhals
+
+    dtype = series.dtype
+    if dtype.is_numeric() and not is_listed:
+        return series.cast(narwhals.Float64).to_numpy()
+    if dtype in (narwhals.Date, narwhals.Datetime, narwhals.Duration):
+        return _read_vector(series.to_numpy(), name, is_listed)
+    if dtype.is_nested():
+        raise ValueError(f"{name} has the type {dtype}: it must hold one value in each row")
+    labels = [label for label in series.unique().to_list() if not _is_missing(label)]
+    if not labels:
+        return np.full(len(series), np.nan)
+    places = list(range(len(labels)))
+    codes = series.replace_strict(labels, places, default=-1, return_dtype=narwhals.Int64)
+    return _interpreted(Labelled(codes.to_numpy(), labels), name, True)
+
+
+def _read_array(X: Data, listed: Collection[int]) -> RawTable:
+    if type(X) is np.ndarray and X.dtype.kind == "f" and not listed:
+        return _as_matrix(X)
+    if X is None or hasattr(type(X), "tocsr") or np.ma.is_masked(X):
+        return _as_matrix(X)  # which says why not
+    array = _as_array(X)
+    if array.ndim != 2 or not array.size or not (listed or _has_labels_or_times(array)):
+        return _as_matrix(X if array.dtype.kind == "O" else array)
+    return [
+        _read_vector(own, f"column {index}", index in listed) for index, own in enumerate(array.T)
+    ]
+
+
+def _as_array(values: Data) -> Any:
+    """NumPy would turn the numbers in a list that also has text into text."""
+    if not isinstance(values, list | tuple):
+        return np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return np.asarray(values, object)
+    return np.asarray(values, object) if array.dtype.kind == "U" else array
+
+
+def _has_labels_or_times(array: Any) -> bool:
+    if array.dtype.kind != "O":
+        return array.dtype.kind in "UTmM"
+    return any(issubclass(kind, (str, *TIME_TYPES)) for kind in set(map(type, array.flat)))
+
+
+def _read_vector(vector: Any, name: str, is_listed: bool) -> RawColumn:
+    kind = vector.dtype.kind
+    if vector.ndim != 1:
+        raise ValueError(f"{name} must have one value in each row, but has shape {vector.shape}")
+    if kind in "mM" and not is_listed:
+        return Timed(days_of(vector), "date" if kind == "M" else "duration")
+    if not (is_listed or _has_labels_or_times(vector)):
+        return as_floats(vector, name)
+    if kind == "b":
+        return Labelled(vector.astype(np.intp), [False, True])
+    if kind in "fiu":
+        labels = np.unique(vector)
+        codes = np.where(vector == vector, np.searchsorted(labels, vector), -1)
+        return Labelled(codes, labels[labels == labels].tolist())
+    places: dict[Any, int] = {}
+    found = [-1 if _is_missing(own) else places.setdefault(own, len(places)) for own in vector.tolist()]
+    return _interpreted(Labelled(np.array(found, np.intp), list(places)), name, is_listed)
+
+
+def _is_missing(value: Any) -> bool:
+    """Whether it is None, NaN, or pandas's NA, whose comparisons are not booleans."""
+    same = value == value
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def _interpreted(column: Labelled, name: str, is_declared: bool) -> RawColumn:
+    """Objects that are all numbers, or all times, are those."""
+    labels = [own.item() if isinstance(own, np.number | np.bool_) else own for own in column.labels]
+    kinds = set(map(type, labels))
+    if not is_declared and bool not in kinds:
+        if all(issubclass(kind, numbers.Number) for kind in kinds):
+            return column.mapped(list(map(float, labels)))
+        if all(issubclass(kind, TIME_TYPES) for kind in kinds):
+            timed: Any = _read_vector(as_time_array(labels), name, False)
+            return Timed(column.mapped(timed.days), timed.kind)
+    if kinds <= set(_PLAIN_LABELS):
+        return Labelled(column.codes, labels)
+    plain = [own if type(own) in _PLAIN_LABELS else str(own) for own in labels]
+    return Labelled(column.codes, plain)
+
+
+def _as_matrix(X: Data) -> Array:
+    array = as_floats(X, "X")
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must have 2 dimensions, but has shape {array.shape}. Reshape your data "
+            "with X.reshape(-1, 1) for one predictor, or X.reshape(1, -1) for one row. "
+            "For a series, use X.to_frame()"
+        )
+    _require_rows(*array.shape)
+    return array
+
+
+def _require_rows(rows: int, columns: int) -> None:
+    if not (rows and columns):
+        raise ValueError(
+            f"X is empty: it has {rows} sample(s) and {columns} feature(s) "
+            f"(shape={rows, columns}) while a minimum of 1 is required."
+        )
+
+
+def shape_of(table: RawTable) -> tuple[int, int]:
+    if isinstance(table, np.ndarray):
+        return table.shape
+    first = table[0]
+    return len(first if isinstance(first, np.ndarray) else first[0]), len(table)
+
+
+def columns_of(table: RawTable) -> list[RawColumn]:
+    return list(table.T) if isinstance(table, np.ndarray) else table
+
+
+def kind_of(column: RawColumn) -> str:
+    """As messages call it."""
+    if isinstance(column, np.ndarray):
+        return "number"
+    return column.kind if isinstance(column, Timed) else "label"

@@ -1,0 +1,135 @@
+"""Finding the pairs of inputs that interact, and the prior of their surfaces."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, IntArray, as_choice
+from splinefast.data.columns import Columns, is_sequence
+from splinefast.data.source import Rows
+from splinefast.fitting.blocks import Block
+from splinefast.terms.lookups import Margin
+
+# Past this many inputs, the strongest are screened.
+MOST_SCREENED = 100
+_MOST_NEW_PAIRS = 15
+_MOST_LEVELS = 30
+_QUANTILE_ROWS = 2048
+# The smoothest directions of each margin are screened, or as many of a category's largest levels.
+_SCREENED_DIRECTIONS, _SCREENED_LEVELS = 3, 8
+# The variances at which a surface is screened.
+_VARIANCES = 4.0 ** np.arange(-5, 4)
+# Values a whole range apart have a prior correlation of exp(−this).
+_DECAY = 1.0
+
+
+class _Side(NamedTuple):
+    """A margin, and the directions of its prior: centred, and from the largest down."""
+
+    margin: Margin
+    directions: Array  # (cells, directions)
+
+    @property
+    def screened(self) -> Array:
+        count = _SCREENED_DIRECTIONS if len(self.margin.nodes) else _SCREENED_LEVELS
+        return np.ascontiguousarray(self.directions[:, :count])
+
+
+def read_pairs(inputs: Columns, interactions: Any) -> list[tuple[int, int]] | None:
+    """Those that are listed, or None for "auto"."""
+    if isinstance(interactions, str):
+        as_choice(interactions, "interactions, if not a list of pairs,", ("auto",))
+        return None
+    pairs = []
+    for pair in interactions if is_sequence(interactions) else [interactions]:
+        own = sorted({inputs.index(key, "interactions") for key in pair}) if is_sequence(pair) else []
+        if len(own) != 2:
+            raise ValueError(f"interactions must list pairs of two different predictors, not {pair!r}")
+        pairs.append((own[0], own[1]))
+    return list(dict.fromkeys(pairs))
+
+
+@cache
+def _smooth_directions(size: int) -> Array:
+    """Of an exponential covariance over evenly spread nodes, without its constant."""
+    places = np.linspace(0, 1, size)
+    centring = np.eye(size) - 1 / size
+    values, vectors = np.linalg.eigh(centring @ np.exp(-_DECAY * np.abs(places - places[:, None])) @ centring)
+    vectors *= np.sign(vectors[0] + 1e-9)
+    return (vectors * np.sqrt(np.abs(values) / values[-1] * size))[:, :0:-1]
+
+
+class Surfaces:
+    """Makes the surfaces of some rows. `levels` gives the size of each input that is a category."""
+
+    def __init__(self, rows: Rows, levels: dict[int, int], total: int) -> None:
+        self._rows, self._levels, self._sides = rows, levels, dict[int, _Side | None]()
+        self._nodes = 7 if total < 8000 else 11
+        # The later directions of a product are so small that few rows cannot see them.
+        self._rank = int(np.clip(total**0.5, 16, 80))
+
+    def _side(self, index: int) -> _Side | None:
+        """None for a constant."""
+        if index not in self._sides:
+            self._sides[index] = self._new_side(index)
+        return self._sides[index]
+
+    def _new_side(self, index: int) -> _Side | None:
+        x = self._rows.X[:, index]
+        if size := self._levels.get(index):
+            shares = np.bincount(x.astype(np.intp), minlength=size) / len(x)
+            return _Side(Margin(index, size), (np.eye(size) - shares)[:, np.argsort(-shares, kind="stable")])
+        ordered = np.sort(x[:: 1 + len(x) // _QUANTILE_ROWS])
+        nodes = ordered[np.linspace(0, len(ordered) - 1, self._nodes).round().astype(np.intp)]
+        if len(nodes := nodes[np.append(True, nodes[1:] > nodes[:-1])]) < 2:
+            return None
+        places = np.interp(ordered, nodes, np.arange(len(nodes)))
+        cells = np.minimum(places.astype(np.intp), len(nodes) - 2)
+        above = np.bincount(cells + 1, places - cells, len(nodes))
+        shares = (above + np.bincount(cells, 1 - places + cells, len(nodes))) / len(ordered)
+        directions = _smooth_directions(len(nodes))
+        return _Side(Margin(index, len(nodes), nodes), directions - shares @ directions)
+
+    def block(self, pair: tuple[int, int], variance: float = 0.1, gate: float = -math.inf) -> Block | None:
+        """None if either input is constant."""
+        first, second = map(self._side, pair)
+        if first is None or second is None:
+            return None
+        directions = np.einsum("ia,jb->ijab", first.directions, second.directions)
+        directions = directions.reshape(first.margin.size * second.margin.size, -1)
+        rank = max(self._rank, 4 * max(self._levels.get(own, 0) for own in pair))
+        if len(first.margin.nodes) or len(second.margin.nodes):
+            sizes = np.round(np.log((directions**2).sum(axis=0) + 1e-300), 6)
+            directions = directions.take(np.argsort(-sizes, kind="stable")[:rank], axis=1)
+        return Block("pair", [first.margin, second.margin], variance, gate=gate, directions=directions)
+
+    def screen(self, inputs: IntArray, residuals: Array, taken: set[tuple[int, ...]]) -> list[Block]:
+        """The new pairs that have the most evidence in these (rows, any) gradients."""
+        small = [own for own in inputs.tolist() if self._levels.get(own, 0) <= _MOST_LEVELS]
+        sides = [side for side in map(self._side, small) if side is not None]
+        if len(sides) < 2 or not residuals.any():
+            return []
+        residuals = residuals / np.sqrt(np.mean(residuals**2))
+        directions, margins = [own.screened for own in sides], [[own.margin] for own in sides]
+        sums = _splinefast.pair_scores(self._rows.X, margins, directions, residuals, self._rows.threads)
+        widths = np.array([own.shape[1] for own in directions])
+        starts, evidence = np.cumsum(widths) - widths, 0
+        for scores, spreads in zip(sums[::2], sums[1::2], strict=True):
+            # Each score has its own variance, so uneven errors do not pass for an interaction.
+            signals = _VARIANCES[:, None, None] * spreads
+            each = scores**2 * _VARIANCES[:, None, None] / (1 + signals) - np.log1p(signals)
+            evidence += np.add.reduceat(np.add.reduceat(each, starts, 1), starts, 2) / 2
+        first, second = np.triu_indices(len(sides), 1)
+        gains, gate = np.asarray(evidence)[:, first, second], math.log(len(first)) + 1
+        best, blocks = gains.max(axis=0), list[Block]()
+        for at in np.argsort(-best, kind="stable").tolist():
+            if best[at] < gate or len(blocks) == _MOST_NEW_PAIRS:
+                break
+            if (pair := (sides[first[at]].margin.input, sides[second[at]].margin.input)) not in taken:
+                blocks += filter(None, [self.block(pair, _VARIANCES[gains[:, at].argmax()], gate)])
+        return blocks
