@@ -19,6 +19,7 @@ from splinefast.storage.migration import register_stand_ins
 if TYPE_CHECKING:
     from splinefast.curves.inputs import pack_sites
     from splinefast.estimators.biresponse import BiresponseSplineRegressor
+    from splinefast.estimators.classifier import SplineClassifier
     from splinefast.estimators.components import PCRegressor, PLSRegressor
     from splinefast.estimators.fpca import FunctionalPCA
     from splinefast.estimators.linear import ABSRegressor
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from splinefast.estimators.study import classic_study
     from splinefast.estimators.transformer import TruncatedSplineTransformer
     from splinefast.inference.intervals import Intervals
+    from splinefast.report.breakpoints import Breakpoints
+    from splinefast.report.effects import Contributions
     from splinefast.report.equation import Equations
     from splinefast.report.residuals import ResidualChecks
     from splinefast.report.responses import ByResponse
@@ -41,6 +44,9 @@ if TYPE_CHECKING:
 _LAZY = {
     "ABSRegressor": "estimators.linear",
     "BiresponseSplineRegressor": "estimators.biresponse",
+    "SplineClassifier": "estimators.classifier",
+    "Breakpoints": "report.breakpoints",
+    "Contributions": "report.effects",
     "ByResponse": "report.responses",
     "ComponentSpline": "search.two_stage",
     "Equations": "report.equation",
@@ -64,9 +70,11 @@ _LAZY = {
 __all__ = [
     "ABSRegressor",
     "BiresponseSplineRegressor",
+    "Breakpoints",
     "ByResponse",
     "Candidates",
     "ComponentSpline",
+    "Contributions",
     "Equations",
     "Factorization",
     "FunctionalPCA",
@@ -83,6 +91,7 @@ __all__ = [
     "RidgePath",
     "Scores",
     "SpatialFunctionalLogit",
+    "SplineClassifier",
     "SplineRegressor",
     "Study",
     "Summary",

@@ -70,7 +70,10 @@ def _place(marked: BoolArray, names: Sequence[Any] | None) -> str:
 
 
 def require_finite(array: Array, name: str, source: Data = None, threads: int = 0) -> None:
-    """Raise on NaN or infinity. `source` is what the user passed, or the `Columns`, for the names."""
+    """Raise on NaN or infinity.
+
+    `source` is what the user passed, or the `Columns`, for the names.
+    """
     if 1 <= array.ndim <= 2 and _splinefast.all_finite(array, threads):
         return
     bad = ~np.isfinite(array)

@@ -187,15 +187,34 @@ def reaches_of(
 ) -> list[Array]: ...
 def look_up(x: Array, blocks: _Blocks, values: Array, threads: int, /) -> Array: ...
 def block_products(
-    x: Array, terms: Records, extra: Array, blocks: _Blocks, directions: Sequence[Array | None],
-    has_diagonal: bool, weights: Array, sides: Array, threads: int, /,
+    x: Array,
+    terms: Records,
+    extra: Array,
+    blocks: _Blocks,
+    directions: Sequence[Array | None],
+    has_diagonal: bool,
+    weights: Array,
+    sides: Array,
+    threads: int,
+    /,
 ) -> tuple[Array, Array]: ...
 def pair_scores(
     x: Array, blocks: _Blocks, directions: Sequence[Array | None], residuals: Array, threads: int, /
 ) -> list[Array]: ...
 def solve_mixed(
-    gram: Array, levels: Array, squares: float, rows: float, dispersion: float, owners: IntArray,
-    sizes: Array, variances: Array, units: Array, steps: int, tolerance: float, threads: int, /,
+    gram: Array,
+    levels: Array,
+    squares: float,
+    rows: float,
+    dispersion: float,
+    owners: IntArray,
+    sizes: Array,
+    variances: Array,
+    units: Array,
+    steps: int,
+    tolerance: float,
+    threads: int,
+    /,
 ) -> tuple[Array, Array, Array, Array, float, Array, Array]: ...
 def knots_of(models: list[Records], predictors: int, /) -> Array: ...
 

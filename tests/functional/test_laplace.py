@@ -10,8 +10,8 @@ import splinefast as sf
 from reference_curves import dense_laplace, sites
 from splinefast.curves.evidence import Laplace, Problem, Scales
 from splinefast.curves.logit import SOLVERS
-from splinefast.fitting.multinomial import Likelihood
 from splinefast.curves.spatial import KERNELS, positions
+from splinefast.fitting.multinomial import Likelihood
 
 MODELS = pytest.mark.parametrize(
     ("classes", "field_sd"), [(2, 1.5), (3, 1.5), (4, 1.5), (2, 0), (4, 0)]

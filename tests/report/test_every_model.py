@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from splinefast.inference.reference import Reference
 
 import splinefast as sf
-from splinefast.inference.reference import Reference
 
 MODELS = [
     sf.ABSRegressor(),

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.linalg import cholesky
 
-from splinefast._inputs import Array
 from splinefast._blas import product
+from splinefast._inputs import Array
 
 DEGREE = 3
 # Knots are kept this share of the period apart, which bounds the condition of the penalty.

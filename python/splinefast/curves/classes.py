@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array
 from splinefast._blas import product
-from splinefast.fitting.multinomial import log_softmax
+from splinefast._inputs import Array
 from splinefast.curves.roughness import Roughness
 from splinefast.curves.scores import CurveScores
 from splinefast.curves.spatial import Field, positions
+from splinefast.fitting.multinomial import log_softmax
 
 
 def site_features(

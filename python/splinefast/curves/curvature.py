@@ -15,8 +15,8 @@ from scipy.linalg.blas import dsymv
 from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.sparse.linalg import LinearOperator, cg
 
-from splinefast._inputs import Array
 from splinefast._blas import product
+from splinefast._inputs import Array
 
 # The relative accuracy of a Newton step. Later steps correct what it leaves.
 _CG_RTOL = 1e-5

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from splinefast._inputs import Array
 from splinefast._blas import product
+from splinefast._inputs import Array
 from splinefast.curves.curvature import FeatureSpace, Prior, SiteSpace, each_times
 from splinefast.curves.logit import ModeFinder, objective
-from splinefast.fitting.multinomial import Likelihood
 from splinefast.curves.spatial import Matern
+from splinefast.fitting.multinomial import Likelihood
 
 INTERCEPT_SD = 10.0
 

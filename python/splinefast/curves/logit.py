@@ -5,20 +5,18 @@ Arrays called `latent` (F) and `dual` (A, with F = GA) are (sites, K − 1): see
 
 from __future__ import annotations
 
-from splinefast.fitting.multinomial import Expansion, Likelihood
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import helmert
 from scipy.linalg.lapack import dpstrf
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from splinefast._inputs import Array, IntArray
 from splinefast._blas import product
+from splinefast._inputs import Array
 from splinefast.curves.curvature import FeatureSpace, IterativeSiteSpace, Prior
+from splinefast.fitting.multinomial import Expansion, Likelihood
 
 # Newton's method converges quadratically, so after a step this small the logits are exact to
 # about its square.

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from splinefast._blas import product
 from splinefast._inputs import Array
 from splinefast._precision import DEFAULT_RTOL
 from splinefast.curves.basis import CurveBasis
-from splinefast._blas import product
 from splinefast.curves.smoothing import Smoother
 from splinefast.fitting.components import principal_components
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded, eigh
 
+from splinefast._blas import product
 from splinefast._inputs import Array, BoolArray
 from splinefast.curves.basis import DEGREE, CurveBasis
-from splinefast._blas import product
 from splinefast.fitting.objective import Criterion
 
 # In units of the basis's balance: the least λ that GCV tries, and those that stand in for 0 and for

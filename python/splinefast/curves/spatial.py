@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from splinefast._inputs import Array
 from splinefast._blas import product
+from splinefast._inputs import Array
 
 GEOMETRIES = ("planar", "lonlat")
 _EARTH_RADIUS_KM = 6371.0088

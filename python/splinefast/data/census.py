@@ -37,7 +37,9 @@ def tally(column: Labelled, used: slice | BoolArray) -> Counter[Any]:
 
 def in_order(labels: Collection[Any]) -> list[Any]:
     """Numbers, then text, then None."""
-    return sorted(labels, key=lambda own: (own is None, isinstance(own, str), 0 if own is None else own))
+    return sorted(
+        labels, key=lambda own: (own is None, isinstance(own, str), 0 if own is None else own)
+    )
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ class Census:
     def coding(self, listed: Collection[int], expands: bool, takes_gaps: bool) -> Coding:
         """Raises for a column of labels that may be something else, unless it is `listed`."""
         categories, gaps, times = [], [], []
-        for index, (kind, present) in enumerate(zip(self.kinds, self.present.tolist(), strict=True)):
+        for index, (kind, present) in enumerate(
+            zip(self.kinds, self.present.tolist(), strict=True)
+        ):
             missing = self.rows - int(present)
             if kind == "label":
                 if index not in listed:
@@ -122,7 +126,9 @@ def _levels(index: int, counts: Counter[Any]) -> Levels:
 
 def _require_category(counts: Counter[Any], label: str) -> None:
     def refuse(cause: str, remedy: str) -> None:
-        raise ValueError(f"{label} {cause}: {remedy}, or list it in categorical if those are levels")
+        raise ValueError(
+            f"{label} {cause}: {remedy}, or list it in categorical if those are levels"
+        )
 
     texts = [own for own in counts if isinstance(own, str)]
     others = sum(type(own) in (int, float) for own in counts)
@@ -138,4 +144,7 @@ def _require_category(counts: Counter[Any], label: str) -> None:
     spellings: dict[str, str] = {}
     for own in texts:
         if (first := spellings.setdefault(" ".join(own.casefold().split()), own)) != own:
-            refuse(f"has both {first!r} and {own!r}, which differ only in case or spaces", "spell them alike")
+            refuse(
+                f"has both {first!r} and {own!r}, which differ only in case or spaces",
+                "spell them alike",
+            )

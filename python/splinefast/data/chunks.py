@@ -6,22 +6,22 @@ the readings after the moments are made on it.
 
 from __future__ import annotations
 
-from itertools import starmap
-from splinefast.data.reading import Arguments, Batch, Contents, Reader, Reading
-from splinefast.data.schema import Schema
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from itertools import starmap
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from splinefast._inputs import Array, Data
+from splinefast._inputs import Array
 from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.moments import Moments
+from splinefast.data.reading import Arguments, Batch, Contents, Reader, Reading
 from splinefast.data.root import Root
 from splinefast.data.sample import Sample
+from splinefast.data.schema import Schema
 from splinefast.data.source import Result, RowMap, Rows, is_blank
 from splinefast.data.survey import Survey
 from splinefast.terms.axes import Axes, Coordinates
@@ -46,7 +46,8 @@ def in_turn(chunks: Any) -> Reduction:
         for chunk in chunks() if callable(chunks) else chunks:
             if not isinstance(chunk, tuple | list) or not 2 <= len(chunk) <= len(Arguments._fields):
                 raise ValueError(
-                    "each chunk must be a tuple (X, y), which weights, groups and an offset may follow"
+                    "each chunk must be a tuple (X, y), which weights, groups and an offset may "
+                    "follow"
                 )
             yield Arguments(*chunk)
 
@@ -70,7 +71,9 @@ class _Task:
         return len(rows.X) if isinstance(rows, Rows) else 0, self.describe(rows, index)
 
 
-def _reduced(reduction: Reduction, task: _Task, merge: Callable[[Any, Any], Any]) -> tuple[int, Any]:
+def _reduced(
+    reduction: Reduction, task: _Task, merge: Callable[[Any, Any], Any]
+) -> tuple[int, Any]:
     total = reduction(task, partial(_merge_present, merge))
     if total is None:
         raise ValueError("the chunks are empty: they have no row of positive weight")
@@ -91,7 +94,11 @@ class _First(NamedTuple):
     @classmethod
     def of(cls, reading: Reading, batch: Batch, index: int) -> _First:
         rows = Reader(reading, batch.schema).rows(batch) if batch.is_plain else None
-        return cls(batch.contents(), rows and Survey.of(rows, index), batch.offsets is not None)
+        return cls(
+            batch.contents(),
+            None if rows is None else Survey.of(rows, index),
+            batch.offsets is not None,
+        )
 
     def merged(self, other: _First) -> _First:
         contents = self.contents.merged(other.contents)
@@ -127,7 +134,9 @@ def _root_of(axes: Axes, responses: Coordinates, basis: Basis, source: Rows, _: 
 class Chunks:
     """A table whose rows are visited by a reduction."""
 
-    def __init__(self, reduction: Reduction, threads: int, steps: tuple[_Step, ...], rows: int) -> None:
+    def __init__(
+        self, reduction: Reduction, threads: int, steps: tuple[_Step, ...], rows: int
+    ) -> None:
         self._reduction, self.threads, self._steps, self._rows = reduction, threads, steps, rows
         self._moments: Moments | None = None
         self._searched: Sample | None = None

@@ -10,7 +10,15 @@ import numpy as np
 
 from splinefast._inputs import Array, IntArray
 from splinefast.data.columns import Columns
-from splinefast.data.tables import Labelled, RawColumn, RawTable, Timed, columns_of, kind_of, shape_of
+from splinefast.data.tables import (
+    Labelled,
+    RawColumn,
+    RawTable,
+    Timed,
+    columns_of,
+    kind_of,
+    shape_of,
+)
 
 # Indicator columns may have this many values in all, which take 2 GB.
 _MOST_INDICATED = 1 << 28
@@ -50,7 +58,9 @@ class Levels:
     def encode(self, column: Labelled) -> Array:
         """NaN for a label that is not known."""
         known = self.by_label
-        return column.mapped([known.get(own, np.nan) for own in column.labels], known.get(None, np.nan))
+        return column.mapped(
+            [known.get(own, np.nan) for own in column.labels], known.get(None, np.nan)
+        )
 
 
 class Gap(NamedTuple):
@@ -131,7 +141,9 @@ class Coding:
         widths = np.ones(count, np.intp)
         for own in self.tabled:
             widths[own.index] = len(own.shares) - 1
-        return np.append(np.arange(count).repeat(widths), [own.predictor for own in self.gaps]).astype(np.intp)
+        return np.append(
+            np.arange(count).repeat(widths), [own.predictor for own in self.gaps]
+        ).astype(np.intp)
 
     def expanded_names(self, predictors: Columns) -> list[str]:
         each = [[name] for name in predictors.labels]

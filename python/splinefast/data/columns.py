@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from splinefast._times import as_days_or_floats
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,10 @@ from splinefast._inputs import (
     BoolArray,
     Data,
     IntArray,
-    as_floats,
     as_integer,
     require_finite,
 )
+from splinefast._times import as_days_or_floats
 from splinefast.terms.grids import LARGEST_GRID
 from splinefast.terms.spline import HIGHEST_DEGREE
 
@@ -93,7 +92,12 @@ class Columns:
 
         Where the names include integers, an integer is a name.
         """
-        if self.names and not isinstance(key, bool) and isinstance(key, Hashable) and key in self._places:
+        if (
+            self.names
+            and not isinstance(key, bool)
+            and isinstance(key, Hashable)
+            and key in self._places
+        ):
             return self._places[key]
         if not isinstance(key, str) and not any(type(name) is int for name in self.names or ()):
             return (

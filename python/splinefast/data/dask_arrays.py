@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-import numpy as np
-from splinefast.data.reading import Arguments
 import os
 import threading
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from splinefast._config import sharing_threads
 from splinefast._frames import is_dask, rows_between
-from splinefast._inputs import Data, as_floats
+from splinefast._inputs import Data
 from splinefast.data.chunks import Reduction
+from splinefast.data.reading import Arguments
 
 
 def whole_rows(X: Data) -> Any:
@@ -56,11 +57,17 @@ def tree_reduction(arguments: Arguments) -> Reduction:
             if _is_frame(X) and values.npartitions == X.npartitions:
                 return values.to_delayed()
             values = values.to_dask_array(lengths=True)
-        if len(values := _with_known_sizes(values) if is_dask(values) else values) != sum(lengths()):
-            raise ValueError(f"{name} has shape {np.shape(values)}, but X has {sum(lengths())} rows")
+        if len(values := _with_known_sizes(values) if is_dask(values) else values) != sum(
+            lengths()
+        ):
+            raise ValueError(
+                f"{name} has shape {np.shape(values)}, but X has {sum(lengths())} rows"
+            )
         if not is_dask(values):
             ends = np.cumsum([0, *lengths()]).tolist()
-            return [dask.delayed(rows_between(values, *own), traverse=False) for own in pairwise(ends)]
+            return [
+                dask.delayed(rows_between(values, *own), traverse=False) for own in pairwise(ends)
+            ]
         # Unoptimised, so that X and y can share the tasks that they are both made from.
         matched = values.rechunk((lengths(), *values.shape[1:]))
         return matched.to_delayed(optimize_graph=False).ravel()

@@ -10,6 +10,7 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._frames import column_names, is_pandas
 from splinefast._inputs import Array, Data, require_finite
+from splinefast._times import as_days_or_floats
 from splinefast.data.columns import Columns, plain_names
 from splinefast.data.schema import Schema
 from splinefast.data.tables import read_table, shape_of
@@ -47,7 +48,7 @@ def _filled(values: Array, schema: Schema) -> Array:
     is_coded = values.shape[1] == schema.predictors.count + len(coding.gaps)
     columns_now = schema.predictors if is_coded else schema.coded_columns
     require_finite(np.where(is_unknown, 0, values), "X", columns_now)
-    if not len(columns := is_unknown.any(axis=0).nonzero()[0].tolist()):
+    if not len(columns := np.flatnonzero(is_unknown.any(axis=0)).tolist()):
         return values
     subjects = ", ".join(map(columns_now.label, columns[:_NAMED]))
     warnings.warn(
@@ -74,7 +75,9 @@ def matched(X: Data, known: Columns, estimator: str) -> Data:
     wanted: list[Any] = known.names or list(range(known.count))
     is_text = names is not None and all(type(name) is str for name in names)
     if known.are_text and (names is None or names == list(range(len(names)))):
-        message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
+        message = (
+            f"X does not have valid feature names, but {estimator} was fitted with feature names"
+        )
     elif names is None or names == wanted:
         return X
     elif known.names is None and is_text:
@@ -106,3 +109,17 @@ def _selected(X: Data, names: list[Any], wanted: list[Any], is_text: bool) -> Da
         lines.append("Feature names must be in the same order as they were in fit.")
         lines.append("Pass X[model.feature_names_in_].")
     raise ValueError("\n".join([*lines, ""]))
+
+
+def places_along(schema: Schema, index: int, x: Data, name: str) -> Array:
+    """Values of one input as finite numbers: from its labels, its times or its own numbers."""
+    if (levels := schema.levels.get(index)) is None:
+        require_finite(values := as_days_or_floats(x, name), name)
+        return values
+    labels = np.asarray(x, object)
+    for label in labels.flat:
+        if label not in levels.by_label:
+            raise ValueError(
+                f"{name} has {label!r}, which is no level of {schema.input_columns.label(index)}"
+            )
+    return np.array([levels.by_label[label] for label in labels.flat], float).reshape(labels.shape)

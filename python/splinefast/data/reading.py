@@ -49,6 +49,7 @@ class Reading(NamedTuple):
     takes_gaps: bool = False
     has_classes: bool = False
     threads: int = 0
+    has_responses: bool = True
 
     def listed(self, X: Data) -> set[int]:
         """The positions of the columns that the user called categorical."""
@@ -103,10 +104,12 @@ class Batch:
         _require_one_order(arguments)
         self.y: Array | Labelled
         if reading.has_classes:
-            self.y, shape = _labels(y, "y", rows), (rows,)
+            self.y, shape = _labels(_one_column(y), "y", rows), (rows,)
+        elif not reading.has_responses:
+            self.y, shape = np.empty((rows, 0)), (rows,)
         else:
             self.y = as_columns(y, "y", rows, reading.threads)
-            shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape  # type: ignore[assignment]
+            shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
         self.weights = as_weights(weights, (rows,), name="sample_weight")
         self.groups = None if groups is None else _labels(groups, "groups", rows)
         self.offsets = as_offsets(offset, rows)
@@ -172,7 +175,13 @@ class Reader:
         if rtol is not None and not coding.is_plain:
             rtol = rtol[coding.owners(predictors.count)] if coding.expands else None
         rows = Rows(
-            coding.expanded(X, predictors), Y, batch.weights, self.reading.threads, rtol, groups, batch.offsets
+            coding.expanded(X, predictors),
+            Y,
+            batch.weights,
+            self.reading.threads,
+            rtol,
+            groups,
+            batch.offsets,
         )
         return rows if isinstance(batch.used, slice) else rows.part(batch.used)
 
@@ -188,7 +197,9 @@ class Reader:
 def read_rows(arguments: Arguments, reading: Reading) -> tuple[Schema, Rows]:
     """For a table in memory."""
     batch = Batch(arguments, reading, reading.listed(arguments.X))
-    reader = Reader(reading, batch.schema) if batch.is_plain else Reader.of(reading, batch.contents())
+    reader = (
+        Reader(reading, batch.schema) if batch.is_plain else Reader.of(reading, batch.contents())
+    )
     schema = reader.schema if batch.offsets is None else replace(reader.schema, has_offsets=True)
     return schema, reader.rows(batch)
 
@@ -210,6 +221,14 @@ def as_offsets(offset: Data, rows: int) -> Array | None:
     return np.broadcast_to(values, rows)
 
 
+def _one_column(y: Data) -> Data:
+    if np.ndim(y if hasattr(y, "shape") else np.asarray(y, object)) == 1:
+        return y
+    from sklearn.utils.validation import column_or_1d
+
+    return column_or_1d(y, warn=True)
+
+
 def _labels(values: Data, name: str, rows: int) -> Labelled:
     column = read_column(values, name, True)
     if not isinstance(column, Labelled):
@@ -217,7 +236,9 @@ def _labels(values: Data, name: str, rows: int) -> Labelled:
     if len(column.codes) != rows:
         raise ValueError(f"{name} has {len(column.codes)} rows, but X has {rows}")
     if column.codes.min() < 0:
-        raise ValueError(f"{name} contains NaN, or a missing label, at index {column.codes.argmin()}")
+        raise ValueError(
+            f"{name} contains NaN, or a missing label, at index {column.codes.argmin()}"
+        )
     return column
 
 
@@ -234,7 +255,9 @@ def _require_one_order(arguments: Arguments) -> None:
         return
     index = arguments.X.index
     for name, values in zip(("y", "sample_weight", "groups", "offset"), arguments[1:], strict=True):
-        is_other = is_pandas(values) and len(values) == len(index) and not index.equals(values.index)
+        is_other = (
+            is_pandas(values) and len(values) == len(index) and not index.equals(values.index)
+        )
         if is_other and index.isin(values.index).all() and values.index.isin(index).all():
             raise ValueError(
                 f"X and {name} have the same index in different orders: use {name}.loc[X.index], "

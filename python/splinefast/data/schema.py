@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from splinefast.terms.taming import Limit, limited
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
 from splinefast.data.coding import Coding, Gap, Levels
 from splinefast.data.columns import Columns
+from splinefast.terms.taming import Limit, limited
 
 _NO_CODING = Coding()
 
@@ -103,7 +103,9 @@ class Schema:
         if len({isinstance(own, str) for own in labels}) > 1:
             raise ValueError("y mixes text and numbers: give all the classes as one of those")
         if any(isinstance(own, float) and not own.is_integer() for own in labels):
-            raise ValueError("Unknown label type: y is continuous, or contains infinity, but must hold classes")
+            raise ValueError(
+                "Unknown label type: y is continuous, or contains infinity, but must hold classes"
+            )
         names = [f"{own} against {labels[0]}" for own in labels[1:]]
         responses = Columns(len(names), names)
         return replace(self, responses=responses, is_flat=len(names) == 1, classes=np.array(labels))
@@ -114,7 +116,14 @@ class Schema:
     def check(self) -> bool:
         projection, responses, count = self.projection, self.responses, self.predictors.count
         return (
-            all(0 <= index < count for index in {*self.coding.indices(), *self.passed, *(own.input for own in self.limits)})
+            all(
+                0 <= index < count
+                for index in {
+                    *self.coding.indices(),
+                    *self.passed,
+                    *(own.input for own in self.limits),
+                }
+            )
             and (projection is None or len(projection.mean) == self.coded_columns.count)
             and (not self.is_flat or responses.count == 1)
             and (self.classes is None or np.shape(self.classes) == (responses.count + 1,))
@@ -153,7 +162,9 @@ class Schema:
         """For each predictor that is an input as it stands, which one."""
         if self.projection is not None:
             return {own: at for at, own in enumerate(self.passed, self.projection.columns.count)}
-        owners = self.tested[1].tolist()[: self.coded_columns.count - len(self.coding.gaps) * self.is_expanded]
+        owners = self.tested[1].tolist()[
+            : self.coded_columns.count - len(self.coding.gaps) * self.is_expanded
+        ]
         spread = {own.index for own in self.coding.tabled} if self.is_expanded else set()
         return {own: at for at, own in enumerate(owners) if own not in spread}
 
@@ -207,3 +218,8 @@ def projected_part(X: Array, count: int, passed: list[int]) -> Array:
     part = X[:, :count].copy(order="K")
     part[:, passed] = 0
     return part
+
+
+def with_inputs(schema: Schema, threads: int, X: Array, Y: Array) -> tuple[Array, Array]:
+    """For `Source.mapped`."""
+    return schema.inputs(X, threads), Y

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -88,8 +88,14 @@ class Rows:
     """A table in memory."""
 
     def __init__(
-        self, X: Array, Y: Array, weights: Array | None, threads: int, rtol: Array | None = None,
-        groups: IntArray | None = None, offsets: Array | None = None,
+        self,
+        X: Array,
+        Y: Array,
+        weights: Array | None,
+        threads: int,
+        rtol: Array | None = None,
+        groups: IntArray | None = None,
+        offsets: Array | None = None,
     ) -> None:
         self.rtol, self.groups, self.offsets = rtol, groups, offsets
         self.X, self.Y, self.weights, self.threads = X, Y, weights, threads
@@ -179,10 +185,20 @@ class Rows:
             if parts[0] is None and parts[1] is None:
                 return None
             pairs = zip(parts, (self, other), strict=True)
-            return np.concatenate([np.full(len(rows.X), default) if own is None else own for own, rows in pairs])
+            return np.concatenate(
+                [np.full(len(rows.X), default) if own is None else own for own, rows in pairs]
+            )
 
         X, Y, rtol = joined("X", 0), joined("Y", 0), coarser(self.rtol, other.rtol)
-        return Rows(X, Y, joined("weights", 1.0), self.threads, rtol, joined("groups", 0), joined("offsets", 0.0))
+        return Rows(
+            X,
+            Y,
+            joined("weights", 1.0),
+            self.threads,
+            rtol,
+            joined("groups", 0),
+            joined("offsets", 0.0),
+        )
 
     def tamed(self, compression: Compression) -> Rows | None:
         cap = None

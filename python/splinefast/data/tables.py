@@ -149,7 +149,9 @@ def _read_vector(vector: Any, name: str, is_listed: bool) -> RawColumn:
         codes = np.where(vector == vector, np.searchsorted(labels, vector), -1)
         return Labelled(codes, labels[labels == labels].tolist())
     places: dict[Any, int] = {}
-    found = [-1 if _is_missing(own) else places.setdefault(own, len(places)) for own in vector.tolist()]
+    found = [
+        -1 if _is_missing(own) else places.setdefault(own, len(places)) for own in vector.tolist()
+    ]
     return _interpreted(Labelled(np.array(found, np.intp), list(places)), name, is_listed)
 
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
+from splinefast.data.schema import Grouping, Schema
+from splinefast.data.source import Rows
 
 _FEWEST_SETS = 8
 # Larger sets of equal responses are more often a rounded or a discrete response.
@@ -54,3 +58,16 @@ def repeats_response(Y: Array, groups: IntArray) -> bool:
     one = np.empty(groups.max() + 1, np.intp)
     one[groups] = np.arange(len(groups))
     return len(one) < len(groups) and bool((Y[one[groups]] == Y).all())
+
+
+def with_grouping(schema: Schema, rows: Rows) -> tuple[Schema, Rows]:
+    """With any twins as groups, if none were declared, and with what the groups are like."""
+    if rows.groups is not None:
+        is_repeated = repeats_response(rows.Y, rows.groups)
+        return replace(schema, grouping=Grouping(int(rows.groups.max()) + 1, is_repeated)), rows
+    # Classes repeat by chance, so their twins must be exact.
+    keys = rows.Y[:, 0] if schema.classes is None else row_keys(rows.X)
+    if (groups := find_twins(rows.X, rows.Y, keys)) is None:
+        return schema, rows
+    rows.groups = groups
+    return replace(schema, grouping=Grouping(int(groups.max()) + 1, True, True)), rows

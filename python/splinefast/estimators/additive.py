@@ -1,27 +1,66 @@
-"""What every spline regressor does with its fitted splines."""
+"""What every spline estimator does with its fitted splines."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, as_choice, as_floats, as_integer, require_finite
-from splinefast.data.schema import Schema
-from splinefast.estimators.streaming import StreamingRegressor
+from splinefast import _splinefast
+from splinefast._inputs import (
+    Array,
+    Data,
+    as_choice,
+    as_integer,
+    as_level,
+)
+from splinefast.data.new_rows import places_along
+from splinefast.data.schema import Schema, with_inputs
+from splinefast.data.source import Rows, Source
+from splinefast.estimators.streaming import Streaming
+from splinefast.fitting.families import REGRESSION_FAMILIES, Family
+from splinefast.fitting.objective import Objective
+from splinefast.model.attributes import describe_splines, shared_description
 from splinefast.model.model import Model, Splines
-from splinefast.report import model_plots
+from splinefast.model.of_splines import spline_model
+from splinefast.report import effect_plots, model_plots
+from splinefast.report.breakpoints import Breakpoints, breakpoints
 from splinefast.search.plan import Options
+from splinefast.search.rounds import fit_model
 from splinefast.terms.spline import EXTRAPOLATIONS, Spline
 
 _REPEATING = "plots that repeat a search"
 
 
-class AdditiveRegressor(StreamingRegressor):
-    """Predicts each response by an additive spline in the schema's inputs."""
+# Refits of an average use this many members, as more would change their spread little.
+REFIT_MEMBERS = 4
+
+
+class Additive(Streaming):
+    """Predicts each response by a spline in the schema's inputs."""
 
     _model_type = Model[Splines]
+    _takes_gaps = True
+
+    def breakpoints(
+        self, predictor: int | str, level: float = 0.95, *, response: int | str = 0
+    ) -> Breakpoints:
+        """A predictor's knots with their intervals, its slopes, and the test of "no bend"."""
+        return breakpoints(self._model, self._response_index(response), predictor, as_level(level))
+
+    def plot_interaction(
+        self, first: int | str, second: int | str, *, response: int | str = 0, ax: Any = None
+    ) -> list[Any]:
+        """A pair's surface as a heat map, and the first one's whole effect in slices of the second.
+
+        `ax` holds two axes.
+        """
+        return effect_plots.interaction(
+            self._model, self._response_index(response), first, second, ax
+        )
 
     def ppoly(self, predictor: int | str, *, response: int | str = 0) -> Any:
         """A predictor's partial effect as a `scipy.interpolate.PPoly`."""
@@ -36,8 +75,13 @@ class AdditiveRegressor(StreamingRegressor):
         sum of the effects.
         """
         (index, part), rule = self._part(predictor, response), self._extrapolation
-        values = as_floats(x, "x")
-        require_finite(values, "x")
+        values = places_along(self._model.schema, index, x, "x")
+        if index in self._model.schema.levels and not derivative:
+            return (
+                self._model.function.each[self._response_index(response)]
+                .effect(index, values.ravel(), rule)
+                .reshape(values.shape)
+            )
         column = values.reshape(-1, 1)
         if rule == "error":
             self._require_inside(column, [index])
@@ -66,21 +110,68 @@ class AdditiveRegressor(StreamingRegressor):
         return as_choice(self.extrapolation, "extrapolation", EXTRAPOLATIONS)
 
     def _options(self) -> Options:
-        as_choice(self.extrapolation, "extrapolation", EXTRAPOLATIONS)
-        own = vars(self)
+        own, is_free = vars(self), self._extrapolation == "continue"
+        if (
+            is_free
+            and self.monotonic_cst is not None
+            and not set(np.ravel(self.degree).tolist()) <= {0, 1}
+        ):
+            raise ValueError(
+                "monotonic_cst above degree 1 cannot hold with extrapolation='continue', as a "
+                "polynomial turns"
+            )
         return Options(
             *(own.get(name, default) for name, default in Options._field_defaults.items())
         )
 
+    def _family(self, schema: Schema) -> Family:
+        return REGRESSION_FAMILIES[as_choice(self.family, "family", REGRESSION_FAMILIES)]
+
+    def _objective(self, schema: Schema) -> Objective:
+        return Objective.read(self.knot_penalty, shrinkage=self.shrinkage)
+
+    def _fit_source(self, schema: Schema, source: Source) -> Model[Splines]:
+        return self._search(schema, source, self._options())
+
+    def _search(self, schema: Schema, source: Source, options: Options) -> Model[Splines]:
+        objective, family = self._objective(schema), self._family(schema)
+        outcome = fit_model(source, schema, options, objective, family)
+        if limits := sorted(
+            {own for choice in outcome.choices for own in getattr(choice, "limits", ())}
+        ):
+            schema = replace(schema, limits=limits)
+            outcome = fit_model(
+                source.mapped(partial(with_inputs, schema, source.threads)),
+                schema,
+                options,
+                objective,
+                family,
+            )
+        return spline_model(schema, outcome, family, objective.is_joint)
+
+    def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:
+        schema, options = model.schema, self._options()
+        options = options._replace(n_average=min(options.n_average, REFIT_MEMBERS), progress=False)
+        rows = rows.changed(schema.inputs(rows.X, rows.threads), rows.Y)
+        return fit_model(rows, schema, options, self._objective(schema), model.family).splines
+
+    def _describe(self, model: Model[Splines]) -> dict[str, Any]:
+        """For responses that share their knots."""
+        described = describe_splines(model.schema, model.function.each)
+        if not model.schema.is_flat:
+            described |= shared_description(model.schema, model.function.each)
+        return described
+
     def _inputs(self, X: Array) -> Array:
         inputs = super()._inputs(X)
         if self.extrapolation == "error":
-            require_finite(X, "X")
-            self._require_inside(inputs, range(inputs.shape[1]))
+            if np.isinf(X).any():
+                raise _splinefast.NotFiniteError
+            self._require_inside(inputs, range(self._model.schema.input_columns.count))
         return inputs
 
     def _require_inside(self, values: Array, indices: Iterable[int]) -> None:
-        for own, index in zip(values.T, indices, strict=True):
+        for own, index in zip(values.T, indices, strict=False):
             lower, upper = self._model.function.each[0].bounds[index]
             for value in own[(own < lower) | (own > upper)][:1]:
                 raise ValueError(
@@ -92,16 +183,3 @@ class AdditiveRegressor(StreamingRegressor):
         model = self._model
         index = model.schema.input_columns.index(predictor, "predictor")
         return index, model.function.each[self._response_index(response)].part(index)
-
-
-def describe_splines(schema: Schema, splines: list[Spline]) -> dict[str, Any]:
-    """Fitted attributes, each a list or an array over the responses."""
-    textbook = [spline.textbook_coefficients() for spline in splines]
-    each = {
-        "knots_": [spline.knots() for spline in splines],
-        "degree_": [spline.degree for spline in splines],
-        "coef_": [values[1:] for values in textbook],
-        "intercept_": np.array([values[0] for values in textbook]),
-        "active_": np.array([spline.active() for spline in splines]),
-    }
-    return {name: schema.like_y(values) for name, values in each.items()}

@@ -8,18 +8,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
 
 import splinefast
 from splinefast import _splinefast
-from splinefast._frames import column_names
-from splinefast._inputs import Array, Data, as_floats, as_threads, require_finite
-from splinefast.data.schema import Schema
+from splinefast._inputs import Array, Data, as_threads
+from splinefast.data.new_rows import checked_rows, coded_rows
 from splinefast.model.model import Model
 from splinefast.storage import files, values
 from splinefast.storage.codec import AS_TEXT, IN_MEMORY
@@ -83,7 +82,7 @@ class Estimator(StoredWithoutRows, BaseEstimator):
         """The last step of a fit, so that one that fails changes nothing."""
         described = self._describe(model) | model.attributes
         described["n_features_in_"] = (predictors := model.schema.predictors).count
-        if predictors.names:
+        if predictors.are_text:
             described["feature_names_in_"] = np.array(predictors.names, dtype=object)
         own = self.__dict__
         for name in self._described:
@@ -105,71 +104,35 @@ class Estimator(StoredWithoutRows, BaseEstimator):
     def _threads(self) -> int:
         return as_threads(getattr(self, "n_threads", None))
 
-    def _read_training_predictors(self, X: Data) -> tuple[Schema, Array]:
-        array = _as_matrix(X)
-        schema = Schema.of(column_names(X), array.shape[1])
-        require_finite(array, "X", X, self._threads)
-        return schema, array
+    def _coded(self, X: Data) -> Array:
+        return coded_rows(X, self._model.schema, type(self).__name__)
 
     def _read_predictors(self, X: Data) -> Array:
-        """New rows as a finite matrix, with the columns of the fit."""
-        array = self._read_matrix(X)
-        require_finite(array, "X", X, self._threads)
-        return array
+        """New rows as coded columns.
 
-    def _apply(self, function: Callable[[Array], Array], X: Data) -> Array:
+        They are finite, but for gaps that the model's splines take.
+        """
+        return checked_rows(self._coded(X), self._model.schema, self._threads)
+
+    def _apply(
+        self,
+        function: Callable[[Array], Array],
+        X: Data,
+        around_gaps: Callable[[Array], Array] | None = None,
+    ) -> Array:
         """A function of new rows, in which any NaN or infinity raises or reaches the result.
 
-        Looking for those in X first would take as long as most such functions.
+        Looking for those in X first would take as long as most such functions. Where there are
+        any, `around_gaps` takes its place.
         """
-        array = self._read_matrix(X)
+        values, schema = self._coded(X), self._model.schema
+        with suppress(_splinefast.NotFiniteError):
+            if (result := function(values)).size and _splinefast.all_finite(result, self._threads):
+                return result
         try:
-            result = function(array)
+            return (around_gaps or function)(checked_rows(values, schema, self._threads))
         except _splinefast.NotFiniteError:
-            require_finite(array, "X", X)
             raise ValueError("X is so far outside the training data that it overflows") from None
-        if not (result.size and _splinefast.all_finite(result, self._threads)):
-            require_finite(array, "X", X)
-        return result
-
-    def _read_matrix(self, X: Data) -> Array:
-        known, array, names = self._model.schema.predictors, _as_matrix(X), column_names(X)
-        if array.shape[1] != known.count or names != known.names:
-            is_named = names and known.names and all(isinstance(name, str) for name in names)
-            if is_named and names != known.names:
-                raise ValueError(_mismatch(set(names or ()), set(known.labels)))
-            # Raises for another count, and warns if only one side has names.
-            validate_data(self, X, reset=False, skip_check_array=True)
-        return array
-
-
-def _as_matrix(X: Data) -> Array:
-    array = as_floats(X, "X")
-    if array.ndim != 2:
-        raise ValueError(
-            f"X must have 2 dimensions, but has shape {array.shape}. Reshape your data "
-            "with X.reshape(-1, 1) for one predictor, or X.reshape(1, -1) for one row. "
-            "For a series, use X.to_frame()"
-        )
-    if array.size == 0:
-        raise ValueError(
-            f"X is empty: it has {array.shape[0]} sample(s) and {array.shape[1]} feature(s) "
-            f"(shape={array.shape}) while a minimum of 1 is required."
-        )
-    return array
-
-
-def _mismatch(names: set[str], known: set[str]) -> str:
-    lines = ["The feature names should match those that were passed during fit."]
-    for heading, odd in [
-        ("Feature names unseen at fit time:", names - known),
-        ("Feature names seen at fit time, yet now missing:", known - names),
-    ]:
-        if odd:
-            lines += [heading, *(f"- {name}" for name in sorted(odd)[:5])]
-    if names == known:
-        lines.append("Feature names must be in the same order as they were in fit.")
-    return "\n".join([*lines, ""])
 
 
 def require_target(estimator: Estimator, y: Data) -> None:

@@ -10,15 +10,11 @@ import numpy as np
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data, as_floats, require_finite
 from splinefast.data.schema import Schema
-from splinefast.data.source import Source
-from splinefast.estimators.additive import describe_splines
 from splinefast.estimators.spline import SplineRegressor
 from splinefast.fitting.joint import correlation
 from splinefast.fitting.objective import Objective
+from splinefast.model.attributes import describe_splines
 from splinefast.model.model import Model, Splines
-from splinefast.model.of_splines import spline_model
-from splinefast.search.plan import Options
-from splinefast.search.splines import search_splines
 
 
 class BiresponseSplineRegressor(SplineRegressor):
@@ -45,7 +41,8 @@ class BiresponseSplineRegressor(SplineRegressor):
     covariance_ : (responses, responses), the Σ used
     coupled_ : (responses,)
         Whether each was weighted with the others. One is fitted alone if all have the same terms,
-        if it has no residual variance, or if its errors nearly repeat the others'.
+        if it has no residual variance, or if its errors nearly repeat the others'. All are, with
+        groups or with a family other than the Gaussian.
     """
 
     def __init__(
@@ -66,6 +63,12 @@ class BiresponseSplineRegressor(SplineRegressor):
         shrinkage: str | int = "auto",
         refine: bool | None = None,
         n_average: int = 1,
+        include: Any = (),
+        flat: Any = None,
+        categorical: Any = "auto",
+        family: str = "gaussian",
+        interactions: Any = None,
+        monotonic_cst: Any = None,
         extrapolation: str = "bounded",
         progress: bool = False,
         n_threads: int | None = None,
@@ -83,6 +86,12 @@ class BiresponseSplineRegressor(SplineRegressor):
             shrinkage=shrinkage,
             refine=refine,
             n_average=n_average,
+            include=include,
+            flat=flat,
+            categorical=categorical,
+            family=family,
+            interactions=interactions,
+            monotonic_cst=monotonic_cst,
             extrapolation=extrapolation,
             progress=progress,
             n_threads=n_threads,
@@ -91,13 +100,11 @@ class BiresponseSplineRegressor(SplineRegressor):
         self.covariance = covariance
         self.iterate = iterate
 
-    def _search(self, schema: Schema, source: Source, options: Options) -> Model[Splines]:
+    def _objective(self, schema: Schema) -> Objective:
         covariance = _read_covariance(self.covariance, schema.responses.labels)
-        objective = Objective.read(
+        return Objective.read(
             self.knot_penalty, True, covariance, bool(self.iterate), shrinkage=self.shrinkage
         )
-        solution = search_splines(source, schema.predictors, options, objective, self.share_knots)
-        return spline_model(schema, solution, True)
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:
         return describe_splines(model.schema, model.function.each)

@@ -11,16 +11,17 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import LeaveOneOut
 
 from splinefast._inputs import Array, Data, as_floats, as_integer
+from splinefast.data.reading import Arguments
 from splinefast.data.source import Rows
-from splinefast.estimators.linear import describe_lines
+from splinefast.estimators.linear import describe_lines, refit_splines
 from splinefast.estimators.projecting import ProjectingRegressor
 from splinefast.fitting.components import ComponentProblem, Validation
 from splinefast.fitting.linear import Lines
-from splinefast.fitting.splits import read_splits
-from splinefast.inference.components import ComponentExaminer
+from splinefast.fitting.splits import group_splits, read_splits
 from splinefast.model.model import Model
 from splinefast.model.of_components import component_model
 from splinefast.report import model_plots
+from splinefast.terms.spline import Spline
 
 # Each partial least-squares component costs a step in every fold, and few are usually needed.
 _FIRST_PARTIAL_LIMIT = 30
@@ -30,7 +31,6 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
     """What `PCRegressor` and `PLSRegressor` share."""
 
     _model_type = Model[Lines]
-    _examiner = ComponentExaminer
     _partial: ClassVar[bool]
 
     def __init__(
@@ -40,21 +40,24 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         max_components: int | None = None,
         scale: bool = True,
         cv: Any = None,
+        categorical: Any = "auto",
         n_threads: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.max_components = max_components
         self.scale = scale
         self.cv = cv
+        self.categorical = categorical
         self.n_threads = n_threads
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Choose the number of components, unless it is given, and fit them to all rows.
 
-        `sample_weight` holds precision weights. `groups` is passed to the splitter in `cv`.
+        `sample_weight` holds precision weights. Rows of one of the `groups` are left out
+        together, and those are passed to any splitter in `cv`.
         """
         count, limit = self._read_options()
-        schema, rows = self._read_training(X, y, sample_weight)
+        schema, rows = self._read_training(Arguments(X, y, sample_weight, groups))
         kind = self._partial, bool(self.scale)
         problem, rmsep = (
             ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol),
@@ -75,9 +78,11 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         """The scores, of shape (rows, `n_components_`)."""
         return self._scores(X)
 
-    def restore_rows(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+    def restore_rows(
+        self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, offset: Data = None
+    ) -> Self:
         """Give the training rows back, for the reports that need them and for `scores_`."""
-        rows = super().restore_rows(X, y, sample_weight)._rows
+        rows = super().restore_rows(X, y, sample_weight, groups, offset)._rows
         assert rows is not None
         self.scores_ = self._model.projection.scores(rows.X, rows.threads)
         return self
@@ -85,6 +90,11 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
     def plot_rmsep(self, *, ax: Any = None) -> Any:
         """The held-out error against the number of components. Several responses share a scale."""
         return model_plots.rmsep(self._model, ax)
+
+    def _refit(self, model: Model[Lines], rows: Rows) -> list[Spline]:
+        kind = self._partial, model.projection.is_scaled
+        problem = ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol)
+        return refit_splines(model, problem.fit(len(model.projection)).lines())
 
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:
         # The scores would give the rows away, so they are no part of the model.
@@ -111,12 +121,16 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         rows = len(training.X)
         if rows < 2:
             raise ValueError("cannot cross-validate 1 sample: give n_components as an integer")
-        if self.cv is None or type(self.cv) is LeaveOneOut:
-            if groups is not None:
-                raise ValueError("groups needs a cv that uses them, such as GroupKFold()")
+        if (self.cv is None or type(self.cv) is LeaveOneOut) and training.groups is None:
             return problem.leave_one_out
-        weights = np.ones(rows) if sample_weight is None else as_floats(sample_weight, "weights")
-        splits = list(read_splits(self.cv, training, weights > 0, groups))
+        if training.groups is not None and (
+            self.cv is None or type(self.cv) is LeaveOneOut or np.isscalar(self.cv)
+        ):
+            splits = group_splits(training.groups, self.cv if np.isscalar(self.cv) else None)
+        else:
+            is_listed = np.ndim(sample_weight) > 0
+            used = as_floats(sample_weight, "weights") > 0 if is_listed else np.ones(rows, bool)
+            splits = list(read_splits(self.cv, training, used, groups))
         return lambda count: problem.cross_validate(count, splits)
 
     def _search(
@@ -156,6 +170,8 @@ class PCRegressor(ComponentRegressor):
         Whether to divide the predictors by their standard deviations.
     cv : int, splitter or list of (train, test), optional
         The folds that choose the count. The default is exact leave-one-out.
+    categorical : "auto", or a list of columns
+        Each becomes an indicator for every level but the first, with its own entry in `coef_`.
     n_threads : int, optional
         By default, the cores that the process is allowed.
 

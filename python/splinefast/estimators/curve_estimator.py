@@ -8,6 +8,7 @@ from sklearn.utils.validation import validate_data
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data
 from splinefast.curves.inputs import as_curves
+from splinefast.data.schema import Schema
 from splinefast.estimators.base import Estimator
 
 
@@ -18,7 +19,9 @@ class CurveEstimator(Estimator):
         shape = model.function.site_shape
         is_other = array.shape[1:] != shape
         if array.ndim == len(shape) + 1 == 2 and (
-            is_other or column_names(curves) != model.schema.predictors.names
+            is_other
+            or Schema.of(column_names(curves), array.shape[1]).predictors.names
+            != model.schema.predictors.names
         ):
             validate_data(self, curves, reset=False, skip_check_array=True)
         if is_other:

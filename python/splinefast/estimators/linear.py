@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from splinefast._precision import as_rtol, with_intercept
 from splinefast.data.schema import Schema
-from splinefast.data.source import Source
-from splinefast.estimators.streaming import StreamingRegressor
+from splinefast.data.source import Rows, Source
+from splinefast.estimators.regressor import Regressor
+from splinefast.estimators.streaming import Streaming
 from splinefast.fitting.linear import Lines, equivalent_rows, least_squares_fits
 from splinefast.fitting.objective import Objective
 from splinefast.kernels.least_squares import Factorization
@@ -18,9 +20,13 @@ from splinefast.search.plan import Options
 from splinefast.search.splines import search_splines
 from splinefast.storage.lazy import Lazy
 from splinefast.terms.axes import mean_and_spread
+from splinefast.terms.spline import Spline
+
+# The predictors make a constant if they leave under this share of one.
+_CONSTANT_SHARE = 1e-20
 
 
-class ABSRegressor(StreamingRegressor):
+class ABSRegressor(Regressor, Streaming):
     """Least squares of any shape and rank, for one or more responses.
 
     Parameters
@@ -33,6 +39,8 @@ class ABSRegressor(StreamingRegressor):
         "auto" gives the model of `SplineRegressor` with lines alone: the predictors that stand out
         are chosen, and all are shrunk by one estimated amount, unless the data favour the chosen
         ones alone. It needs an intercept.
+    categorical : "auto", or a list of columns
+        Each becomes an indicator for every level but the first, with its own entry in `coef_`.
     n_threads : int, default the cores that the process is allowed
 
     Attributes
@@ -61,14 +69,18 @@ class ABSRegressor(StreamingRegressor):
         fit_intercept: bool = True,
         rtol: float | None = None,
         shrinkage: str | int = 0,
+        categorical: Any = "auto",
         n_threads: int | None = None,
     ) -> None:
         self.fit_intercept = fit_intercept
         self.rtol = rtol
         self.shrinkage = shrinkage
+        self.categorical = categorical
         self.n_threads = n_threads
 
     def _fit_source(self, schema: Schema, source: Source) -> Model[Lines]:
+        if schema.has_offsets:
+            source = source.reworked(_less_offsets)
         (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
         first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
         tolerance = source.rtol if self.rtol is None and source.rtol is not None else rtol
@@ -96,7 +108,7 @@ class ABSRegressor(StreamingRegressor):
         shrunk = {"shrinkage_": like_y(np.zeros(len(slopes))), "chosen_": np.ones(count, bool)}
         if objective.shrinks:
             solution = search_splines(
-                source, schema.predictors, Options(linear=np.ones(count, bool)), objective
+                source, schema.input_columns, Options(linear=np.ones(count, bool)), objective
             )
             lines, rss, fits = (
                 Lines.of(solution.splines, lines.means),
@@ -123,12 +135,35 @@ class ABSRegressor(StreamingRegressor):
             **shrunk,
         }
         fits = fits or Lazy(
-            least_squares_fits, lines, root, tolerance, rows, fit.rank, fit.rss, tss
+            least_squares_fits,
+            lines,
+            root,
+            tolerance,
+            rows,
+            fit.rank,
+            fit.rss,
+            tss,
+            not first
+            and bool(factorization.solve(np.ones(len(X))).rss <= _CONSTANT_SHARE * weight),
         )
         return Model(schema, lines, None, attributes, Findings(fits))
 
+    def _refit(self, model: Model[Lines], rows: Rows) -> list[Spline]:
+        return refit_splines(model, self._fit_source(model.schema, rows).function)
+
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:
         return describe_lines(model)
+
+
+def _less_offsets(rows: Rows) -> Rows:
+    return rows if rows.offsets is None else rows.changed(rows.X, rows.Y - rows.offsets[:, None])
+
+
+def refit_splines(model: Model[Lines], lines: Lines) -> list[Spline]:
+    """Other lines, on the terms of the model's own."""
+    own = model.function
+    moved = replace(lines, means=own.means, levels=lines(own.means[None], "continue", 1)[0])
+    return moved.as_splines(np.zeros(len(own.means)), np.arange(len(own.means)))
 
 
 def describe_lines(model: Model[Lines]) -> dict[str, Any]:

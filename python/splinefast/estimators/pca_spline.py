@@ -5,30 +5,34 @@ from __future__ import annotations
 import numbers
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_choice, as_integer, as_number
 from splinefast.data.columns import as_degree
-from splinefast.data.schema import Projection, Schema
-from splinefast.data.source import Source
-from splinefast.estimators.additive import AdditiveRegressor, describe_splines
+from splinefast.data.reading import Reading
+from splinefast.data.schema import Projection, Schema, projected_part
+from splinefast.data.source import Rows, Source
+from splinefast.estimators.additive import REFIT_MEMBERS, Additive
 from splinefast.estimators.projecting import ProjectingRegressor
 from splinefast.fitting.components import components_of
+from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.objective import Objective
+from splinefast.model.attributes import describe_splines
 from splinefast.model.model import Model, Splines
 from splinefast.model.of_splines import spline_model, two_stage_model
 from splinefast.report import model_plots
 from splinefast.report.equation import Equations, equations
 from splinefast.search import two_stage
 from splinefast.search.plan import Options
-from splinefast.search.scores import ScoreSearch, judged_count
+from splinefast.search.scores import ScoreSearch, judged_count, passed_predictors
 from splinefast.search.splines import search_splines
 from splinefast.terms.spline import Spline
 
 
-class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
+class PCASplineRegressor(ProjectingRegressor, Additive):
     """Principal components of the predictors, then splines, for one or more responses.
 
     Parameters
@@ -47,6 +51,11 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
     n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, refine, shrinkage,
     n_average
         For "scores": as for `BiresponseSplineRegressor`, with the components as its predictors.
+    categorical, family, interactions
+        As for `SplineRegressor`. Pairs are of components, such as ("PC1", "PC2"), and categories.
+    include, monotonic_cst
+        For "scores": as for `SplineRegressor`. The predictors that they name stay out of the
+        components, as do categories of over two levels, and have effects of their own.
     loading_threshold : float from 0 to 1
         For "two-stage": a component keeps the predictors with at least this share of its largest
         loading.
@@ -86,6 +95,11 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         shrinkage: str | int = "auto",
         refine: bool | None = None,
         n_average: int = 1,
+        include: Any = (),
+        categorical: Any = "auto",
+        family: str = "gaussian",
+        interactions: Any = None,
+        monotonic_cst: Any = None,
         loading_threshold: float = 0.5,
         max_predictors: int = 12,
         max_knots: int = 11,
@@ -107,6 +121,11 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         self.shrinkage = shrinkage
         self.refine = refine
         self.n_average = n_average
+        self.include = include
+        self.categorical = categorical
+        self.family = family
+        self.interactions = interactions
+        self.monotonic_cst = monotonic_cst
         self.loading_threshold = loading_threshold
         self.max_predictors = max_predictors
         self.max_knots = max_knots
@@ -126,39 +145,88 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         """For "two-stage": a component's GCV against each of its predictors' number of knots."""
         return model_plots.component_gcv(self._model, component, ax)
 
+    @property
+    def _is_staged(self) -> bool:
+        return as_choice(self.method, "method", ("scores", "two-stage")) != "scores"
+
+    def _reading(self) -> Reading:
+        return super()._reading()._replace(expands=self._is_staged)
+
+    def _objective(self, schema: Schema) -> Objective:
+        return Objective.read(self.knot_penalty, True, shrinkage=self.shrinkage)
+
     def _fit_source(self, schema: Schema, source: Source) -> Model[Splines]:
-        is_staged = as_choice(self.method, "method", ("scores", "two-stage")) != "scores"
-        options, objective = (
-            self._options(),
-            Objective.read(self.knot_penalty, True, shrinkage=self.shrinkage),
+        options, family, count = self._options(), self._family(schema), schema.coded_columns.count
+        passed = [] if self._is_staged else passed_predictors(schema, options)
+        projected = (
+            source.mapped(partial(_projected, count, passed)) if passed or schema.flags else source
         )
-        pca = components_of(source, bool(self.scale), self._threads)
+        pca = components_of(projected, bool(self.scale), self._threads)
         if is_automatic := isinstance(self.n_components, str):
             as_choice(self.n_components, "n_components, if not a number,", ("auto",))
         else:
             pca = pca[: self._given_count(pca)]
-        if is_staged:
-            bounds = source.profile(np.empty(0)).bounds
-            pca = pca[: judged_count(source)] if is_automatic else pca
-            each = self._component_splines(source, bounds, pca)
-            must_choose = is_automatic and len(pca) > 1
-            stages = two_stage.best_stages(source, each) if must_choose else list(each)
-            pca, inputs = pca[: len(stages)], two_stage.fitted_components(source, stages)
-            solution = search_splines(
-                inputs, pca.columns, Options(knots={}), Objective(is_joint=True), False
+        if self._is_staged:
+            is_plain = (
+                family == GAUSSIAN and self.interactions is None and self.monotonic_cst is None
             )
-        else:
-            search = ScoreSearch(source, options, objective, self.share_knots, self._threads)
-            pca, solution = search.counting(pca) if is_automatic else (pca, search.on(pca))
-            schema = schema.through(pca)
-        chosen = len(pca) if is_automatic and not solution.ridge_penalties.any() else None
-        loadings = pca.components * np.sqrt(pca.variances)[:, None]
-        model = spline_model(schema, solution, True, chosen, loadings_=loadings)
-        if is_staged:
-            return two_stage_model(
-                model, pca, stages, Spline.one(bounds, as_degree(self.degree)), source
-            )
-        return model
+            if (
+                not is_plain
+                or schema.has_offsets
+                or schema.predictors.mask(self.include, "include").any()
+            ):
+                raise ValueError(
+                    "family, interactions, monotonic_cst, include and offset need method='scores'"
+                )
+            return self._two_stage(schema, source, pca, is_automatic)
+        search = ScoreSearch(source, schema, passed, options, self._objective(schema), family)
+        schema, outcome = search.counting(pca) if is_automatic else search.on(pca)
+        assert schema.projection is not None
+        chosen = len(schema.projection) if is_automatic and not outcome.penalties.any() else None
+        return spline_model(
+            schema, outcome, family, True, chosen, loadings_=_loadings(schema.projection)
+        )
+
+    def _two_stage(
+        self, schema: Schema, source: Source, pca: Projection, is_automatic: bool
+    ) -> Model[Splines]:
+        bounds = source.profile(np.empty(0)).bounds
+        pca = pca[: judged_count(source)] if is_automatic else pca
+        each = self._component_splines(source, bounds, pca)
+        stages = (
+            two_stage.best_stages(source, each) if is_automatic and len(pca) > 1 else list(each)
+        )
+        pca, inputs = pca[: len(stages)], two_stage.fitted_components(source, stages)
+        options = Options(knots={}, share_knots=False)
+        outcome = search_splines(inputs, pca.columns, options, Objective(is_joint=True)).outcome()
+        model = spline_model(
+            schema,
+            outcome,
+            GAUSSIAN,
+            True,
+            len(pca) if is_automatic else None,
+            loadings_=_loadings(pca),
+        )
+        return two_stage_model(
+            model, pca, stages, Spline.one(bounds, as_degree(self.degree)), source
+        )
+
+    def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:
+        """On the model's own components, which the responses had no part in."""
+        schema, options, is_automatic = (
+            model.schema,
+            self._options(),
+            isinstance(self.n_components, str),
+        )
+        if schema.projection is None:
+            return self._two_stage(schema, rows, model.projection, is_automatic).function.each
+        options = options._replace(n_average=min(options.n_average, REFIT_MEMBERS), progress=False)
+        search = ScoreSearch(
+            rows, schema, schema.passed, options, self._objective(schema), model.family
+        )
+        return search.on(model.projection, is_automatic and isinstance(self.n_knots, str))[
+            1
+        ].splines
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:
         described, schema, splines = super()._describe(model), model.schema, model.function.each
@@ -195,3 +263,11 @@ class PCASplineRegressor(ProjectingRegressor, AdditiveRegressor):
         for index, row in enumerate(pca.components):
             kept = two_stage.main_predictors(row, threshold, most)
             yield two_stage.fit_component(source, bounds, pca, index, kept, degree, most_knots)
+
+
+def _projected(count: int, passed: list[int], X: Array, Y: Array) -> tuple[Array, Array]:
+    return projected_part(X, count, passed), Y
+
+
+def _loadings(pca: Projection) -> Array:
+    return pca.components * np.sqrt(pca.variances)[:, None]

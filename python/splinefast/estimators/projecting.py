@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from splinefast._inputs import Array, Data
+from splinefast.data.schema import projected_part
 from splinefast.estimators.regressor import Regressor
 from splinefast.model.model import Model
 from splinefast.report import model_plots, plots
@@ -21,8 +22,11 @@ class ProjectingRegressor(Regressor):
         return model_plots.loadings(self._model, components, ax)
 
     def _scores(self, X: Data) -> Array:
-        projection = self._model.projection
-        return self._apply(lambda rows: projection.scores(rows, self._threads), X)
+        projection, passed = self._model.projection, self._model.schema.passed
+        count, threads = len(projection.mean), self._threads
+        return self._apply(
+            lambda rows: projection.scores(projected_part(rows, count, passed), threads), X
+        )
 
     def _describe(self, model: Model[Any]) -> dict[str, Any]:
         projection = model.projection

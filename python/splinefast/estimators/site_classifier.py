@@ -12,14 +12,13 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from splinefast._blas import product
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data, IntArray, as_choice, as_integer, require_finite
-from splinefast._blas import product
 from splinefast.curves.classes import SiteClasses, site_features
 from splinefast.curves.evidence import Problem
 from splinefast.curves.inputs import as_coords, as_curves, number_unless, unpack_sites
 from splinefast.curves.logit import SOLVERS
-from splinefast.fitting.multinomial import Likelihood, log_softmax
 from splinefast.curves.roughness import Roughness
 from splinefast.curves.selection import Given, ScaleSearch, Trial, Verdict, count_ladder
 from splinefast.curves.spatial import GEOMETRIES, KERNELS, Field, map_corners, positions
@@ -27,6 +26,7 @@ from splinefast.data.schema import Schema
 from splinefast.estimators.base import require_target
 from splinefast.estimators.curve_estimator import CurveEstimator
 from splinefast.estimators.fpca import FunctionalPCA
+from splinefast.fitting.multinomial import Likelihood, log_softmax
 from splinefast.model.model import Model
 from splinefast.report import functional_plots
 

@@ -9,25 +9,22 @@ import numpy as np
 from splinefast.data.columns import is_labelled, is_sequence
 from splinefast.data.moments import Moments, MomentSource
 from splinefast.data.schema import Schema
-from splinefast.data.source import Source
-from splinefast.estimators.additive import AdditiveRegressor, describe_splines
-from splinefast.fitting.objective import Objective
-from splinefast.model.model import Model, Splines
-from splinefast.model.of_splines import spline_model
-from splinefast.search.plan import Options
-from splinefast.search.splines import search_splines
+from splinefast.estimators.additive import Additive
+from splinefast.estimators.regressor import Regressor
 
 
-class SplineRegressor(AdditiveRegressor):
+class SplineRegressor(Regressor, Additive):
     """An additive truncated spline, with knots chosen by GCV. Several responses share them.
 
     Parameters
     ----------
-    n_knots, grid, spacing, layout, linear, knot_penalty, min_segment, refine, progress, n_threads
+    n_knots : "auto", a count, or one of those for each predictor
+    grid, spacing, layout, linear, knot_penalty, min_segment, refine, progress, n_threads
         As for `search_knots`.
     degree : int from 0 to 5, or "auto" for the best of 0 to 3
     knots : a sequence for each predictor
-        If given, there is no search. With `refine=True` they are where refinement starts.
+        If given, they are not searched, and the others get what `n_knots` counts or names. With
+        `refine=True` they are where refinement starts.
     shrinkage : "auto" or 0
         With "auto", an automatic model also has every predictor's line, shrunk together by one
         estimated amount, unless the data favour the chosen terms alone. 0 is plain least squares,
@@ -35,6 +32,18 @@ class SplineRegressor(AdditiveRegressor):
     n_average : int
         If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
         data make them. It predicts better, and is still one spline, with more knots.
+    include : predictors
+        These are always in the model, unshrunk, as confounders should be.
+    flat : a mapping from predictors to "first" or "last"
+        That segment has no slope, as below a threshold. It needs a count or given knots.
+    categorical : "auto", or a list of columns
+        Text, boolean and category columns are categories, and so are those that are listed.
+    family : "gaussian", "poisson", "gamma" or "huber"
+        "poisson" and "gamma" have a log link. "huber" resists gross outliers in the response.
+    interactions : None, "auto" or a list of pairs
+        Each pair gets a shrunk surface beside the two predictors' own effects.
+    monotonic_cst : 1, −1 or 0 for each predictor, or a mapping
+        The prediction then never falls, or never rises, with that predictor.
     extrapolation : "bounded", "continue", "constant" or "error"
         Outside a predictor's training range, "bounded" follows the end slope for half that range
         and then holds. It goes further where a correlated predictor is out too, and less far on a
@@ -45,12 +54,15 @@ class SplineRegressor(AdditiveRegressor):
     knots_ : a sorted array for each predictor
     degree_ : int
     coef_, intercept_
-        Inside the training range, predictions are
+        For complete numbers inside the training range, an additive Gaussian model predicts
         `intercept_ + truncated_basis(X, knots_, degree=degree_, intercept=False) @ coef_.T`.
     active_ : (predictors,), whether the model uses each
     chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
     shrinkage_ : for each response
         The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
+    interactions_ : the pairs that have a surface
+    feature_importances_ : (predictors,)
+    deviance_ : unless the family is Gaussian
     gcv_, rss_, df_ : for each response, in its units
     n_samples_ : the rows of positive weight
     """
@@ -70,6 +82,12 @@ class SplineRegressor(AdditiveRegressor):
         shrinkage: str | int = "auto",
         refine: bool | None = None,
         n_average: int = 1,
+        include: Any = (),
+        flat: Any = None,
+        categorical: Any = "auto",
+        family: str = "gaussian",
+        interactions: Any = None,
+        monotonic_cst: Any = None,
         extrapolation: str = "bounded",
         progress: bool = False,
         n_threads: int | None = None,
@@ -86,6 +104,12 @@ class SplineRegressor(AdditiveRegressor):
         self.shrinkage = shrinkage
         self.refine = refine
         self.n_average = n_average
+        self.include = include
+        self.flat = flat
+        self.categorical = categorical
+        self.family = family
+        self.interactions = interactions
+        self.monotonic_cst = monotonic_cst
         self.extrapolation = extrapolation
         self.progress = progress
         self.n_threads = n_threads
@@ -101,7 +125,7 @@ class SplineRegressor(AdditiveRegressor):
                 "refine=True needs the rows, and not only their moments: use fit_chunks"
             )
         source, grid = MomentSource(moments, self._threads), self.grid
-        schema = Schema.of(moments.predictor_names, source.shape[1])
+        schema = Schema.of(moments.predictor_names, source.shape[1], self._reading().plain_coding())
         schema = schema.with_responses(
             moments.response_names, source.shape[2], moments.flat_response
         )
@@ -113,19 +137,3 @@ class SplineRegressor(AdditiveRegressor):
         linear = (moments.axes.powers != degree) | schema.predictors.mask(self.linear, "linear")
         options = self._options()._replace(grid=grid, linear=linear)
         return self._examine(self._search(schema, source, options), None)
-
-    def _fit_source(self, schema: Schema, source: Source) -> Model[Splines]:
-        return self._search(schema, source, self._options())
-
-    def _search(self, schema: Schema, source: Source, options: Options) -> Model[Splines]:
-        objective = Objective.read(self.knot_penalty, shrinkage=self.shrinkage)
-        return spline_model(
-            schema, search_splines(source, schema.predictors, options, objective), False
-        )
-
-    def _describe(self, model: Model[Splines]) -> dict[str, Any]:
-        described = describe_splines(model.schema, model.function.each)
-        if not model.schema.is_flat:
-            described |= {name: described[name][0] for name in ("knots_", "degree_", "active_")}
-            described["coef_"] = np.array(described["coef_"])
-        return described

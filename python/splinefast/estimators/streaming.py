@@ -1,68 +1,55 @@
-"""Regressors that fit from arrays, chunks or Dask arrays alike."""
+"""Estimators that fit from tables, chunks or Dask collections alike."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, Self
 
-import numpy as np
-
-from splinefast._frames import column_names, is_dask
+from splinefast._frames import is_dask
 from splinefast._inputs import Data
-from splinefast.data.chunks import Chunks, each_chunk, in_turn
+from splinefast.data.chunks import Reduction, in_turn, read_chunks
 from splinefast.data.dask_arrays import tree_reduction
+from splinefast.data.reading import Arguments
 from splinefast.data.schema import Schema
 from splinefast.data.source import Source
-from splinefast.estimators.regressor import Regressor
+from splinefast.estimators.supervised import Supervised
 from splinefast.model.model import Model
 
 
-class StreamingRegressor(Regressor):
+class Streaming(Supervised):
     def _fit_source(self, schema: Schema, source: Source) -> Model[Any]:
         raise NotImplementedError
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit to arrays or data frames, or to Dask arrays without gathering their rows.
+    def fit(
+        self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, offset: Data = None
+    ) -> Self:
+        """Fit to arrays or data frames, or to Dask's without gathering their rows.
 
-        `sample_weight` holds precision weights. Rows of weight zero affect nothing.
+        Parameters
+        ----------
+        X : (rows, predictors)
+        y : (rows,) or (rows, responses)
+        sample_weight : (rows,), optional
+            Precision weights. Rows of weight zero affect nothing.
+        groups : (rows,), optional
+            A label for each row. Rows of one group, such as one patient's visits, are not
+            independent. Tests and intervals allow for that, and a spline has a random intercept.
+        offset : (rows,), optional
+            A known part of the prediction on the scale of the link, such as the log of an exposure.
         """
+        arguments = Arguments(X, y, sample_weight, groups, offset)
         if is_dask(X) and y is not None:
-            source = Chunks(tree_reduction(X, y, sample_weight), self._threads)
-            return self._examine(self._fit_source(_schema_of(X, y), source), None)
-        schema, rows = self._read_training(X, y, sample_weight)
+            return self._fit_reduction(tree_reduction(arguments))
+        schema, rows = self._read_training(arguments)
         return self._keep(self._fit_source(schema, rows), rows)
 
     def fit_chunks(self, chunks: Any) -> Self:
         """Fit in memory that does not grow with the rows.
 
-        `chunks` holds tuples (X, y) or (X, y, sample_weight). It is read several times, so it is a
-        collection, such as `row_chunks` returns, or a function that returns an iterable.
+        `chunks` holds tuples (X, y), in which `sample_weight`, `groups` and `offset` may follow. It
+        is read several times, so it is a collection, such as `row_chunks` returns, or a function
+        that returns an iterable.
         """
-        first: dict[str, Any] = {}
+        return self._fit_reduction(in_turn(chunks))
 
-        def checked() -> Iterator[tuple[Any, Any, Any]]:
-            for X, y, weights in each_chunk(chunks):
-                if np.ndim(X) != 2:
-                    raise ValueError(f"X must have 2 dimensions, but a chunk has {np.ndim(X)}")
-                names = column_names(X), column_names(y)
-                if not first:
-                    first.update(names=names, schema=_schema_of(X, y))
-                if names != first["names"]:
-                    raise ValueError("every chunk must have the same columns in X and in y")
-                yield X, y, weights
-
-        source = Chunks(in_turn(checked), self._threads)
-        # The first reading finds the schema. A blank first chunk is not checked against the rest.
-        _, predictors, responses = source.shape
-        schema = first["schema"]
-        if (schema.predictors.count, schema.responses.count) != (predictors, responses):
-            raise ValueError("every chunk must have the same columns in X and in y")
-        return self._examine(self._fit_source(schema, source), None)
-
-
-def _schema_of(X: Data, y: Data) -> Schema:
-    """From names and shapes, without reading the values."""
-    shape, schema = np.shape(y), Schema.of(column_names(X), np.shape(X)[1])
-    return schema.with_responses(
-        column_names(y), shape[1] if len(shape) > 1 else 1, len(shape) == 1
-    )
+    def _fit_reduction(self, reduction: Reduction) -> Self:
+        return self._examine(self._fit_source(*read_chunks(reduction, self._reading())), None)

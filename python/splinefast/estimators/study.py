@@ -10,16 +10,18 @@ import numpy as np
 from splinefast._frames import column_names
 from splinefast._inputs import Data, as_integer
 from splinefast.data.columns import Columns, as_degree, is_sequence
+from splinefast.data.reading import Arguments, read_rows
 from splinefast.data.source import Rows
 from splinefast.estimators.biresponse import BiresponseSplineRegressor
 from splinefast.estimators.spline import SplineRegressor
 from splinefast.fitting.design import Design
+from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.objective import Objective
 from splinefast.fitting.splines import fit_splines, mixed_rss
 from splinefast.inference.leave_one_out import leave_one_out
 from splinefast.kernels.search import Candidates, search_knots
 from splinefast.model.of_splines import spline_model
-from splinefast.report.study import Study, compare, tabulate
+from splinefast.report.study import Study, best_degree, compare, tabulate
 from splinefast.search.choice import Chooser
 from splinefast.search.mixtures import best_mixtures, knot_counts, ranking
 from splinefast.search.plan import Options, SearchPlan
@@ -35,8 +37,8 @@ def classic_study(
     y: Data,
     n_knots: Any = (1, 2, 3),
     *,
-    degree: int = 1,
-    grid: int = 48,
+    degree: Any = 1,
+    grid: Any = 48,
     linear: Any = (),
     weights: Data = None,
     combine: bool = True,
@@ -51,22 +53,42 @@ def classic_study(
     y : (rows,) or (rows, responses)
         Several responses share the knots, and are first brought to unit variance.
     n_knots : the counts to try, each for all the predictors at the same places in their grids
-    grid : int, the number of equally spaced points inside each predictor's range
+    degree : int, or several to compare, of which the one with the least GCV is reported
+    grid : a size, or the possible knots of each predictor, which must be equally many
+        A size gives that many equally spaced points inside each predictor's range.
     combine : bool
         Whether to let each predictor take its knots from any count's winner. There may be at most
         3^12 such mixtures.
-    degree, linear, weights, keep, n_threads
+    linear, weights, keep, n_threads
         As for `search_knots`.
     """
+    if is_sequence(degree):
+        shared: dict[str, Any] = {
+            "grid": grid,
+            "linear": linear,
+            "weights": weights,
+            "combine": combine,
+        }
+        degrees = sorted(set(map(as_degree, degree)))
+        return best_degree(
+            {
+                own: classic_study(
+                    X, y, n_knots, degree=own, keep=keep, n_threads=n_threads, **shared
+                )
+                for own in degrees
+            }
+        )
     source = Rows.read(X, y, weights, n_threads)
     rows, width, _ = source.shape
     given = n_knots if is_sequence(n_knots) else [n_knots]
     counts = sorted({as_integer(count, "n_knots", 1, LARGEST_GRID) for count in given})
     if not counts:
         raise ValueError("n_knots is empty")
-    predictors = Columns(width, column_names(X))
+    predictors = Columns.of(column_names(X), width)
     options: dict[str, Any] = {
-        "grid": as_integer(grid, "grid", 1),
+        "grid": predictors.points(grid, "grid")
+        if is_sequence(grid)
+        else as_integer(grid, "grid", 1),
         "linear": predictors.mask(linear, "linear"),
     }
     plan = SearchPlan.read(
@@ -98,15 +120,21 @@ def classic_study(
 
     knots, is_joint = found[winner].knots[:1], np.ndim(y) != 1
     model = (BiresponseSplineRegressor if is_joint else SplineRegressor)(
-        knots=dict(enumerate(unpadded(knots[0]))), degree=degree, linear=linear, n_threads=n_threads
+        knots=dict(zip(predictors.names or range(width), unpadded(knots[0]), strict=True)),
+        degree=degree,
+        linear=linear,
+        n_threads=n_threads,
     )
-    schema = model._read_training(_as_table(X), y, weights)[0]
+    schema = read_rows(Arguments(_as_table(X), y, weights), model._reading())[0]
     # The knots were searched for, and the model's reports must know it.
     plan = replace(plan, counts=knot_counts(knots)[0], is_aligned=winner != "combination")
     choice = Chooser(source, predictors, Objective()).choose(model._options())
     solution = fit_splines(source, [choice] * source.shape[2], Objective())
     searched = [replace(choice, axes=axes, plan=plan)] * source.shape[2]
-    model._keep(spline_model(schema, replace(solution, choices=searched), is_joint), source)
+    model._keep(
+        spline_model(schema, replace(solution, choices=searched).outcome(), GAUSSIAN, is_joint),
+        source,
+    )
 
     tables = {key: tabulate(key, own, total, rows, profile.bounds) for key, own in found.items()}
     designs = choice.members[0][1:].values(source.X, source.threads), source.X

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from splinefast._inputs import Array, Data, IntArray, as_choice, as_weights, used_rows
-from splinefast.data.columns import as_degree
+from splinefast._inputs import Array, Data, IntArray, as_choice
+from splinefast.data.columns import Columns, as_degree
+from splinefast.data.reading import Arguments, Reading, read_rows
 from splinefast.estimators.base import Estimator
 from splinefast.model.model import Model
 from splinefast.report.labels import term_labels
@@ -18,7 +20,7 @@ from splinefast.terms.profile import profile_of
 
 
 class TruncatedSplineTransformer(TransformerMixin, Estimator):
-    """The columns of `truncated_basis`, without the intercept.
+    """The columns of `truncated_basis`, without the intercept. Categories become indicators.
 
     Parameters
     ----------
@@ -54,14 +56,15 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Place the knots, using the rows of positive weight."""
-        (schema, values), degree = self._read_training_predictors(X), as_degree(self.degree)
+        arguments, degree = Arguments(X, None, sample_weight), as_degree(self.degree)
+        schema, rows = read_rows(arguments, Reading(threads=self._threads, has_responses=False))
+        columns = schema.input_columns
         as_choice(self.spacing, "spacing", SPACINGS)
-        weights = as_weights(sample_weight, (len(values),), name="sample_weight")
         if self.knots is not None:
-            knots = unpadded(schema.predictors.grids(self.knots, "knots"))
+            knots = unpadded(columns.grids(self.knots, "knots"))
         else:
-            counts = schema.predictors.counts(self.n_knots, "n_knots")
-            knots = self._placed(values[used_rows(weights)], counts, degree)
+            counts = columns.counts(self.n_knots, "n_knots")
+            knots = self._placed(rows.X, counts, degree)
         return self._adopt(Model(schema, Basis.textbook(knots, degree)[1:]))
 
     def transform(self, X: Data) -> Array:
@@ -71,8 +74,9 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
     def get_feature_names_out(self, input_features: Data = None) -> Any:
         """Names such as `age`, `age^2` and `(age - 40)+^2`, or `[age >= 40]` at degree 0."""
         columns = self._model.function.columns()
-        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        return np.array(term_labels(columns, list(names)), dtype=object)
+        names = list(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
+        schema = replace(self._model.schema, predictors=Columns(len(names), names))
+        return np.array(term_labels(columns, schema.term_names, None, schema.dates), dtype=object)
 
     def _placed(self, values: Array, counts: IntArray, degree: int) -> list[Array]:
         knots = [np.empty(0)] * len(counts)
@@ -92,4 +96,6 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
         return knots
 
     def _describe(self, model: Model[Basis]) -> dict[str, Any]:
-        return {"knots_": list(map(np.array, model.function.knots(model.schema.predictors.count)))}
+        return {
+            "knots_": list(map(np.array, model.function.knots(model.schema.input_columns.count)))
+        }

@@ -78,7 +78,13 @@ class BlockDesign:
 
     @classmethod
     def of(
-        cls, terms: Terms, bounds: Array, gates: Array, spreads: Array | None, rows: Rows, may_rotate: bool
+        cls,
+        terms: Terms,
+        bounds: Array,
+        gates: Array,
+        spreads: Array | None,
+        rows: Rows,
+        may_rotate: bool,
     ) -> BlockDesign:
         """Without blocks. `gates` are the chosen terms', and `spreads` an Objective's."""
         (axes, chosen, amounts), count = terms, len(terms.chosen)
@@ -93,13 +99,17 @@ class BlockDesign:
         variances, rotation = np.array([MOST_VARIANCE, 1.0, 1.0]), None
         if amounts:
             variances[1:] = 1 / (len(rows.X) * np.array(amounts[:2]))
-            sizes[count:] *= 1 if spreads is None else spreads[lines.groups] ** (2 * amounts.exponent)
+            sizes[count:] *= (
+                1 if spreads is None else spreads[lines.groups] ** (2 * amounts.exponent)
+            )
         if may_rotate and len(lines) > len(rows.X):
             deviations = np.sqrt(sizes[count:])
             values = lines.values(rows.X) * deviations
             components = principal_components(values, scale=False, threads=rows.threads)
             matrix = components.directions * deviations[:, None]
-            rotation = Rotation(lines, matrix, components.scores(values) + components.mean @ components.directions)
+            rotation = Rotation(
+                lines, matrix, components.scores(values) + components.mean @ components.directions
+            )
             basis, owners, sizes = chosen, owners[:count], sizes[:count]
         owners[0] = -1
         gates = np.append(gates, np.full(len(basis) - count, -np.inf))
@@ -107,13 +117,19 @@ class BlockDesign:
 
     def with_blocks(self, blocks: list[Block], width: int) -> BlockDesign:
         """`width` is the family's."""
-        blocks = sorted(blocks, key=lambda own: own.width * (own.directions is None and own.width > _MANY_LEVELS))
-        has_diagonal = width == 1 and any(own.directions is None and own.width > _MANY_LEVELS for own in blocks)
+        blocks = sorted(
+            blocks,
+            key=lambda own: own.width * (own.directions is None and own.width > _MANY_LEVELS),
+        )
+        has_diagonal = width == 1 and any(
+            own.directions is None and own.width > _MANY_LEVELS for own in blocks
+        )
         design = replace(self, blocks=blocks, has_diagonal=has_diagonal)
         levels = design.starts[-1] - design.size
         if design.size * width > _MOST_UNKNOWNS or levels * design.size > _MOST_LEVEL_PRODUCTS:
             raise ValueError(
-                f"the model has {design.size * width:,} coefficients beside the {levels:,} levels of "
+                f"the model has {design.size * width:,} coefficients beside the {levels:,} levels "
+                "of "
                 f"its largest category or its groups. The limits are {_MOST_UNKNOWNS:,}, and "
                 f"{_MOST_LEVEL_PRODUCTS:,} for their product: merge some levels or classes"
             )
@@ -146,18 +162,29 @@ class BlockDesign:
             return own
         return np.vstack([own, self.rotation.matrix @ columns[len(own) : self.starts[0]]])
 
-    def products(self, X: Array, top: int, weights: Array, sides: Array, threads: int) -> tuple[Array, Array]:
+    def products(
+        self, X: Array, top: int, weights: Array, sides: Array, threads: int
+    ) -> tuple[Array, Array]:
         """For a run of rows that starts at `top`. See cpp/blocks/products.hpp."""
         extra = X[:, :0] if self.rotation is None else self.rotation.scores[top : top + len(X)]
         blocks = [own.margins for own in self.blocks], [own.directions for own in self.blocks]
         return _splinefast.block_products(
-            X, self.basis.records, extra, *blocks, self.has_diagonal, np.ascontiguousarray(weights), sides, threads
+            X,
+            self.basis.records,
+            extra,
+            *blocks,
+            self.has_diagonal,
+            np.ascontiguousarray(weights),
+            sides,
+            threads,
         )
 
     def priors(self) -> tuple[IntArray, Array, Array]:
         """Each column's owner and size, and each owner's variance with its limits."""
         widths = np.diff([len(self.basis), *self.starts])
-        owners = np.append(self.owners, (LINES + np.arange(len(widths))).repeat(widths))[: self.size]
+        owners = np.append(self.owners, (LINES + np.arange(len(widths))).repeat(widths))[
+            : self.size
+        ]
         sizes = np.append(self.sizes, np.ones(self.size - len(self.sizes)))
         limits = [(own, LEAST_VARIANCE, MOST_VARIANCE) for own in self.variances[1:].tolist()]
         limits += [(max(own.variance, own.least), own.least, own.most) for own in self.blocks]

@@ -33,6 +33,7 @@ class Family:
     """Normal errors. The subclasses are the other families."""
 
     name: ClassVar[str] = "gaussian"
+    link: ClassVar[str] = ""
     # What the exponential of an effect is called, if the link makes effects multiply.
     ratio: ClassVar[str | None] = None
     has_dispersion: ClassVar[bool] = True
@@ -96,14 +97,16 @@ class Huber(Family):
 
 
 class Poisson(Family):
-    name, ratio, can_separate = "poisson", "rate ratio", True
+    name, link, ratio, can_separate = "poisson", "log", "rate ratio", True
 
     def mean(self, latent: Array) -> Array:
         return np.exp(latent.clip(-_LARGEST_LOG, _LARGEST_LOG))
 
     def check(self, y: Array, name: str) -> None:
         if y.min() < 0:
-            raise ValueError(f"family='poisson' needs {name} to be at least 0, but it has {y.min():g}")
+            raise ValueError(
+                f"family='poisson' needs {name} to be at least 0, but it has {y.min():g}"
+            )
 
     def guess(self, y: Array, weights: Array | None) -> Array:
         return np.log(super().guess(y, weights) if y.any() else [0.5 / len(y)])
@@ -126,7 +129,8 @@ class Gamma(Poisson):
 
 
 class Binomial(Family):
-    name, ratio, has_dispersion, can_separate = "binomial", "odds ratio", False, True
+    name, link, ratio = "binomial", "logit", "odds ratio"
+    has_dispersion, can_separate = False, True
 
     def mean(self, latent: Array) -> Array:
         return special.expit(latent)
@@ -167,7 +171,9 @@ class Multinomial(Binomial):
 
 
 GAUSSIAN = Family()
-REGRESSION_FAMILIES: dict[str, Family] = {own.name: own for own in (GAUSSIAN, Poisson(), Gamma(), Huber())}
+REGRESSION_FAMILIES: dict[str, Family] = {
+    own.name: own for own in (GAUSSIAN, Poisson(), Gamma(), Huber())
+}
 
 
 def class_family(classes: int) -> Family:

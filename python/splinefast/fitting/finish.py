@@ -24,13 +24,11 @@ from splinefast.terms.spline import Spline, unguided, with_reaches
 
 _RUN_ROWS = 8192
 _GUIDING_ROWS = 1024
-_SEPARATED = (
-    "The data separate, so the likelihood has no maximum. A weak prior keeps the coefficients finite."
-)
+_SEPARATED = "The data separate, so a weak prior keeps the coefficients finite."
 
 
 def _reported(fit: Settled, columns: Array, basis: Basis) -> tuple[Array, list[Array]]:
-    """Takes the first axis from the columns to the terms of `basis`, and to each kept block's cells.
+    """Takes the first axis from the columns to the terms of `basis`, and to the blocks' cells.
 
     A block that is to average 0 gives its mean to the intercept.
     """
@@ -56,7 +54,18 @@ def splines_of(fit: Settled, degree: int) -> list[Spline]:
     basis = Basis.union([fit.design.terms, fit.design.terms[:1]])[0]
     terms, cells = _reported(fit, fit.coefficients @ fit.response.family.to_responses(), basis)
     return [
-        Spline(basis, own.copy(), fit.bounds, degree, own, None, [block.lookup(values[:, at].copy()) for block, values in zip(_kept_blocks(fit), cells, strict=True)])
+        Spline(
+            basis,
+            own.copy(),
+            fit.bounds,
+            degree,
+            own,
+            None,
+            [
+                block.lookup(values[:, at].copy())
+                for block, values in zip(_kept_blocks(fit), cells, strict=True)
+            ],
+        )
         for at, own in enumerate(terms.T)
     ]
 
@@ -74,7 +83,10 @@ class _Measures(NamedTuple):
 
 
 def _measure(responses: list[Response], splines: list[Spline], whole: Rows, _: int) -> _Measures:
-    runs = (_measure_run(responses, splines, whole.part(slice(top, top + _RUN_ROWS))) for top in range(0, len(whole.X), _RUN_ROWS))
+    runs = (
+        _measure_run(responses, splines, whole.part(slice(top, top + _RUN_ROWS)))
+        for top in range(0, len(whole.X), _RUN_ROWS)
+    )
     return sum(runs, next(runs))
 
 
@@ -85,14 +97,26 @@ def _measure_run(responses: list[Response], splines: list[Spline], rows: Rows) -
     for response, own in zip(responses, np.hsplit(latent, len(responses)), strict=True):
         both = own @ np.linalg.inv(family.to_responses()), np.tile(response.level, (len(own), 1))
         deviances.append([weights @ response.local(rows, part).deviances for part in both])
-    Y = rows.Y if family.width == 1 else rows.Y == np.arange(1, family.width + 1)
+    Y = rows.Y if family.width == 1 else np.arange(1, family.width + 1) == rows.Y
     means = family.mean(latent if rows.offsets is None else latent + rows.offsets[:, None])
     centres = family.mean(np.hstack([own.level @ family.to_responses() for own in responses])[None])
     errors = np.hstack([Y - means, Y - centres])
     sums = {id(own.basis): own.basis for own in splines}
-    totals = {key: np.einsum("i,ij->j", weights, own.values(rows.X, rows.threads, np.empty((len(own), len(weights))).T)) for key, own in sums.items()}
+    totals = {
+        key: np.einsum(
+            "i,ij->j",
+            weights,
+            own.values(rows.X, rows.threads, np.empty((len(own), len(weights))).T),
+        )
+        for key, own in sums.items()
+    }
     terms = np.concatenate([totals[id(own.basis)] for own in splines])
-    return _Measures(terms, (errors.T * weights) @ errors, weights @ errors[:, len(splines) :], np.array(deviances))
+    return _Measures(
+        terms,
+        (errors.T * weights) @ errors,
+        weights @ errors[:, len(splines) :],
+        np.array(deviances),
+    )
 
 
 @dataclass(frozen=True)
@@ -121,13 +145,27 @@ class Finisher:
         each = [own for own in self.settled for _ in range(family.width)]
         df = np.array([self._df(own, at) for at, own in enumerate(each)])
         has_lines = np.array([own.line_penalty < np.inf for own in self.choices])
-        penalties = np.array([own.response.weight_unit * own.response.curvature / own.design.variances[LINES] for own in each])
-        figures = products.diagonal().copy(), tss, df, deviances
+        penalties = np.array(
+            [
+                own.response.weight_unit * own.response.curvature / own.design.variances[LINES]
+                for own in each
+            ]
+        )
+        rss = products.diagonal().copy()
 
         def fits() -> list[Fit]:
             given = self.solution and self.solution.fits()
             return [
-                self._fit(at, splines[at], weight, *(own[at] for own in figures), given and given[at])
+                self._fit(
+                    at,
+                    splines[at],
+                    weight,
+                    rss[at],
+                    tss[at],
+                    df[at],
+                    deviances[at],
+                    given[at] if given else None,
+                )
                 for at in range(count)
             ]
 
@@ -135,10 +173,12 @@ class Finisher:
             splines,
             self.choices,
             rows,
-            figures[0],
+            rss,
             df,
             penalties * has_lines,
-            products / rows if self.solution is None or family != GAUSSIAN else self.solution.covariance,
+            products / rows
+            if self.solution is None or family != GAUSSIAN
+            else self.solution.covariance,
             np.zeros(count, bool) if self.solution is None else self.solution.coupled,
             fits,
             lambda: products,
@@ -148,17 +188,37 @@ class Finisher:
 
     def _finished(self, spline: Spline, means: Array) -> Spline:
         X = self.pilot.X[:: 1 + len(self.pilot.X) // _GUIDING_ROWS]
-        [spline] = with_reaches([replace(spline, means=means)], spline.basis.values(X), spline.basis)
+        [spline] = with_reaches(
+            [replace(spline, means=means)], spline.basis.values(X), spline.basis
+        )
         return spline if self.signs is None else unguided(spline, self.signs != 0)
 
     def _df(self, fit: Settled, at: int) -> float:
         """For one of the family's responses. The groups' intercepts count among the errors."""
         design, width = fit.design, fit.response.family.width
-        blocks = sum(fit.df[span].sum() for own, span in zip(design.blocks, design.spans, strict=True) if own.kind != "group")
-        terms = fit.df[: design.starts[0]].sum() / width if self.solution is None else self.solution.df[at]
+        blocks = sum(
+            fit.df[span].sum()
+            for own, span in zip(design.blocks, design.spans, strict=True)
+            if own.kind != "group"
+        )
+        terms = (
+            fit.df[: design.starts[0]].sum() / width
+            if self.solution is None
+            else self.solution.df[at]
+        )
         return round(float(terms + blocks / width), 6)
 
-    def _fit(self, at: int, spline: Spline, weight: float, rss: float, tss: float, df: float, deviances: Array, given: Fit | None) -> Fit:
+    def _fit(
+        self,
+        at: int,
+        spline: Spline,
+        weight: float,
+        rss: float,
+        tss: float,
+        df: float,
+        deviances: Array,
+        given: Fit | None,
+    ) -> Fit:
         width = self.settled[0].response.family.width
         fit, choice = self.settled[at // width], self.choices[at]
         design, response, family = fit.design, fit.response, fit.response.family
@@ -167,7 +227,9 @@ class Finisher:
         columns = np.einsum("jdk,d->jk", fit.factor.reshape(design.size, width, -1), own)
         factor, cells = _reported(fit, columns, splines_of(fit, 1)[0].basis)
         errors = [np.sqrt(np.einsum("ij,ij->i", part, part)) for part in cells]
-        squares = fit.squares[len(fit.squares) - len(design.blocks) + design.has_diagonal :].tolist()
+        squares = fit.squares[
+            len(fit.squares) - len(design.blocks) + design.has_diagonal :
+        ].tolist()
         if design.has_diagonal:
             errors.append(np.sqrt(fit.level_variances / unit))
             squares.append((fit.coefficients[design.size :, 0] ** 2 / fit.level_variances).sum())
@@ -194,8 +256,14 @@ class Finisher:
             is_projection=False,
             selection=choice.selection(),
             only_shrunk=choice.only_shrunk(spline),
-            lookups=[LookupFit(part.reshape(lookup.values.shape), float(rank), float(total)) for lookup, part, (rank, total) in zip(spline.lookups, errors, kept, strict=False)],
+            lookups=[
+                LookupFit(part.reshape(lookup.values.shape), float(rank), float(total))
+                for lookup, part, (rank, total) in zip(spline.lookups, errors, kept, strict=False)
+            ],
             dispersion=fit.dispersion * unit,
-            deviance=None if family == GAUSSIAN else Deviance(family.name, *deviances.tolist()),
+            is_dispersion_known=not family.has_dispersion,
+            deviance=None
+            if family == GAUSSIAN
+            else Deviance(family.name, deviances.item(0), deviances.item(1), width),
             group_variance=groups / unit,
         )

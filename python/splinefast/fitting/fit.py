@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from splinefast.terms.lookups import Lookup, look_up
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,9 +10,10 @@ import numpy as np
 from splinefast._inputs import Array, BoolArray
 from splinefast._splinefast import gcv_of
 from splinefast.fitting.design import RowSpace
+from splinefast.terms.lookups import Lookup, look_up
 from splinefast.terms.spline import Spline
 
-_KNOWN, _KNOWN_DF = ("binomial", "multinomial"), 1e15
+_KNOWN_DF = 1e15
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Deviance(NamedTuple):
     family: str
     value: float
     null: float  # that of a constant
+    logits: int = 1  # the fits that share it
 
 
 @dataclass(frozen=True)
@@ -92,18 +93,24 @@ class Fit:
     spans_constant: bool = False
     lookups: list[LookupFit] = field(default_factory=list)  # for each of the spline's
     dispersion: float | None = None  # the error variance, if it does not follow from the RSS
+    is_dispersion_known: bool = False
     deviance: Deviance | None = None
     group_variance: float = 0  # of the groups' intercepts, over the error variance
 
     def check(self) -> bool:
         shapes = self.factor.shape[:-1], self.linear.shape
-        return shapes == (self.spline.coefficients.shape, self.spline.bounds.shape[:1]) and (
-            self.only_shrunk is None or self.only_shrunk.shape == self.linear.shape
-        ) and [own.errors.shape for own in self.lookups] == [own.values.shape for own in self.spline.lookups]
+        return (
+            shapes == (self.spline.coefficients.shape, self.spline.bounds.shape[:1])
+            and (self.only_shrunk is None or self.only_shrunk.shape == self.linear.shape)
+            and [own.errors.shape for own in self.lookups]
+            == [own.values.shape for own in self.spline.lookups]
+        )
 
     @property
     def gcv(self) -> float:
-        return gcv_of(self.deviance.value if self.deviance else self.rss, self.df + self.extra_df, self.rows)
+        return gcv_of(
+            self.deviance.value if self.deviance else self.rss, self.df + self.extra_df, self.rows
+        )
 
     @property
     def residual_df(self) -> float:
@@ -118,7 +125,7 @@ class Fit:
     @property
     def error_df(self) -> float:
         """Behind the error variance. A known one has so many that t is normal to rounding."""
-        return _KNOWN_DF if self.deviance and self.deviance.family in _KNOWN else self.residual_df
+        return _KNOWN_DF if self.is_dispersion_known else self.residual_df
 
     @property
     def is_centred(self) -> bool:
@@ -159,8 +166,20 @@ class Fit:
 
     def effect_at(self, index: int, x: Array, reference: float | None = None) -> Pointwise:
         """An input's partial effect at some values, less that at any reference."""
-        own, basis = np.flatnonzero(self.spline.basis.groups == index), self.spline.part(index).basis[1:]
-        origin = self.spline.means[own] if reference is None else basis.values(np.array([[reference]]))
+        if (table := self.spline.table_of(index)) is not None:
+            values, squares = self.spline.lookups[table].values, self.lookups[table].errors ** 2
+            codes = x.astype(np.intp)
+            if reference is None:
+                return Pointwise(self, values[codes], squares[codes])
+            variances = (squares[codes] + squares[int(reference)]) * (x != reference)
+            return Pointwise(self, values[codes] - values[int(reference)], variances)
+        own, basis = (
+            np.flatnonzero(self.spline.basis.groups == index),
+            self.spline.part(index).basis[1:],
+        )
+        origin = (
+            self.spline.means[own] if reference is None else basis.values(np.array([[reference]]))
+        )
         functions = np.zeros((len(x), len(self.factor)))
         functions[:, own] = basis.values(x[:, None]) - origin
         return Pointwise(self, functions @ self.spline.coefficients, self.variances(functions))

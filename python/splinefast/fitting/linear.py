@@ -91,7 +91,14 @@ def equivalent_rows(source: Source) -> tuple[Array, Array, Array | None]:
 
 
 def least_squares_fits(
-    lines: Lines, triangle: Array, rtol: float | Array, rows: int, rank: int, rss: Array, tss: Array, spans_constant: bool = False
+    lines: Lines,
+    triangle: Array,
+    rtol: float | Array,
+    rows: int,
+    rank: int,
+    rss: Array,
+    tss: Array,
+    spans_constant: bool = False,
 ) -> list[Fit]:
     """`triangle` is the root of the predictors, after any intercept. `rank` counts that."""
     first = triangle.shape[1] - len(lines.means)

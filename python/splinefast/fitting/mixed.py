@@ -13,10 +13,9 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
 from splinefast.data.source import Rows, Source
-from splinefast.fitting.blocks import CHOSEN, MOST_VARIANCE, UNSHRUNK, BlockDesign
+from splinefast.fitting.blocks import UNSHRUNK, BlockDesign
 from splinefast.fitting.families import GAUSSIAN, Family, Local
 from splinefast.fitting.monotone import Monotone
-from splinefast.terms.basis import Basis
 from splinefast.terms.lookups import look_up
 from splinefast.terms.spline import Spline
 
@@ -55,9 +54,20 @@ class State:
     def splines(self) -> list[Spline]:
         """For each latent value. They serve only to evaluate it inside the ranges."""
         design, terms = self.design, self.design.terms
-        cells = [own.cells(self.coefficients[span]).T for own, span in zip(design.blocks, design.spans, strict=True)]
+        cells = [
+            own.cells(self.coefficients[span]).T
+            for own, span in zip(design.blocks, design.spans, strict=True)
+        ]
         return [
-            Spline(terms, values.copy(), self.bounds, 1, values, None, [own.lookup(part[at]) for own, part in zip(design.blocks, cells, strict=True)])
+            Spline(
+                terms,
+                values.copy(),
+                self.bounds,
+                1,
+                values,
+                None,
+                [own.lookup(part[at]) for own, part in zip(design.blocks, cells, strict=True)],
+            )
             for at, values in enumerate(design.on_terms(self.coefficients).T)
         ]
 
@@ -65,14 +75,18 @@ class State:
         """The (rows, d) values of the terms, and of all the columns."""
         terms, whole = np.empty((2, len(self.splines), len(rows.X)))
         for at, own in enumerate(self.splines):
-            terms[at] = whole[at] = own.terms_at(rows.X, "continue", rows.threads) if len(own.basis) > 1 else own.coefficients[0]
+            terms[at] = whole[at] = (
+                own.terms_at(rows.X, "continue", rows.threads)
+                if len(own.basis) > 1
+                else own.coefficients[0]
+            )
             if own.lookups:
                 whole[at] += look_up(rows.X, own.lookups, rows.threads)
         return terms.T, whole.T
 
 
 class Sums(NamedTuple):
-    """The normal equations for the next step, with a row for each column and latent value in turn."""
+    """The normal equations of a step, with a row for each column and latent value in turn."""
 
     gram: Array
     levels: Array
@@ -86,7 +100,10 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True)
 class Response:
-    """One of a source's responses, with what all its fits share. Picklable, to be sent to workers."""
+    """One of a source's responses, with what all its fits share.
+
+    Picklable, to be sent to workers.
+    """
 
     family: Family
     index: int
@@ -107,22 +124,34 @@ class Response:
     def sums(self, design: BlockDesign, state: State, whole: Rows, _: int) -> Sums:
         """At a state, which may be on another design."""
         step = max(_RUN_ROWS // self.family.width**2, 1024)
-        runs = (self._run_sums(design, state, whole.part(slice(top, top + step)), top) for top in range(0, len(whole.X), step))
+        runs = (
+            self._run_sums(design, state, whole.part(slice(top, top + step)), top)
+            for top in range(0, len(whole.X), step)
+        )
         return sum(runs, next(runs))
 
     def _run_sums(self, design: BlockDesign, state: State, rows: Rows, top: int) -> Sums:
         latent, weights, width = state.parts(rows)[1], self.weights(rows), self.family.width
         local = self.local(rows, latent)
         sides = local.gradient + np.einsum("ijk,ik->ij", local.curvature, latent - self.level)
-        pearson = weights @ (np.einsum("ij,ij->i", local.gradient, local.gradient) / self.family.information(local))
+        pearson = weights @ (
+            np.einsum("ij,ij->i", local.gradient, local.gradient) / self.family.information(local)
+        )
         totals = float(weights @ sides[:, 0] ** 2), float(weights @ local.deviances), float(pearson)
         sides *= weights[:, None]
         if width == 1:
-            return Sums(*design.products(rows.X, top, weights * local.curvature[:, 0, 0], sides, rows.threads), *totals)
+            return Sums(
+                *design.products(
+                    rows.X, top, weights * local.curvature[:, 0, 0], sides, rows.threads
+                ),
+                *totals,
+            )
         size = design.size
         gram = np.empty((size, width, size, width))
         for first, second in combinations_with_replacement(range(width), 2):
-            own = design.products(rows.X, top, weights * local.curvature[:, first, second], sides, rows.threads)[0]
+            own = design.products(
+                rows.X, top, weights * local.curvature[:, first, second], sides, rows.threads
+            )[0]
             gram[:, first, :, second] = gram[:, second, :, first] = own[:, :size]
         stacked = np.column_stack([gram.reshape(size * width, -1), own[:, size:].ravel()])
         return Sums(stacked, stacked[:0], *totals)
@@ -172,20 +201,35 @@ class Fitter:
         last, sums, has_ended = self._iterate(fit.design, fit, precision, steps, not is_exact)
         if is_exact and not has_ended and fit.response.family.can_separate:
             return replace(fit, is_bounded=True)
-        ungated = last.design.with_blocks([own._replace(gate=-np.inf) for own in last.design.blocks], last.response.family.width)
-        judged = self._solve(replace(ungated, gates=np.full_like(ungated.gates, -np.inf)), last, sums, None, not is_exact, True)
+        ungated = last.design.with_blocks(
+            [own._replace(gate=-np.inf) for own in last.design.blocks], last.response.family.width
+        )
+        judged = self._solve(
+            replace(ungated, gates=np.full_like(ungated.gates, -np.inf)),
+            last,
+            sums,
+            None,
+            not is_exact,
+            True,
+        )
         return replace(last, squares=judged.squares)
 
     def projected(self, fit: Settled) -> Settled:
         """The monotone fit that is nearest on the rows."""
         assert self.signs is not None
-        monotone, coefficients = Monotone(fit.design, fit.bounds, self.signs), fit.coefficients.copy()
+        monotone, coefficients = (
+            Monotone(fit.design, fit.bounds, self.signs),
+            fit.coefficients.copy(),
+        )
         own = coefficients[: fit.design.size, 0]
         if not monotone.holds(own):
             sums = self.source.total(partial(fit.response.sums, fit.design, fit), operator.add)
-            # The terms of an average nearly repeat each other, so a little of each diagonal is added.
+            # The terms of an average nearly repeat each other, so a little of each diagonal is
+            # added.
             sums.gram[:, :-1] += np.diag(_PROJECTION_RIDGE * sums.gram.diagonal())
-            own += monotone.change(own, replace(self, signs=None)._solve(fit.design, fit, sums, None, False).factor)
+            own += monotone.change(
+                own, replace(self, signs=None)._solve(fit.design, fit, sums, None, False).factor
+            )
         return replace(fit, coefficients=coefficients)
 
     def _iterate(
@@ -193,21 +237,29 @@ class Fitter:
     ) -> tuple[Settled, Sums, bool]:
         """Newton's method, with the variances estimated on the way. Also says whether it ended."""
         # A step that raises the objective is halved toward the last point that did not.
-        safe, safe_deviance, good = np.zeros((design.starts[-1], len(fit.response.level))), np.inf, None
+        safe, safe_deviance, good = (
+            np.zeros((design.starts[-1], len(fit.response.level))),
+            np.inf,
+            None,
+        )
         safe[0] = fit.response.level
         for step in range(steps):
             response = self._tuned(fit)
             sums = self.source.total(partial(response.sums, design, fit), operator.add)
             if good is None:
                 safe_deviance, good = 2 * sums.deviance + self.rows * fit.dispersion, sums
-            elif response is fit.response and self._is_worse(fit, sums.deviance, safe, safe_deviance):
+            elif response is fit.response and self._is_worse(
+                fit, sums.deviance, safe, safe_deviance
+            ):
                 fit = replace(fit, coefficients=(fit.coefficients + safe) / 2)
                 continue
             else:
                 safe, safe_deviance, good = fit.coefficients, sums.deviance, sums
             fit = self._solve(design, replace(fit, response=response), sums, precision, is_capped)
             design = fit.design
-            if step and _squared_length(fit.coefficients - safe, sums) <= precision.step * fit.dispersion * (self.rows if precision is EXACT_FIT else 1):
+            if step and _squared_length(
+                fit.coefficients - safe, sums
+            ) <= precision.step * fit.dispersion * (self.rows if precision is EXACT_FIT else 1):
                 return fit, sums, True
         assert good is not None
         return fit, good, False
@@ -229,7 +281,13 @@ class Fitter:
         return not deviance + change <= safe_deviance * (1 + 1e-9)
 
     def _solve(
-        self, design: BlockDesign, last: Settled, sums: Sums, precision: Precision | None, is_capped: bool, is_judged: bool = False
+        self,
+        design: BlockDesign,
+        last: Settled,
+        sums: Sums,
+        precision: Precision | None,
+        is_capped: bool,
+        is_judged: bool = False,
     ) -> Settled:
         """Without a precision, the variances stay as they are."""
         response, family = last.response, last.response.family
@@ -237,24 +295,48 @@ class Fitter:
         if not family.has_dispersion:
             dispersion = 1 / response.curvature
         elif family != GAUSSIAN:
-            dispersion = max(sums.pearson / max(self.rows - last.df.sum(), 1), 1e-20 * sums.squares / self.rows, 1e-100)
+            dispersion = max(
+                sums.pearson / max(self.rows - last.df.sum(), 1),
+                1e-20 * sums.squares / self.rows,
+                1e-100,
+            )
         if family.can_separate:
             limited = variances[0 if is_capped else 1 :]
             limited.clip(max=_WIDEST_DEVIATION**2 / dispersion, out=limited)
             if not is_capped:
                 is_fixed = [own.least == own.most for own in design.blocks]
-                variances[3:][is_fixed] = np.array([own.most for own in design.blocks])[is_fixed, None]
+                variances[3:][is_fixed] = np.array([own.most for own in design.blocks])[
+                    is_fixed, None
+                ]
         else:
             owners[owners == UNSHRUNK] = -1
         steps = 0
         if precision is not None:
             work = (len(sums.gram) / 2 + len(sums.levels)) * len(sums.gram) ** 2
             most = _MOST_UPDATES if precision is EXACT_FIT else _VARIANCE_WORK / work
-            steps = int(np.clip(most, _FEWEST_UPDATES, _MOST_UPDATES if family == GAUSSIAN else 3 + 20 * (precision is EXACT_FIT)))
+            steps = int(
+                np.clip(
+                    most,
+                    _FEWEST_UPDATES,
+                    _MOST_UPDATES if family == GAUSSIAN else 3 + 20 * (precision is EXACT_FIT),
+                )
+            )
         units = _units(design, width) if is_judged else np.empty((0, 4))
-        values, df, factor, level_variances, dispersion, estimated, squares = _splinefast.solve_mixed(
-            sums.gram, sums.levels, sums.squares, self.rows, dispersion, owners.repeat(width), sizes.repeat(width),
-            variances, units, steps, precision.variances if precision else 0, self.source.threads,
+        values, df, factor, level_variances, dispersion, estimated, squares = (
+            _splinefast.solve_mixed(
+                sums.gram,
+                sums.levels,
+                sums.squares,
+                self.rows,
+                dispersion,
+                owners.repeat(width),
+                sizes.repeat(width),
+                variances,
+                units,
+                steps,
+                precision.variances if precision else 0,
+                self.source.threads,
+            )
         )
         design, coefficients = design.with_variances(estimated), values.reshape(-1, width)
         if self.signs is not None:
@@ -264,22 +346,40 @@ class Fitter:
             values[design.size :] -= levels[:, :-1] @ change / (levels[:, 0] + 1 / estimated[-1])
         coefficients[0] += response.level
         df = df.reshape(-1, width).sum(axis=1)
-        return Settled(design, last.bounds, coefficients, response, df, factor, level_variances, dispersion, squares)
+        return Settled(
+            design,
+            last.bounds,
+            coefficients,
+            response,
+            df,
+            factor,
+            level_variances,
+            dispersion,
+            squares,
+        )
 
 
 def _squared_length(step: Array, sums: Sums) -> float:
     dense, levels = np.split(step.ravel(), [len(sums.gram)])
-    mixed = levels * (sums.levels[:, 0] * levels + 2 * np.einsum("ij,j->i", sums.levels[:, :-1], dense))
+    mixed = levels * (
+        sums.levels[:, 0] * levels + 2 * np.einsum("ij,j->i", sums.levels[:, :-1], dense)
+    )
     return float(dense @ np.einsum("ij,j->i", sums.gram[:, :-1], dense) + mixed.sum())
 
 
 def _units(design: BlockDesign, width: int) -> Array:
-    """The terms that may leave, and then the blocks but for a diagonal one. See cpp/blocks/mixed.hpp."""
+    """The terms that may leave, and then the blocks but for a diagonal one.
+
+    See cpp/blocks/mixed.hpp.
+    """
     gated = np.flatnonzero(design.gates > -np.inf).tolist()
     # Each further latent value gains about a half by chance.
     units = [(at * width, width, design.gates[at] + (width - 1) / 2, 1) for at in gated]
     blocks = design.blocks[: len(design.blocks) - design.has_diagonal]
-    units += [(start * width, own.width * width, own.gate, 0) for own, start in zip(blocks, design.starts, strict=False)]
+    units += [
+        (start * width, own.width * width, own.gate, 0)
+        for own, start in zip(blocks, design.starts, strict=False)
+    ]
     return np.array(units, float).reshape(-1, 4)
 
 
@@ -290,11 +390,15 @@ def _pruned(fit: Settled, sums: Sums) -> tuple[BlockDesign, Sums] | None:
     terms[is_gated], blocks = np.split(fit.squares >= 0, [is_gated.sum()])
     if design.has_diagonal:
         values, block = fit.coefficients[design.size :, 0], design.blocks[-1]
-        gains = values**2 / fit.dispersion / fit.level_variances + np.log(fit.level_variances / block.variance)
+        gains = values**2 / fit.dispersion / fit.level_variances + np.log(
+            fit.level_variances / block.variance
+        )
         blocks = np.append(blocks, gains.sum() / 2 >= block.gate)
     if terms.all() and blocks.all():
         return None
     narrower, columns = design.narrowed(terms, blocks)
     kept = np.append(columns[: design.size].repeat(fit.response.family.width), True)
     levels = sums.levels if narrower.has_diagonal else sums.levels[:0]
-    return narrower, sums._replace(gram=sums.gram[kept[:-1]].compress(kept, axis=1), levels=levels.compress(kept, axis=1))
+    return narrower, sums._replace(
+        gram=sums.gram[kept[:-1]].compress(kept, axis=1), levels=levels.compress(kept, axis=1)
+    )

@@ -23,7 +23,9 @@ def read_signs(inputs: Columns, monotonic_cst: Any) -> IntArray | None:
     entries = inputs.each(monotonic_cst, "monotonic_cst", 0)
     for index, entry in enumerate(entries):
         if entry not in (1, -1, 0):
-            raise ValueError(f"monotonic_cst for {inputs.label(index)} must be 1, -1 or 0, not {entry!r}")
+            raise ValueError(
+                f"monotonic_cst for {inputs.label(index)} must be 1, -1 or 0, not {entry!r}"
+            )
     return np.array(entries, np.intp) if any(entries) else None
 
 
@@ -31,18 +33,22 @@ class Monotone:
     """The inequalities for one design.
 
     Between its knots and nodes an effect is a polynomial, which rises if its Bernstein control
-    points do. Up to degree 2 that is also necessary. A surface adds a slope that depends on its other input, so a step must hold for the worst cell
-    of each surface. Those are too many combinations to list, and are added as they are violated.
+    points do. Up to degree 2 that is also necessary. A surface adds a slope that depends on its
+    other input, so a step must hold for the worst cell of each surface. Those are too many
+    combinations to list, and are added as they are violated.
     """
 
     def __init__(self, design: BlockDesign, bounds: Array, signs: IntArray) -> None:
-        self._parts = [_Steps(design, bounds[index], index, signs[index]) for index in signs.nonzero()[0].tolist()]
+        self._parts = [
+            _Steps(design, bounds[index], index, signs[index])
+            for index in signs.nonzero()[0].tolist()
+        ]
 
     def holds(self, coefficients: Array) -> bool:
         return all((own.worst(coefficients) @ coefficients >= 0).all() for own in self._parts)
 
     def change(self, coefficients: Array, factor: Array) -> Array:
-        """The shortest that makes them hold, where `factor` is that of the coefficients' covariance."""
+        """The shortest that makes them hold, given a factor of the coefficients' covariance."""
         rows, change = np.empty((0, len(coefficients))), np.zeros(len(coefficients))
         while True:
             worst = np.vstack([own.worst(coefficients + change) for own in self._parts])
@@ -54,7 +60,9 @@ class Monotone:
             rows = np.vstack([rows, worst[is_new]])
             found = least_norm(rows @ factor, -rows @ coefficients)
             if not found.feasible:
-                raise ValueError("monotonic_cst cannot be met to within rounding: use a lower degree")
+                raise ValueError(
+                    "monotonic_cst cannot be met to within rounding: use a lower degree"
+                )
             change = factor @ found.x
 
 
@@ -73,17 +81,25 @@ class _Steps:
         knots = terms.origins[terms.is_knot]
         jumps = terms.origins[terms.is_knot & (terms.powers == 0)]
         nodes = [own.margins[axis].nodes for own, _, axis in surfaces]
-        edges = np.unique(np.concatenate([bounds, knots, np.nextafter(jumps, -np.inf), *nodes]).clip(*bounds))
+        edges = np.unique(
+            np.concatenate([bounds, knots, np.nextafter(jumps, -np.inf), *nodes]).clip(*bounds)
+        )
         degree = max(terms.powers.max(initial=0), 1)
         shares = np.linspace(0, 1, degree + 1)
         x = edges[:-1, None] + np.diff(edges)[:, None] * shares
         x[:, -1] = edges[1:]
         powers = np.arange(degree + 1)
-        bernstein = [math.comb(degree, k) for k in powers] * shares[:, None] ** powers * (1 - shares[:, None]) ** powers[::-1]
+        bernstein = (
+            [math.comb(degree, k) for k in powers]
+            * shares[:, None] ** powers
+            * (1 - shares[:, None]) ** powers[::-1]
+        )
         differences = sign * np.diff(np.linalg.inv(bernstein), axis=0)
 
         def steps(values: Array) -> Array:
-            found = (differences @ values.reshape(*x.shape, values.shape[1])).reshape(degree * len(x), values.shape[1])
+            found = (differences @ values.reshape(*x.shape, values.shape[1])).reshape(
+                degree * len(x), values.shape[1]
+            )
             return found * (np.abs(found) > _ROUNDING * np.abs(values).max(axis=0, initial=0))
 
         on_terms = np.zeros((degree * len(x), len(is_own)))
@@ -91,11 +107,15 @@ class _Steps:
         self._main = np.zeros((len(on_terms), design.size))
         self._main[:, : len(design.basis)] = on_terms[:, : len(design.basis)]
         if design.rotation is not None:
-            self._main[:, len(design.basis) : design.starts[0]] = on_terms[:, len(design.basis) :] @ design.rotation.matrix
+            self._main[:, len(design.basis) : design.starts[0]] = (
+                on_terms[:, len(design.basis) :] @ design.rotation.matrix
+            )
         self._surfaces = []
         for own, span, axis in surfaces:
             assert own.directions is not None
-            cells = np.moveaxis(own.directions.reshape(*(part.size for part in own.margins), -1), axis, 0)
+            cells = np.moveaxis(
+                own.directions.reshape(*(part.size for part in own.margins), -1), axis, 0
+            )
             each = np.einsum("sn,nck->sck", steps(own.margins[axis].weights(x.ravel())), cells)
             # A last cell of zeros stands for another input that is unknown.
             self._surfaces.append((span, np.pad(each, ((0, 0), (0, 1), (0, 0)))))

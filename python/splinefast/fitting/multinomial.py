@@ -72,5 +72,3 @@ class Expansion:
         spread = self._spread()
         lengths = np.einsum("ska,ska->sk", spread @ covariances, spread)
         return np.einsum("sk,ska->sa", self.probabilities * lengths, spread)
-
-

@@ -22,7 +22,10 @@ _LONGEST_STEP, _LAST_STEP = 1.0, 1e-7
 
 def _totals(response: Response, name: str, rows: Rows, _: int) -> Array:
     """Of the weights, of those that are not whole, of y, and of the gradient and the curvature."""
-    y, weights = rows.Y[:, response.index], np.ones(len(rows.X)) if rows.weights is None else rows.weights
+    y, weights = (
+        rows.Y[:, response.index],
+        np.ones(len(rows.X)) if rows.weights is None else rows.weights,
+    )
     response.family.check(y, name)
     local = response.local(rows, np.tile(response.level, (len(y), 1)))
     counts = weights.sum(), np.count_nonzero(weights % 1), np.count_nonzero(y)
@@ -30,7 +33,9 @@ def _totals(response: Response, name: str, rows: Rows, _: int) -> Array:
     return np.concatenate([counts, *map(np.ravel, parts)])
 
 
-def null_fit(source: Source, pilot: Rows, rows: int, family: Family, index: int, name: str, inputs: int) -> Settled:
+def null_fit(
+    source: Source, pilot: Rows, rows: int, family: Family, index: int, name: str, inputs: int
+) -> Settled:
     """Checks the response's range. `rows` is how many the source counts for."""
     y, width = pilot.Y[:, index], family.width
     family.check(y, name)
@@ -46,14 +51,29 @@ def null_fit(source: Source, pilot: Rows, rows: int, family: Family, index: int,
         if family.name == "poisson" and not nonzero:
             raise ValueError(f"{name} is 0 in every row, so it has no rate to model")
         curvature = curvature.reshape(width, width)
-        if family.ratio is None or np.abs(step := np.linalg.solve(curvature, gradient)).max() < _LAST_STEP:
+        if (
+            family.ratio is None
+            or np.abs(step := np.linalg.solve(curvature, gradient)).max() < _LAST_STEP
+        ):
             break
-        response = replace(response, level=response.level + step.clip(-_LONGEST_STEP, _LONGEST_STEP))
+        response = replace(
+            response, level=response.level + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        )
     # A dispersion makes the scale of the weights moot. For classes, whole weights count cases.
     is_counted = not (family.has_dispersion or fractions) and rows == source.shape[0]
     unit = 1.0 if is_counted else weight / rows
-    response = replace(response, weight_unit=unit, curvature=np.trace(curvature) / width / (unit * rows))
+    response = replace(
+        response, weight_unit=unit, curvature=np.trace(curvature) / width / (unit * rows)
+    )
     one = np.ones(1)
-    design = BlockDesign(Basis.lines(np.empty(0, np.intp), one[:0]), np.array([-1]), one, -np.inf * one, np.ones(3), None, [])
+    design = BlockDesign(
+        Basis.lines(np.empty(0, np.intp), one[:0]),
+        np.array([-1]),
+        one,
+        -np.inf * one,
+        np.ones(3),
+        None,
+        [],
+    )
     state = design, np.zeros((inputs, 2)), response.level[None]
     return Settled(*state, response, width * one, np.eye(width), one[:0], 1.0, one[:0])

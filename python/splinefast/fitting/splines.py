@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from splinefast.fitting.outcome import Outcome
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from splinefast.fitting.design import Design, without_rows
 from splinefast.fitting.fit import Fit, Selection
 from splinefast.fitting.joint import error_maps, fit_jointly, residuals
 from splinefast.fitting.objective import Objective
+from splinefast.fitting.outcome import Outcome
 from splinefast.fitting.shrinkage import Amounts, Terms, place
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from splinefast._inputs import BoolArray, Data, IntArray
+from splinefast._inputs import BoolArray, Data, IntArray, as_integer
 from splinefast.data.source import Rows
+
+_MOST_GROUP_FOLDS = 50
 
 
 def read_splits(
@@ -41,3 +44,16 @@ def read_splits(
             yield train, test
     if not tested:
         raise ValueError("cv gave no test rows. A generator can be used only once: pass a list")
+
+
+def group_splits(groups: IntArray, folds: Any) -> list[tuple[IntArray, IntArray]]:
+    """Whole groups are left out: in that many folds, or by default singly if they are few."""
+    count = min(
+        _MOST_GROUP_FOLDS if folds is None else as_integer(folds, "cv", 2), groups.max() + 1
+    )
+    if count < 2:
+        raise ValueError("cannot cross-validate 1 group: give n_components as an integer")
+    return [
+        (np.flatnonzero(groups % count != own), np.flatnonzero(groups % count == own))
+        for own in range(count)
+    ]

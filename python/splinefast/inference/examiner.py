@@ -8,131 +8,199 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, IntArray
+from splinefast._inputs import Array
 from splinefast.data.source import Rows
-from splinefast.fitting.fit import Fit
-from splinefast.inference.reference import Reference
+from splinefast.fitting.families import GAUSSIAN
+from splinefast.fitting.linear import Lines
+from splinefast.inference.bends import bends_of
+from splinefast.inference.distributions import f_tail, ratio
+from splinefast.inference.linearised import Linearised
+from splinefast.inference.overall import overall_p_value
+from splinefast.inference.predictors import PredictorTests
+from splinefast.inference.refits import Refit, Refits
+from splinefast.inference.robust import has_plain_errors, sandwich_factor
 from splinefast.inference.significance import bounded, classical
-from splinefast.model.evidence import (
-    Evidence,
-    HeldOutError,
-    ReferenceFit,
-    ResponseEvidence,
-    Significance,
-)
+from splinefast.model.effects import effects_at, weighted_residuals
+from splinefast.model.evidence import Bends, Evidence, ResponseEvidence, Significance, Uncertainty
 from splinefast.model.model import Model
 from splinefast.storage.lazy import Lazy
+from splinefast.terms.axes import mean_and_spread
 
-# Effects are sized on about this many rows, or without rows on this many even steps.
-_SIZING_ROWS = 1000
-_SIZING_STEPS = 17
-
-
-def weighted_residuals(model: Model[Any], rows: Rows) -> Array:
-    inputs = model.schema.inputs(rows.X, rows.threads)
-    errors = rows.Y - model.function(inputs, "continue", rows.threads)
-    return errors if rows.weights is None else errors * np.sqrt(rows.weights)[:, None]
-
-
-def from_reference(tests: Significance, p_value: float, each: Array, holds: bool) -> Significance:
-    """With p-values from the reference tests."""
-    return Significance(
-        "reference", p_value, each, tests.f_statistic, tests.df, None, None, tests.factors, holds
-    )
+# Effects are sized on about this many values or rows, or without rows on this many even steps.
+_SIZING_VALUES, _SIZING_ROWS = 1 << 18, 1000
+_SIZING_STEPS = 64
+# Residuals under this share of the response's spread are rounding.
+_EXACT = 1e-10
+# Up to this many inputs have their breakpoints worked out, even if the fit gave them no knot.
+_FEW_INPUTS = 20
 
 
-class Examiner:
-    """Each part of the evidence is worked out when a report first asks for it."""
+def examine(model: Model[Any], rows: Rows | None, refit: Refit) -> Evidence:
+    """Each part is worked out when a report first asks for it."""
+    return _Examiner(model, rows, refit).evidence()
 
-    def __init__(self, model: Model[Any], rows: Rows | None) -> None:
-        self._model, self._rows = model, rows
-        self._latest: tuple[int, Reference] | None = None
 
-    @classmethod
-    def evidence(cls, model: Model[Any], rows: Rows | None) -> Evidence:
-        self = cls(model, rows)
-        parts = self._tests, self._reference_fit, self._ranking
-        responses = [
-            ResponseEvidence(*(Lazy[Any](part, at) for part in parts))
-            for at in range(model.schema.responses.count)
-        ]
-        shared = map(Lazy[Any], (self._ranges, self._residual_products, self._jackknife))
-        return Evidence(rows is not None, responses, *shared)
+class _Examiner:
+    def __init__(self, model: Model[Any], rows: Rows | None, refit: Refit) -> None:
+        self._model, self._rows, self._refit = model, rows, refit
+        self._has_components = isinstance(model.function, Lines) and model.components is not None
+        self._plain: dict[int, bool] = {}
+
+    def evidence(self) -> Evidence:
+        responses, splines = [], getattr(self._model.function, "each", None)
+        for at in range(self._model.schema.responses.count):
+            knotted = []
+            if splines and self._rows is not None and self._model.found.stages is None:
+                knotted = self._described(at)
+            tests, uncertainty = Lazy(self._tests, at), Lazy(self._uncertainty, at)
+            bends = [(own, Lazy(self._bends, at, own)) for own in knotted]
+            responses.append(
+                ResponseEvidence(tests, uncertainty, Lazy(self._importances, at), bends)
+            )
+        return Evidence(
+            self._rows is not None, responses, Lazy(self._ranges), Lazy(self._residual_products)
+        )
+
+    def _described(self, at: int) -> list[int]:
+        """The inputs that have knots, and if there are few, the other numbers."""
+        spline, schema = self._model.function.each[at], self._model.schema
+        is_number = np.ptp(spline.bounds, axis=1) > 0
+        is_number[list(schema.levels)] = False
+        if is_number.sum() <= _FEW_INPUTS:
+            return is_number.nonzero()[0].tolist()
+        is_chosen = self._model.attributes["chosen_"].reshape(-1, len(is_number)).any(axis=0)
+        is_knotted = (
+            spline.basis[spline.basis.is_knot | (spline.basis.groups < 0)].sizes(len(is_number)) > 0
+        )
+        return (
+            (is_number & (is_knotted | (is_chosen & (is_chosen.sum() <= _FEW_INPUTS))))
+            .nonzero()[0]
+            .tolist()
+        )
 
     @cached_property
     def _inputs(self) -> Array:
         assert self._rows is not None
         return self._model.schema.inputs(self._rows.X, self._rows.threads)
 
-    def _reference(self, at: int) -> Reference:
-        """The last is kept, as storing asks for a response's tests and then for its fit."""
+    @cached_property
+    def _errors(self) -> Array:
         assert self._rows is not None
-        if (latest := self._latest) is None or latest[0] != at:
-            fit, rows = self._model.fits[at], self._rows.of_response(at, self._inputs)
-            latest = self._latest = at, Reference(rows, fit.linear, fit.spline.degree)
-        return latest[1]
+        return weighted_residuals(self._model, self._rows)
+
+    def _problem(self, at: int) -> Linearised:
+        assert self._rows is not None
+        return Linearised(self._model, at, self._rows, self._inputs)
+
+    def _is_textbook(self, at: int) -> bool:
+        """Whether nothing was chosen, and nothing speaks against the family's own errors."""
+        if at not in self._plain:
+            fit, family = self._model.fits[at], self._model.family
+            is_plain = fit.selection is None and not self._model.schema.grouping
+            if is_plain and family == GAUSSIAN and fit.rss > _EXACT**2 * fit.tss > 0:
+                is_plain = fit.residual_df < 1 or has_plain_errors(
+                    self._inputs, self._errors[:, at]
+                )
+            self._plain[at] = is_plain and (family == GAUSSIAN or not family.has_dispersion)
+        return self._plain[at]
 
     def _tests(self, at: int) -> Significance:
         model, rows, fit = self._model, self._rows, self._model.tabulated[0][at]
-        plain = classical(fit)
-        tests = bounded(fit, plain)
-        if rows is None or fit.selection is None:
-            return tests
-        each, holds, is_staged = plain.predictor_p_values, True, model.found.stages is not None
-        if not is_staged:
-            reference = self._reference(at)
-            each, holds = reference.predictor_p_values(), reference.holds_every_line
-        if fit.selection.chose_components:
-            if (count := len(model.projection)) > 1:
-                # The last component is there because it did best of those that were left.
-                left = min(rows.shape[1], fit.rows // 3) - count + 1
-                each[-1] = np.minimum(each[-1] * left, 1)
-            # The components kept depend on the response, but the predictors do not.
-            reference = Reference(
-                rows.of_response(at, rows.X), np.full(rows.shape[1], is_staged), 1
+        schema = model.tabulated_schema
+        plain = classical(fit, schema)
+        tests = bounded(fit, plain, schema)
+        if self._has_components:
+            # Shrunk coefficients do not test a predictor.
+            blank = np.full(len(tests.predictor_p_values), np.nan)
+            tests = replace(
+                tests, predictor_p_values=blank, predictor_f=None, predictor_df=None, factors=None
             )
-        return from_reference(tests, reference.overall_p_value(), each, holds)
+            if not fit.has_df:
+                # No fit in the predictors' span explains more than least squares on all of them.
+                count, room = len(fit.linear), fit.rows - 1 - len(fit.linear)
+                p_value = f_tail(
+                    ratio(max(fit.tss - fit.rss, 0) * room, fit.rss * count), count, room
+                )
+                tests = replace(tests, p_value=p_value)
+        if rows is None or fit.is_constant or (self._is_textbook(at) and not self._has_components):
+            return tests
+        problem, p_value = self._problem(at), tests.p_value
+        if not self._is_textbook(at):
+            tabled = () if schema.coding.expands else model.schema.coding.tabled
+            levels = {own.index: len(own.shares) for own in tabled}
+            p_value = overall_p_value(problem, rows.X, levels, isinstance(model.function, Lines))
+        tests = replace(
+            tests, method="reference", p_value=p_value, predictor_f=None, predictor_df=None
+        )
+        if model.found.stages is not None:
+            each = plain.predictor_p_values
+            return replace(
+                tests,
+                predictor_p_values=each
+                if fit.selection is None
+                else np.minimum(each * len(each), 1),
+            )
+        if (
+            fit.selection is None
+            and not (fit.lookups or self._has_components or model.family.width > 1)
+            and fit.residual_variance > 0
+        ):
+            tests = replace(tests, robust_factor=sandwich_factor(problem))
+        tester = PredictorTests(problem, schema)
+        chosen = tester.chosen[np.argsort(-self._importances(at)[tester.chosen], kind="stable")]
+        return replace(
+            tests,
+            predictor_p_values=tester.p_values(),
+            holds_every_line=tester.holds_every_line,
+            stand_ins=tester.stand_ins(chosen.tolist()),
+        )
 
-    def _reference_fit(self, at: int) -> ReferenceFit | None:
-        if self._rows is None or self._model.fits[at].selection is None:
+    @cached_property
+    def _refits(self) -> Refits:
+        assert self._rows is not None
+        return Refits(self._model, self._rows, self._inputs, self._refit)
+
+    def _uncertainty(self, at: int) -> Uncertainty | None:
+        if self._rows is None or self._is_textbook(at):
             return None
-        reference = self._reference(at).fit()
-        if reference.fit.residual_df <= 0:
-            return None
-        # The two fits are compared outside the range too, so they must be held alike.
-        spline = replace(reference.fit.spline, reaches=self._model.fits[at].spline.reaches)
-        held_out = self._held_out_error(at, reference.fit)
-        return replace(reference, fit=replace(reference.fit, spline=spline), held_out=held_out)
+        return self._refits.uncertainty(at)
 
-    def _held_out_error(self, at: int, reference: Fit) -> HeldOutError | None:
-        """The model's cross-validated error, if it has one and predicts better than `reference`."""
-        return None
-
-    def _jackknife(self) -> Array | None:
-        return None
+    def _bends(self, at: int, index: int) -> Bends:
+        plan, is_given, keeps_line = self._model.found.plans[at], True, True
+        if plan is not None:
+            held = plan.held
+            is_given = held is not None and held.counts[index] == 0
+            keeps_line = held is None or not held.sides[index]
+        return bends_of(
+            self._problem(at), index, is_given, self._model.found.averaged > 1, keeps_line
+        )
 
     def _ranges(self) -> Array:
         if self._rows is None:
             return self._model.fits[0].spline.bounds
-        return np.column_stack([self._inputs.min(axis=0), self._inputs.max(axis=0)])
+        inputs = self._inputs[:, : self._model.schema.input_columns.count]
+        return np.column_stack([inputs.min(axis=0), inputs.max(axis=0)])
 
-    def _ranking(self, at: int) -> IntArray:
-        spline = self._model.fits[at].spline
+    def _importances(self, at: int) -> Array:
+        spline, schema, weights = self._model.fits[at].spline, self._model.schema, None
         if self._rows is None:
-            inputs = np.linspace(spline.bounds[:, 0], spline.bounds[:, 1], _SIZING_STEPS)
+            bounds = np.vstack([spline.bounds, np.tile([0, 2], (len(schema.flags), 1))])
+            steps = np.tile((np.arange(_SIZING_STEPS) + 0.5) / _SIZING_STEPS, (len(bounds), 1))
+            inputs = (
+                bounds[:, 0]
+                + np.random.default_rng(0).permuted(steps, axis=1).T * np.diff(bounds)[:, 0]
+            )
         else:
-            inputs = self._inputs[:: 1 + len(self._inputs) // _SIZING_ROWS]
-        groups, starts = np.unique(spline.basis.groups, return_index=True)
-        effects = np.add.reduceat(spline.basis.values(inputs) * spline.coefficients, starts, axis=1)
-        sizes = np.hypot.reduce(effects - effects.mean(axis=0), initial=0)
-        return groups[1:][np.argsort(-sizes[1:], kind="stable")]
+            step = 1 + len(self._inputs) // max(_SIZING_VALUES // len(spline.bounds), _SIZING_ROWS)
+            inputs, weights = (
+                self._inputs[::step],
+                None if self._rows.weights is None else self._rows.weights[::step],
+            )
+        return mean_and_spread(effects_at(schema, spline, inputs, "continue"), weights)[1]
 
     def _residual_products(self) -> Array | None:
-        if self._model.schema.responses.count == 1:
+        if self._model.schema.responses.count == 1 or self._model.schema.classes is not None:
             return None
         if (known := self._model.found.residual_products) is not None:
             return known()
-        if self._rows is None:
-            return None
-        errors = weighted_residuals(self._model, self._rows)
-        return errors.T @ errors
+        return None if self._rows is None else self._errors.T @ self._errors

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from splinefast._inputs import Array
 from splinefast.fitting.fit import Pointwise
 from splinefast.inference.distributions import t_multiplier
-from splinefast.model.evidence import HeldOutError
+from splinefast.inference.refits import SCORES
+from splinefast.model.evidence import Uncertainty
 from splinefast.model.model import Model
 from splinefast.storage.state import Stored
+from splinefast.terms.spline import Spline
+
+# A fit's variance at a row is within the usual up to this multiple of its mean.
+_USUAL_RANGE = 3
 
 
 @dataclass(frozen=True)
@@ -36,61 +43,122 @@ class Intervals(Stored):
         return pandas.concat(frames, axis=1, keys=list(fields))
 
 
-def band(
-    model: Model[Any], at: int, inputs: Array, rule: str, level: float, noise: Any, threads: int
-) -> tuple[Array, Array]:
-    """One response's fitted values and half-widths: for the mean, if `noise` is None.
+def intervals_at(
+    model: Model[Any],
+    at: int,
+    inputs: Array,
+    offsets: Array | None,
+    rule: str,
+    level: float,
+    noise: Any,
+    threads: int,
+) -> tuple[Array, Array, Array]:
+    """One response's fit and limits: for the mean, if `noise` is None.
 
-    Otherwise they are for new errors of that variance, which is 1/weight.
+    Otherwise they are for new rows whose errors have that variance, relative to a typical row's.
     """
-    fit, new = model.fits[at], 0 if noise is None else noise
+    fit, family, uncertainty = model.fits[at], model.family, model.seen.responses[at].uncertainty()
     if not (fit.has_df or model.seen.saw_rows):
         raise ValueError(
             "intervals that allow for the choice of the components need the training rows, which "
             "this model has not kept: call restore_rows(X, y) first"
         )
-    own, reference = fit.at(inputs, rule, threads), model.seen.responses[at].reference()
-    if reference is None:
-        return own.values, half_widths(own, level, new)
-    if reference.held_out:
-        return own.values, _held_out_widths(own, reference.held_out, level, new)
-    # Effects that no fit has seen are already part of the estimated error variance.
-    extra = reference.unseen_variance if noise is None else noise
-    return own.values, half_widths(own, level, extra, reference.fit.at(inputs, rule, threads))
+    own = fit.at(inputs, rule, threads)
+    latent = own.values if offsets is None else own.values + offsets
+    mean = family.mean(latent)
+    if uncertainty is None:
+        if noise is None or family.ratio is None:
+            widths = textbook_widths(
+                own, level, 0 if noise is None else noise * fit.rows / fit.total_weight
+            )
+            return mean, family.mean(latent - widths), family.mean(latent + widths)
+        # An error's variance, and that of the mean, grow with the mean as the family says.
+        information = family.information(family.at(mean, latent[:, None]))
+        widths = mean * textbook_widths(
+            own, level, noise * fit.rows / fit.total_weight / information
+        )
+        return mean, np.maximum(mean - widths, 0), mean + widths
+
+    variances = _variances(
+        own, uncertainty, (refit.around_gaps(inputs, rule, threads) for refit in uncertainty.refits)
+    )
+    multiplier = t_multiplier(1 - level, _refit_df(model, at))
+    if noise is None or uncertainty.size is None:
+        widths = multiplier * np.sqrt(variances + uncertainty.bias)
+        return mean, family.mean(latent - widths), family.mean(latent + widths)
+    columns = np.column_stack([inputs, latent])
+    sizes = np.exp(uncertainty.size.around_gaps(columns, "constant", threads)) * np.sqrt(noise)
+    score = special.ndtri((1 + level) / 2)
+    lower, upper = np.interp([-score, score], SCORES, uncertainty.quantiles) * max(
+        score / SCORES[-1], 1
+    )
+    # The errors include the fit's usual variance, but not that of a row far from the others.
+    extra = multiplier * np.sqrt(np.maximum(variances - _USUAL_RANGE * uncertainty.variance, 0))
+    below, above = mean - family.mean(latent - extra), family.mean(latent + extra) - mean
+    lower, upper = (
+        mean - np.hypot(min(lower, 0) * sizes, below),
+        mean + np.hypot(max(upper, 0) * sizes, above),
+    )
+    return mean, lower if family.ratio is None else np.maximum(lower, 0), upper
 
 
-def _held_out_widths(own: Pointwise, error: HeldOutError, level: float, noise: Any) -> Array:
-    fit = own.fit
-    usual_noise = fit.rows / fit.total_weight
-    # The error was measured at a held-out row's usual leverage. Beyond that, half of it grows.
-    usual = usual_noise * fit.df / max(fit.residual_df, 1)
-    growth = np.maximum((1 + own.variances / usual) / 2, 1)
-    # For a light row, it is safer to take the error in the mean for noise.
-    shares = usual_noise * growth + np.maximum(noise - usual_noise, 0)
-    squares = (error.total - error.least_noise) * shares + error.least_noise * noise
-    return t_multiplier(1 - level, fit.rows - 1) * np.sqrt(squares)
+def effect_band(
+    model: Model[Any],
+    at: int,
+    index: int,
+    x: Array,
+    rule: str,
+    level: float,
+    reference: float | None,
+) -> tuple[Array, Array | None]:
+    """An input's effect less that at any reference, and its half-widths if there are any."""
+    fit, uncertainty = model.fits[at], model.seen.responses[at].uncertainty()
+
+    def effect(spline: Spline) -> Array:
+        places = np.append(x, [] if reference is None else reference)
+        values = spline.effect(index, places, rule)
+        return values if reference is None else values[:-1] - values[-1]
+
+    own = fit.effect_at(index, x, reference)._replace(values=effect(fit.spline))
+    if uncertainty is None:
+        return own.values, textbook_widths(own, level) if fit.has_df else None
+    variances = _variances(own, uncertainty, map(effect, uncertainty.refits))
+    return own.values, t_multiplier(1 - level, _refit_df(model, at)) * np.sqrt(variances)
 
 
-def half_widths(
-    own: Pointwise, level: float, noise: Array | float = 0, reference: Pointwise | None = None
-) -> Array:
-    """For these values, plus errors of `noise` times the unit variance.
+def _variances(own: Pointwise, uncertainty: Uncertainty, refits: Iterable[Array]) -> Array:
+    """The refits', or if that is less, the variance with the choices taken as given."""
+    distances = sum((values - own.values) ** 2 for values in refits) / len(uncertainty.refits)
+    given = (
+        own.variances * own.fit.residual_variance
+        if own.fit.has_df and own.fit.residual_df > 0
+        else 0
+    )
+    return np.fmax(
+        uncertainty.inflation * distances, np.where(np.isinf(own.variances), np.inf, given)
+    )
 
-    A chosen model is biased by what it left out, and its residuals are too small. So the error
-    variance comes from a `reference` fit of the same values, and the squared distance from that fit
-    is added. Without one, the degrees of freedom spent in choosing are charged.
+
+def _refit_df(model: Model[Any], at: int) -> float:
+    grouping = model.schema.grouping
+    return max((grouping.size if grouping else model.fits[at].rows) - 1, 1)
+
+
+def textbook_widths(own: Pointwise, level: float, noise: Array | float = 0) -> Array:
+    """Half-widths for these values, plus errors of `noise` times the unit variance.
+
+    Any degrees of freedom that were spent in choosing are charged.
     """
-    fit, values, variances = own
-    if reference is not None:
-        other, is_known = reference.fit, np.isfinite(reference.variances)
-        # The two fits may agree by following the same noise, so the larger variance counts.
-        variances = np.maximum(variances, np.where(is_known, reference.variances, 0))
-        squares = other.residual_variance * (variances + noise)
-        squares += is_known * (values - reference.values) ** 2
-        return t_multiplier(1 - level, other.residual_df) * np.sqrt(squares)
+    fit, _, variances = own
     spent = (fit.selection.spent_df or 0) if fit.selection else 0
     df = max(fit.residual_df - spent, min(fit.residual_df, 1))
+    squares = variances * (1 + spent / max(fit.df, 1)) + noise
     if df <= 0:
-        return np.full(len(values), np.inf)
-    deviation = t_multiplier(1 - level, df) * (fit.rss / df) ** 0.5
-    return deviation * np.sqrt(variances * (1 + spent / max(fit.df, 1)) + noise)
+        return np.full(len(variances), np.inf)
+    deviation = (
+        t_multiplier(1 - level, fit.error_df - fit.residual_df + df)
+        * (fit.residual_variance * fit.residual_df / df) ** 0.5
+    )
+    return np.where(
+        np.isinf(squares), np.inf, deviation * np.sqrt(np.where(np.isinf(squares), 0, squares))
+    )

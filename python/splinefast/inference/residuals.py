@@ -9,6 +9,7 @@ from scipy import special
 
 from splinefast._inputs import Array
 from splinefast.data.source import Rows
+from splinefast.fitting.families import Family
 from splinefast.fitting.fit import Fit
 from splinefast.inference.distributions import f_tail, ratio
 from splinefast.kernels.least_squares import solve_checked
@@ -20,15 +21,21 @@ _STORED_ROUNDING = 4 * np.finfo(float).eps
 _SOLVED_ROUNDING = 1e-13
 
 
-def check_residuals(fit: Fit, rows: Rows) -> dict[str, Any]:
+def check_residuals(fit: Fit, family: Family, rows: Rows) -> dict[str, Any]:
     """The figures of a `ResidualChecks`. `rows` has the fit's inputs and its response."""
     from scipy import stats
 
     values, y, weights = fit.spline.basis.values(rows.X, rows.threads), rows.Y[:, 0], rows.weights
     # At unit error variance, the fitted values have the covariance design @ design.T.
-    fitted, design = values @ fit.spline.coefficients, values @ fit.factor
+    fitted, design = fit.spline(rows.X, "continue", rows.threads), values @ fit.factor
     precisions = np.ones(len(y)) if weights is None else weights
+    fitted += 0 if rows.offsets is None else rows.offsets
     errors = (y - fitted) * np.sqrt(precisions)
+    if family.ratio is not None:
+        # Deviance residuals, which are nearer to normal than y less its mean.
+        local, fitted = family.at(y, fitted[:, None]), family.mean(fitted)
+        errors = np.sign(y - fitted) * np.sqrt(precisions * local.deviances.clip(0))
+        precisions = precisions * family.information(local)
     rounding = _STORED_ROUNDING * np.abs(y).max() + _SOLVED_ROUNDING * np.ptp(y)
     if np.abs(y - fitted).mean() <= rounding:
         errors[:] = np.nan

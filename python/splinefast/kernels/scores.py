@@ -54,7 +54,14 @@ def gcv_scores(
     degree, penalty = as_degree(degree), as_number(knot_penalty, "knot_penalty")
     flat = knots.reshape(len(knots), -1)
     rss, rank = _splinefast.score_candidates(
-        source.X, source.Y, source.unit_weights, source.weight_unit, flat, degree, source.rtol, source.threads
+        source.X,
+        source.Y,
+        source.unit_weights,
+        source.weight_unit,
+        flat,
+        degree,
+        source.rtol,
+        source.threads,
     )
     df = rank + penalty * (flat == flat).sum(axis=1) if penalty else rank
     return Scores(_splinefast.gcv_of(rss, df, len(source.X)), rss, rank)

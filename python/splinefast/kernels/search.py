@@ -120,7 +120,7 @@ def search_knots(
     source = Rows.read(X, y, weights, n_threads)
     rows, count, _ = source.shape
     options = Options(n_knots, grid, spacing, layout, linear, min_segment, refine)
-    predictors, objective = Columns(count, column_names(X)), Objective.read(knot_penalty)
+    predictors, objective = Columns.of(column_names(X), count), Objective.read(knot_penalty)
     plan = SearchPlan.read(predictors, rows, options, objective)
     degree, keep = as_degree(degree), as_integer(keep, "keep", 1, _LARGEST_TABLE)
     profile = plan.profile(source)

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from splinefast._inputs import Array, IntArray
-from splinefast.fitting.fit import Fit
+from splinefast._inputs import Array
 from splinefast.storage.lazy import Lazy
+from splinefast.terms.spline import Spline
+
+
+class StandIns(NamedTuple):
+    """The predictors that could take a chosen one's place, and the test of it and them together."""
+
+    predictor: int
+    others: list[int]
+    p_value: float
 
 
 @dataclass(frozen=True)
@@ -21,36 +30,49 @@ class Significance:
     df: float
     predictor_f: Array | None
     predictor_df: Array | None
-    # Bonferroni's factor for each predictor's coefficients, or None if they have no valid test.
+    # Bonferroni's factor for each input's coefficients, or None if they have no valid test.
     factors: Array | None
-    # Whether a predictor's test allows for all the others, and not only for its neighbours.
+    # Whether a predictor's test holds the others' lines in full, and not shrunk.
     holds_every_line: bool = True
+    stand_ins: list[StandIns] = field(default_factory=list)
+    # Takes the place of the fit's factor, where that would assume too much of the errors.
+    robust_factor: Array | None = None
 
 
 @dataclass(frozen=True)
-class HeldOutError:
-    """Variances for a row of weight 1. What is not surely noise counts as error in the mean."""
+class Bends:
+    """One input's knots, as far as the data place them."""
 
-    total: float
-    least_noise: float
+    p_value: float  # for "no bend"
+    places: Array  # (knots, trials), increasing
+    statistics: Array  # likewise: the F statistic for the knot being there
+    slope_errors: Array
+    df: float
 
 
 @dataclass(frozen=True)
-class ReferenceFit:
-    """A fit with less bias than a chosen model's."""
+class Uncertainty:
+    """One response's refits on parts of the rows, and their errors on the rest."""
 
-    fit: Fit
-    # At unit error variance: what a fitted value may owe to terms that the rows had no room for.
-    unseen_variance: float
-    # Takes this fit's place in intervals for the response, where the model predicts better.
-    held_out: HeldOutError | None = None
+    refits: list[Spline]
+    # Takes the mean squared distance of the refits from the fit to that fit's variance.
+    inflation: float
+    variance: float  # the mean of that over the rows
+    bias: float  # the mean squared error in the mean that the refits do not show
+    error: float  # the held-out root mean squared error, on the scale of y
+    # The log of an error's size at unit weight, in the inputs and then the fit. None for classes.
+    size: Spline | None
+    quantiles: Array  # of the errors over that size, at even steps of a normal score
 
 
 @dataclass(frozen=True)
 class ResponseEvidence:
     tests: Lazy[Significance]
-    reference: Lazy[ReferenceFit | None]
-    ranking: Lazy[IntArray]  # the inputs in the model, from the largest effect down
+    # None where the textbook's intervals hold, or there are no rows to refit.
+    uncertainty: Lazy[Uncertainty | None]
+    # The root mean square of each tested predictor's effect, and then of each pair's.
+    importances: Lazy[Array]
+    bends: list[tuple[int, Lazy[Bends]]]  # for each input that has knots, and some others
 
 
 @dataclass(frozen=True)
@@ -61,5 +83,3 @@ class Evidence:
     responses: list[ResponseEvidence]
     ranges: Lazy[Array]  # (inputs, 2), over which effects are drawn
     residual_products: Lazy[Array | None]  # EᵀWE, with each response in any unit
-    # For PLS: (responses, terms, groups), factors of the covariance of the coefficients.
-    jackknife: Lazy[Array | None]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from splinefast.fitting.families import GAUSSIAN, Family, family_named
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from splinefast._inputs import Array
 from splinefast.data.columns import Columns
 from splinefast.data.schema import Projection, Schema
+from splinefast.fitting.families import GAUSSIAN, Family, family_named
 from splinefast.fitting.fit import Fit
 from splinefast.model.evidence import Evidence
 from splinefast.search.plan import SearchPlan
@@ -90,8 +90,10 @@ class Model(Generic[Function]):
         shape = self.schema.responses.count, self.schema.input_columns.count
         lookups = [own for spline in getattr(self.function, "each", ()) for own in spline.lookups]
         inputs = range(shape[1] + len(self.schema.flags))
-        return getattr(self.function, "shape", shape) == shape and all(index in inputs for own in lookups for index in own.inputs) and all(
-            name.endswith("_") and not name.startswith("_") for name in self.attributes
+        return (
+            getattr(self.function, "shape", shape) == shape
+            and all(index in inputs for own in lookups for index in own.inputs)
+            and all(name.endswith("_") and not name.startswith("_") for name in self.attributes)
         )
 
     def bare(self) -> Model[Function]:
@@ -134,6 +136,11 @@ class Model(Generic[Function]):
         if self.evidence is None:
             raise ValueError(_BARE)
         return self.evidence()
+
+    @property
+    def tabulated_schema(self) -> Schema:
+        """The schema of those."""
+        return self.schema if self.found.stages is None else Schema(self.projection.columns)
 
     @property
     def tabulated(self) -> tuple[list[Fit], Columns]:

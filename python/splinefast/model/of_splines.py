@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from splinefast._inputs import BoolArray
-from splinefast.fitting.families import Family
-from splinefast.fitting.outcome import Outcome
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from splinefast._inputs import BoolArray
 from splinefast._splinefast import gcv_of
 from splinefast.data.schema import Projection, Schema
 from splinefast.data.source import Source
+from splinefast.fitting.families import Family
 from splinefast.fitting.fit import Fit, Selection
-from splinefast.fitting.splines import Solution
+from splinefast.fitting.outcome import Outcome
 from splinefast.model.model import Findings, Model, Splines, Stages
 from splinefast.search.two_stage import ComponentSpline, composed, composed_fits
 from splinefast.storage.lazy import Lazy
@@ -23,7 +22,12 @@ from splinefast.terms.spline import Spline, with_reaches
 
 
 def spline_model(
-    schema: Schema, outcome: Outcome, family: Family, is_joint: bool, chosen: int | None = None, **more: Any
+    schema: Schema,
+    outcome: Outcome,
+    family: Family,
+    is_joint: bool,
+    chosen: int | None = None,
+    **more: Any,
 ) -> Model[Splines]:
     """`chosen` counts the components, if the responses chose how many. `more` are attributes."""
     choices, like_y, count = outcome.choices, schema.like_y, len(outcome.choices[0].members)
@@ -32,7 +36,9 @@ def spline_model(
     if any(own.lookups for own in outcome.splines):
         chosen_inputs |= [looked_up(schema, own) for own in outcome.splines]
     attributes = {
-        "gcv_": like_y(gcv_of(outcome.rss if outcome.deviance is None else outcome.deviance, df, outcome.rows)),
+        "gcv_": like_y(
+            gcv_of(outcome.rss if outcome.deviance is None else outcome.deviance, df, outcome.rows)
+        ),
         "rss_": like_y(outcome.rss),
         "df_": like_y(df),
         "n_samples_": outcome.rows,
@@ -41,7 +47,9 @@ def spline_model(
         **more,
     }
     if outcome.deviance is not None:
-        attributes["deviance_"] = like_y(outcome.deviance) if schema.classes is None else outcome.deviance[0]
+        attributes["deviance_"] = (
+            like_y(outcome.deviance) if schema.classes is None else outcome.deviance[0]
+        )
     if is_joint:
         attributes |= {"covariance_": outcome.covariance, "coupled_": outcome.coupled}
     notes = []

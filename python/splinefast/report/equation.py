@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
 from splinefast._inputs import Array, BoolArray, as_choice, as_integer
+from splinefast.data.schema import Schema
 from splinefast.model.model import Model
-from splinefast.report.labels import rounded
+from splinefast.report.labels import margin_labels, rounded
 from splinefast.report.notation import LATEX, TEXT, Notation
 from splinefast.report.table import Table
+from splinefast.report.text import for_console
 from splinefast.storage.state import StoredRecord
 from splinefast.terms.spline import Spline
 
@@ -25,6 +27,14 @@ _MOST_CANCELLATION = 100
 _FREE_SIZE = 40
 # Of many shrunk lines, this many are displayed.
 _BRIEF_LINES = 6
+
+
+class Tabled(NamedTuple):
+    """A term that is a table: of a value for each label, or for each pair of labels."""
+
+    names: list[str]
+    labels: list[list[str]]
+    values: Array
 
 
 class Piece(NamedTuple):
@@ -45,6 +55,7 @@ class Effect:
     degree: int
     powers: dict[int, float]
     knots: dict[float, float]
+    is_date: bool = False
 
     def size(self) -> float:
         """The sum of the largest values that its parts take."""
@@ -78,7 +89,12 @@ class Effect:
         slope = abs(self.knots[value]) * self.degree * abs(upper - value) ** (self.degree - 1)
         # Far values can make the range a poor measure of how much a knot's place matters.
         is_steep = slope * (upper - lower) > _FREE_SIZE * spread > 0
-        return rounded(value, _FREE_SIZE * spread / slope if is_steep else upper - lower, digits)
+        width = _FREE_SIZE * spread / slope if is_steep else upper - lower
+        # However few the digits, a knot stays apart from its neighbours and the ends.
+        gap = min(abs(value - other) for other in (*self.knots, lower, upper) if other != value)
+        if gap < 10.0 ** (2 - digits) * width:
+            return rounded(value, gap, 2)
+        return rounded(value, width, digits)
 
 
 @dataclass(frozen=True)
@@ -91,6 +107,9 @@ class Formula:
     digits: int
     spread: float
     shrunk: int = 0  # how many effects, at the end and from the largest down, are only shrunk lines
+    tables: list[Tabled] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    link: str = ""
 
     @classmethod
     def of(
@@ -101,6 +120,7 @@ class Formula:
         spread: float,
         digits: int,
         only_shrunk: BoolArray | None = None,
+        dates: Collection[int] = (),
     ) -> Formula:
         """With enough digits beyond `digits` to make up for cancellation between the terms.
 
@@ -113,7 +133,9 @@ class Formula:
         for index in np.flatnonzero(spline.active()).tolist():
             part = spline.part(index)
             lower, upper = part.bounds[0].tolist()
-            centre = _centre(lower, upper, part.degree)
+            centre = (
+                (math.floor(lower) or 1.0) if index in dates else _centre(lower, upper, part.degree)
+            )
             shift, *values = part.textbook_coefficients(centre).tolist()
             intercept += shift
             powers, knots = {}, {}
@@ -124,7 +146,15 @@ class Formula:
                     powers[power] = value
             if powers or knots:
                 (lines if only_shrunk is not None and only_shrunk[index] else effects).append(
-                    Effect(names[index], (lower, upper), centre, part.degree, powers, knots)
+                    Effect(
+                        names[index],
+                        (lower, upper),
+                        centre,
+                        part.degree,
+                        powers,
+                        knots,
+                        index in dates,
+                    )
                 )
         effects += sorted(lines, key=Effect.rise, reverse=True)
         size: float = abs(intercept) + sum(effect.size() for effect in effects)
@@ -139,40 +169,76 @@ class Formula:
         """The lines of the truncated form."""
         terms = [(self.intercept, "")]
         for effect in self.chosen:
+            own = notation.for_dates(effect.is_date)
             terms += [
-                (value, notation.power(effect.name, effect.centre, power))
+                (value, own.power(effect.name, effect.centre, power))
                 for power, value in effect.powers.items()
             ]
             terms += [
                 (
                     value,
-                    notation.truncated(
+                    own.truncated(
                         effect.name, effect.knot(knot, self.digits, self.spread), effect.degree
                     ),
                 )
                 for knot, value in effect.knots.items()
             ]
-        return notation.equation(
-            notation.name(self.name),
-            notation.signed(terms, self.digits),
-            self._shrunk_lines(notation, is_brief),
-        )
+        return self._whole(notation, notation.signed(terms, self.digits), [], is_brief)
 
     def segmented(self, notation: Notation, is_brief: bool) -> list[str]:
         """The lines of the sum of the terms, and then of each term case by case."""
         calls = [notation.call(index, effect.name) for index, effect in enumerate(self.chosen, 1)]
         terms = notation.signed([(self.intercept, "")], self.digits) + [f"+ {c}" for c in calls]
-        lines = notation.equation(
-            notation.name(self.name), terms, self._shrunk_lines(notation, is_brief)
-        )
+        lines = []
         for call, effect in zip(calls, self.chosen, strict=True):
             cases = [self.case(effect, piece, notation) for piece in effect.pieces()]
             lines += notation.cases(call, cases)
-        return lines
+        return self._whole(notation, terms, lines, is_brief)
+
+    def _whole(
+        self, notation: Notation, terms: list[str], cases: list[str], is_brief: bool
+    ) -> list[str]:
+        """The sum, with the shrunk lines and the tables, and then what defines its parts."""
+        calls = [
+            f"g{index}({', '.join(map(notation.name, own.names))})"
+            for index, own in enumerate(self.tables, 1)
+        ]
+        left = (
+            f"{notation.name(self.link)}({notation.name(self.name)})"
+            if self.link
+            else notation.name(self.name)
+        )
+        lines = notation.equation(
+            left, terms, self._shrunk_lines(notation, is_brief), [f"+ {own}" for own in calls]
+        )
+        for call, own in zip(calls, self.tables, strict=True):
+            rows = self._rows(own, notation)
+            if is_brief and len(rows) > 2 * _BRIEF_LINES:
+                rows = [(notation.remark(f"{own.values.size} values, which .text has"), "")]
+            cases += notation.cases(call, rows)
+        return lines + cases + [notation.remark(own) for own in self.remarks]
+
+    def _rows(self, table: Tabled, notation: Notation) -> list[tuple[str, str]]:
+        """A case for each of its first labels. That of a pair lists the values for its second."""
+        rows = [
+            (
+                ", ".join(notation.number(own, self.digits) for own in np.ravel(values)),
+                f"{notation.name(table.names[0])} = {notation.quoted(label)}",
+            )
+            for values, label in zip(table.values, table.labels[0], strict=True)
+        ]
+        if len(table.names) > 1:
+            rows.insert(
+                0, (notation.remark(f"at {table.names[1]} = {', '.join(table.labels[1])}"), "")
+            )
+        return rows
 
     def _shrunk_lines(self, notation: Notation, is_brief: bool) -> list[str]:
         terms = [
-            (effect.powers[1], notation.power(effect.name, effect.centre, 1))
+            (
+                effect.powers[1],
+                notation.for_dates(effect.is_date).power(effect.name, effect.centre, 1),
+            )
             for effect in self.effects[len(self.chosen) :]
         ]
         written = notation.signed([(0, ""), *terms], self.digits)[1:]
@@ -183,6 +249,7 @@ class Formula:
 
     def case(self, effect: Effect, piece: Piece, notation: Notation) -> tuple[str, str]:
         """A piece's polynomial, and where it holds."""
+        notation = notation.for_dates(effect.is_date)
         terms = [
             (value, notation.power(effect.name, effect.centre, power))
             for power, value in enumerate(piece.polynomial.coef.astype(float).tolist())
@@ -255,6 +322,9 @@ class Equations(StoredRecord):
     def __repr__(self) -> str:
         return self._written(TEXT, is_brief=True)
 
+    def __str__(self) -> str:
+        return for_console(repr(self))
+
     def _repr_latex_(self) -> str:
         return f"$${self._written(LATEX, is_brief=True)}$$"
 
@@ -264,8 +334,16 @@ def equations(model: Model[Any], form: str, digits: int, by_stage: bool = False)
     is_segmented = as_choice(form, "form", ("truncated", "segments")) == "segments"
     digits, schema = as_integer(digits, "digits", 1, 17), model.schema
     fits, inputs = model.tabulated if by_stage else (model.fits, schema.input_columns)
+    named = model.tabulated_schema if by_stage else schema
     formulas = [
-        Formula.of(name, fit.spline, inputs.labels, fit.spread, digits, fit.only_shrunk)
+        _with_tables(
+            Formula.of(
+                name, fit.spline, named.term_names, fit.spread, digits, fit.only_shrunk, named.dates
+            ),
+            fit.spline,
+            named,
+            model.family.link,
+        )
         for name, fit in zip(schema.responses.labels, fits, strict=True)
     ]
     if by_stage:
@@ -275,10 +353,40 @@ def equations(model: Model[Any], form: str, digits: int, by_stage: bool = False)
             inputs.labels, _component_splines(model), model.projection.variances, strict=False
         )
         formulas += [
-            Formula.of(name, spline, schema.predictors.labels, math.sqrt(variance), digits)
+            Formula.of(name, spline, schema.coded_columns.labels, math.sqrt(variance), digits)
             for name, spline, variance in parts
         ]
     return Equations(formulas, is_segmented)
+
+
+def _with_tables(formula: Formula, spline: Spline, schema: Schema, link: str) -> Formula:
+    tables, labels = [], schema.input_columns.labels
+    remarks = [
+        f"{labels[index]} is held between {lower!r} and {upper!r}"
+        for index, lower, upper in schema.limits
+    ]
+    for own in spline.lookups:
+        if (gap := schema.flags.get(own.inputs[0])) is not None:
+            tables.append(
+                Tabled(
+                    [schema.predictors.labels[gap.predictor]], [["present", "missing"]], own.values
+                )
+            )
+        else:
+            names = [labels[index] for index in own.inputs]
+            tables.append(
+                Tabled(names, [margin_labels(schema, part) for part in own.margins], own.values)
+            )
+    remarks += [
+        f"a missing {schema.predictors.labels[index]} counts as {fill:.{formula.digits}g} in the "
+        "other terms"
+        for index, fill in schema.coding.gaps
+    ]
+    if any(len(part.nodes) for own in spline.lookups for part in own.margins):
+        remarks.append("a table is interpolated linearly between numbers, and held beyond them")
+    if schema.dates:
+        remarks.append("a difference of dates is in days")
+    return replace(formula, tables=tables, remarks=remarks, link=link)
 
 
 def _component_splines(model: Model[Any]) -> list[Spline]:

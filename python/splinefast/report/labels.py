@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+import numpy as np
 
 from splinefast._inputs import Array
+from splinefast._times import date_text
+from splinefast.data.schema import Schema
+from splinefast.terms.lookups import Margin
 
 # A predictor's position, the power, and the knot if there is one.
 Column = tuple[int, int, float | None]
@@ -29,7 +34,10 @@ def rounded(value: float, width: float, digits: int) -> float:
 
 
 def term_labels(
-    columns: Sequence[Column], names: Sequence[str], bounds: Array | None = None
+    columns: Sequence[Column],
+    names: Sequence[str],
+    bounds: Array | None = None,
+    dates: Collection[int] = (),
 ) -> list[str]:
     """Labels such as `age`, `age^2`, `(age - 40)+^2` and `[age >= 40]`.
 
@@ -48,9 +56,23 @@ def term_labels(
         name, exponent = names[predictor], f"^{power}" if power > 1 else ""
         if knot is None:
             labels.append(f"{name}{exponent}")
+        elif predictor in dates:
+            ends = knots[predictor] + ([] if bounds is None else bounds[predictor].tolist())
+            date = date_text(knot, np.diff(np.unique(ends)).min(initial=np.inf) / 10)
+            labels.append(f"({name} - {date})+{exponent}" if power else f"[{name} >= {date}]")
         elif power == 0:
             labels.append(f"[{name} >= {knot:.{digits[predictor]}g}]")
         else:
             sign = "+" if knot < 0 else "-"
             labels.append(f"({name} {sign} {abs(knot):.{digits[predictor]}g})+{exponent}")
     return labels
+
+
+def margin_labels(schema: Schema, margin: Margin) -> list[str]:
+    """For each of its levels or nodes."""
+    if margin.input in schema.levels:
+        return schema.levels[margin.input].names
+    if margin.input in schema.dates:
+        return [date_text(own, np.diff(margin.nodes).min() / 10) for own in margin.nodes.tolist()]
+    digits = knot_digits(margin.nodes.tolist())
+    return [f"{own:.{digits}g}" for own in margin.nodes.tolist()]

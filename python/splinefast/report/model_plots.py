@@ -10,52 +10,19 @@ from splinefast._inputs import as_integer
 from splinefast.data.columns import is_sequence
 from splinefast.data.source import Rows
 from splinefast.inference.distributions import ratio
-from splinefast.inference.intervals import half_widths
 from splinefast.model.model import Model
 from splinefast.report import plots
 from splinefast.search.plan import SearchPlan
 from splinefast.search.sensitivity import gcv_by_place, gcv_by_size
 
-_PLOTTED_EFFECTS = 12
 _PLOTTED_LOADINGS = 3
-_CURVE_POINTS = 200
-
-
-def effects(
-    model: Model[Any], predictors: Any, at: int, level: float, rows: Rows | None, ax: Any
-) -> list[Any]:
-    """With partial residuals if there are rows. Nothing else depends on those."""
-    fit, evidence, columns = model.fits[at], model.seen.responses[at], model.schema.input_columns
-    if predictors is None:
-        chosen = evidence.ranking()[: _PLOTTED_EFFECTS if ax is None else np.size(ax)].tolist()
-    else:
-        keys = predictors if is_sequence(predictors) else [predictors]
-        chosen = [columns.index(key, "predictors") for key in keys]
-    if not chosen:
-        raise ValueError("there is no effect to plot: no predictor is listed or in the model")
-    if rows is not None:
-        inputs = model.schema.inputs(rows.X, rows.threads)
-        errors = rows.Y[:, at] - fit.spline(inputs, "continue")
-    reference, panels = evidence.reference(), plots.panels(len(chosen), ax)
-    for index, panel in zip(chosen, panels, strict=True):
-        part, (lower, upper), points = fit.spline.part(index), model.seen.ranges()[index], None
-        if rows is not None:
-            points = inputs[:, index], errors + part(inputs[:, [index]], "continue")
-        # Each side of a knot gets a point, so that steps are upright.
-        knots = part.knots()[0]
-        x = np.hstack(
-            [np.linspace(lower, upper, _CURVE_POINTS), knots, np.nextafter(knots, -np.inf)]
-        )
-        x = np.unique(x.clip(lower, upper))
-        effect = fit.effect_at(index, x)
-        other = None if reference is None else reference.fit.effect_at(index, x)
-        widths = half_widths(effect, level, 0, other) if reference or fit.has_df else None
-        names = columns.labels[index], model.schema.responses.labels[at]
-        plots.effect(x, effect.values, widths, knots, points, names, panel)
-    return panels
 
 
 def plan_of(model: Model[Any], at: int) -> SearchPlan:
+    if model.fits[at].dispersion is not None:
+        raise ValueError(
+            "GCV plots need a Gaussian model of numbers alone, without groups or constraints"
+        )
     if (plan := model.found.plans[at]) is None:
         raise ValueError("this model's knots did not come from a search on the response")
     return plan
@@ -97,7 +64,7 @@ def loadings(model: Model[Any], components: Any, ax: Any) -> Any:
     if not (chosen := [as_integer(key, "components", 0, count - 1) for key in keys]):
         raise ValueError("components is empty")
     labels, values = [f"component {index + 1}" for index in chosen], model.attribute("loadings_")
-    return plots.loadings(values[chosen], labels, model.schema.predictors.labels, ax)
+    return plots.loadings(values[chosen], labels, model.schema.coded_columns.labels, ax)
 
 
 def rmsep(model: Model[Any], ax: Any) -> Any:
@@ -117,6 +84,6 @@ def component_gcv(model: Model[Any], component: int, ax: Any) -> Any:
     if (stages := model.found.stages) is None:
         raise ValueError("only method='two-stage' fits splines to the components")
     own = stages.components[as_integer(component, "component", 0, count - 1)]
-    labels = [model.schema.predictors.labels[index] for index in own.predictors]
+    labels = [model.schema.coded_columns.labels[index] for index in own.predictors]
     chosen, names = list(map(len, own.knots)), ("knots", f"GCV of PC{component + 1}")
     return plots.error_curves(own.knot_counts, own.gcv_by_count, labels, chosen, names, ax)

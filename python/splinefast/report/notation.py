@@ -5,7 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from splinefast.report.table import printable
+from splinefast._times import date_text
+from splinefast.report.text import for_latex, printable
+
+# In days. A date has been rounded as far as it may be, so it is printed in full.
+_DATE_PRECISION = 1e-8
 
 
 class Notation:
@@ -13,6 +17,9 @@ class Notation:
 
     at_most, at_least, times = "<=", ">=", "*"
     terms_per_line = 3
+
+    def __init__(self, has_dates: bool = False) -> None:
+        self.has_dates = has_dates
 
     def name(self, name: str) -> str:
         """In backticks if it could be read as part of the formula."""
@@ -31,7 +38,21 @@ class Notation:
     def call(self, index: int, name: str) -> str:
         return f"f{index}({self.name(name)})"
 
+    def quoted(self, text: str) -> str:
+        return repr(text)
+
+    def place(self, value: float) -> str:
+        """Along a predictor."""
+        return (
+            self.quoted(date_text(value, _DATE_PRECISION)) if self.has_dates else self.number(value)
+        )
+
+    def for_dates(self, has_dates: bool) -> Notation:
+        return type(self)(has_dates)
+
     def difference(self, name: str, origin: float) -> str:
+        if self.has_dates:
+            return f"{self.name(name)} - {self.place(origin)}"
         return f"{self.name(name)} {'+' if origin < 0 else '-'} {self.number(abs(origin))}"
 
     def power(self, name: str, centre: float, power: int) -> str:
@@ -42,16 +63,16 @@ class Notation:
 
     def truncated(self, name: str, knot: float, degree: int) -> str:
         if not degree:
-            return f"[{self.name(name)} {self.at_least} {self.number(knot)}]"
+            return f"[{self.name(name)} {self.at_least} {self.place(knot)}]"
         return self.positive_part(self.difference(name, knot)) + self.exponent(degree)
 
     def interval(self, name: str, start: float, end: float) -> str:
         """Empty for the whole line."""
         if math.isinf(end):
-            bound = f"{self.name(name)} {self.at_least} {self.number(start)}"
+            bound = f"{self.name(name)} {self.at_least} {self.place(start)}"
             return "" if math.isinf(start) else bound
-        above = "" if math.isinf(start) else f"{self.number(start)} {self.at_most} "
-        return f"{above}{self.name(name)} < {self.number(end)}"
+        above = "" if math.isinf(start) else f"{self.place(start)} {self.at_most} "
+        return f"{above}{self.name(name)} < {self.place(end)}"
 
     def signed(self, terms: Sequence[tuple[float, str]], digits: int) -> list[str]:
         """Coefficients times their factors, each with the sign that joins it to the last."""
@@ -91,19 +112,13 @@ class Latex(Notation):
     """LaTeX with amsmath, as MathJax and KaTeX also read it."""
 
     at_most, at_least, times = r"\le", r"\ge", r"\,"
-    # These have no escape in text that every renderer knows, so they are set as symbols.
-    _ESCAPES = str.maketrans(
-        {letter: rf"}}\{letter}\text{{" for letter in "#$%&_{}"}
-        | {
-            letter: rf"}}{{{symbol}}}\text{{"
-            for letter, symbol in zip(
-                "\\^~<>|", (r"\backslash", r"\wedge", r"\sim", "<", ">", "|"), strict=True
-            )
-        }
-    )
 
     def name(self, name: str) -> str:
-        return rf"\text{{{printable(name).translate(self._ESCAPES)}}}"
+        text = for_latex(name, r"}}{{{}}}\text{{", r"}}\{}\text{{")
+        return rf"\text{{{text}}}"
+
+    def quoted(self, text: str) -> str:
+        return self.name(text)
 
     def number(self, value: float, digits: int | None = None) -> str:
         mantissa, _, exponent = super().number(value, digits).partition("e")

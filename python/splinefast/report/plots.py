@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from splinefast._inputs import Array, IntArray
-from splinefast.report.table import printable
+from splinefast.report.text import printable
 
 Panel: TypeAlias = Any
 
-_GREY = "0.45"
+GREY = "0.45"
 _LONGEST_LABEL = 32
 # More names than this do not fit along an axis.
 _MOST_NAMES = 24
@@ -31,8 +31,8 @@ def new_axes(rows: int = 1, columns: int = 1, **options: Any) -> Any:
     return pyplot.subplots(rows, columns, layout="constrained", **options)[1]
 
 
-def panels(count: int, axes: Any) -> list[Panel]:
-    """Axes for `count` plots on one vertical scale: the first of those given, or a new grid."""
+def panels(count: int, axes: Any, is_shared: bool = True) -> list[Panel]:
+    """Axes for `count` plots: the first of those given, or a new grid, perhaps on one scale."""
     if axes is not None:
         given = list(np.ravel(axes))
         if len(given) < count:
@@ -41,7 +41,7 @@ def panels(count: int, axes: Any) -> list[Panel]:
     columns = min(math.ceil(math.sqrt(count)), 6) if count > 3 else count
     rows = math.ceil(count / columns)
     size = 2.8 * columns + 0.6, 2.3 * rows + 0.4
-    grid = list(new_axes(rows, columns, figsize=size, sharey=True, squeeze=False).flat)
+    grid = list(new_axes(rows, columns, figsize=size, sharey=is_shared, squeeze=False).flat)
     for spare in grid[count:]:
         spare.remove()
     return grid[:count]
@@ -57,22 +57,24 @@ def literal(name: str) -> str:
     return _shortened(name).replace("$", r"\$")
 
 
-def _labelled(ax: Panel, x: str, y: str, *, counts: bool = False) -> Panel:
+def labelled(ax: Panel, x: str, y: str, *, counts: bool = False) -> Panel:
     ax = new_axes() if ax is None else ax
-    ax.set(xlabel=x, ylabel=y)
+    # LaTeX, if the user has turned it on, would read a name as its own source.
+    ax.set_xlabel(x, usetex=False)
+    ax.set_ylabel(y, usetex=False)
     ax.spines[["top", "right"]].set_visible(False)
     if counts:
         ax.locator_params(axis="x", integer=True)
     return ax
 
 
-def _scatter(ax: Panel, x: Array, y: Array) -> None:
+def scatter(ax: Panel, x: Array, y: Array) -> None:
     step = math.ceil(len(x) / _MOST_POINTS)
     opacity = float(np.clip(8 / math.sqrt(len(x) / step), 0.15, 0.7))
-    ax.scatter(x[::step], y[::step], s=10, color=_GREY, alpha=opacity, linewidths=0)
+    ax.scatter(x[::step], y[::step], s=10, color=GREY, alpha=opacity, linewidths=0)
 
 
-def _mark(ax: Panel, x: Any, y: Any, color: Any = "C3") -> None:
+def mark(ax: Panel, x: Any, y: Any, color: Any = "C3") -> None:
     ax.plot(x, y, "o", color=color, markerfacecolor="white", markeredgewidth=1.5, zorder=4)
 
 
@@ -91,38 +93,6 @@ def _legend_if_few(ax: Panel, lines: Sequence[Any], labels: Sequence[str]) -> No
         legend(ax, lines, labels)
 
 
-def _band(ax: Panel, x: Array, fit: Array, half_widths: Array) -> None:
-    style = {"color": "C0", "alpha": 0.25, "linewidth": 0}
-    ax.fill_between(x, fit - half_widths, fit + half_widths, **style)
-    # Matplotlib leaves out what is infinite, and no band would look like certainty.
-    if (is_unbounded := ~np.isfinite(half_widths)).any():
-        ax.fill_between(x, 0, 1, where=is_unbounded, transform=ax.get_xaxis_transform(), **style)
-        ax.text(0.5, 0.97, "unbounded band", transform=ax.transAxes, ha="center", va="top")
-
-
-def effect(
-    x: Array,
-    fit: Array,
-    half_widths: Array | None,
-    knots: Array,
-    points: tuple[Array, Array] | None,
-    names: tuple[str, str],
-    ax: Panel = None,
-) -> Panel:
-    """A partial effect with any band and partial residuals. The knots are among `x`."""
-    ax = _labelled(ax, literal(names[0]), "")
-    # A panel that shares its scale with the one to its left shares that one's label too.
-    if ax.get_yticklabels():
-        ax.set_ylabel(f"effect on\n{literal(names[1])}")
-    if points is not None:
-        _scatter(ax, *points)
-    if half_widths is not None:
-        _band(ax, x, fit, half_widths)
-    ax.plot(x, fit, color="C0", linewidth=2)
-    _mark(ax, x[np.isin(x, knots)], fit[np.isin(x, knots)])
-    return ax
-
-
 def error_curves(
     x: Array | IntArray,
     curves: Array,
@@ -133,11 +103,11 @@ def error_curves(
 ) -> Panel:
     """An error, such as GCV, for each row of `curves`, with a mark at each one's chosen x."""
     is_count = x.dtype.kind == "i"
-    ax = _labelled(ax, literal(names[0]), names[1], counts=is_count)
+    ax = labelled(ax, literal(names[0]), names[1], counts=is_count)
     curves = np.where(np.isfinite(curves), curves, np.nan)
     lines = ax.plot(x, curves.T, marker="." if is_count and len(x) <= 40 else None)
     for line, curve, chosen in zip(lines, curves, np.broadcast_to(marked, len(lines)), strict=True):
-        _mark(ax, x[x == chosen], curve[x == chosen], line.get_color())
+        mark(ax, x[x == chosen], curve[x == chosen], line.get_color())
     for line in lines[_COLOURS:]:
         line.set_linestyle(":")
     if np.fmax.reduce(curves, axis=None) > 20 * np.fmin.reduce(curves, axis=None) > 0:
@@ -148,7 +118,7 @@ def error_curves(
 
 def scree(shares: Array, ax: Panel = None) -> Panel:
     """Each component's share of the predictors' variance, and the running total."""
-    ax = _labelled(ax, "component", "share of variance", counts=True)
+    ax = labelled(ax, "component", "share of variance", counts=True)
     numbers = np.arange(1, len(shares) + 1)
     bars = ax.bar(numbers, shares, color="C0")
     (line,) = ax.plot(numbers, np.cumsum(shares), color="C1", marker=".")
@@ -159,9 +129,15 @@ def scree(shares: Array, ax: Panel = None) -> Panel:
 
 def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Panel = None) -> Panel:
     """Each row of (components, predictors): as bars if few, lines if smooth, or a heat map."""
-    ax = _labelled(ax, "", "loading")
+    ax = labelled(ax, "", "loading")
     places, shown = np.arange(len(names)), _named_places(np.abs(values).max(axis=0))
-    ax.set_xticks(shown, [literal(names[place]) for place in shown], rotation=90, fontsize="small")
+    ax.set_xticks(
+        shown,
+        [literal(names[place]) for place in shown],
+        rotation=90,
+        fontsize="small",
+        usetex=False,
+    )
     if len(names) <= _MOST_NAMES:
         width = 0.8 / len(values)
         marks = [
@@ -177,7 +153,7 @@ def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Pan
         ax.figure.colorbar(image, ax=ax, label="loading")
         ax.set(ylabel="", yticks=range(len(labels)), yticklabels=labels)
         return ax
-    ax.axhline(0, color=_GREY, linewidth=0.8)
+    ax.axhline(0, color=GREY, linewidth=0.8)
     _legend_if_few(ax, marks, labels)
     return ax
 
@@ -194,8 +170,8 @@ def _named_places(sizes: Array) -> list[int]:
 
 def residuals(fitted: Array, standardized: Array, response: str, ax: Panel = None) -> Panel:
     """Standardised residuals against fitted values."""
-    ax = _labelled(ax, f"fitted {literal(response)}", "standardised residual")
-    _scatter(ax, fitted, standardized)
+    ax = labelled(ax, f"fitted {literal(response)}", "standardised residual")
+    scatter(ax, fitted, standardized)
     ax.axhline(0, color="C0", linewidth=1)
     return ax
 
@@ -204,9 +180,26 @@ def normal_quantiles(standardized: Array, ax: Panel = None) -> Panel:
     """The Q-Q plot of standardised residuals."""
     from scipy import stats
 
-    ax = _labelled(ax, "normal quantile", "standardised residual")
+    ax = labelled(ax, "normal quantile", "standardised residual")
     ordered = np.sort(standardized[np.isfinite(standardized)])
     quantiles = stats.norm.ppf((np.arange(len(ordered)) + 0.5) / len(ordered))
-    ax.plot(quantiles, ordered, ".", color=_GREY, rasterized=len(ordered) > _MOST_POINTS)
+    ax.plot(quantiles, ordered, ".", color=GREY, rasterized=len(ordered) > _MOST_POINTS)
     ax.axline((0, 0), slope=1, color="C0", linewidth=1)
+    return ax
+
+
+def calibration(chances: Array, occurs: Any, names: Sequence[str], ax: Panel = None) -> Panel:
+    """For (rows, classes) arrays: the share of occurrences in bins of equal counts of rows."""
+    ax, lines = labelled(ax, "predicted probability", "observed share"), []
+    for own, seen in zip(chances.T, occurs.T, strict=True):
+        bins = np.array_split(np.argsort(own, kind="stable"), int(np.clip(len(own) // 20, 1, 10)))
+        x, y, counts = np.transpose(
+            [(own[rows].mean(), seen[rows].mean(), len(rows)) for rows in bins]
+        )
+        margins = 1.96 * np.sqrt(np.maximum(y * (1 - y), 1 / counts) / counts)
+        lines.append(
+            ax.errorbar(x, y, [np.minimum(margins, y), np.minimum(margins, 1 - y)], marker="o")
+        )
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=1, linestyle=":")
+    _legend_if_few(ax, lines, names)
     return ax

@@ -12,6 +12,7 @@ from splinefast._inputs import Array
 from splinefast.data.columns import Columns
 from splinefast.data.schema import Schema
 from splinefast.report.table import Report, Table
+from splinefast.report.text import for_spreadsheet
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,10 +47,16 @@ class ByResponse(Report):
         import pandas
 
         frames = [report.to_frame() for report in self.reports]
-        return pandas.concat(frames, keys=self.names, names=["response"])
+        return pandas.concat(
+            frames, keys=list(map(for_spreadsheet, self.names)), names=["response"]
+        )
 
     def _parts(self) -> list[Table | str]:
-        parts = [part for report in self.reports for part in report._parts()]
+        parts = [
+            part
+            for own in self.reports
+            for part in (own._parts() if isinstance(own, Report) else [own])
+        ]
         # A note that the responses share is printed once, at its last place.
         parts = list(dict.fromkeys(parts[::-1]))[::-1]
         if self.residual_correlation is not None:

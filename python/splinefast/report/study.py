@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array
+from splinefast.fitting.objective import EXACT
 from splinefast.report import plots
 from splinefast.report.labels import knot_digits
 from splinefast.report.table import Report, Table
@@ -29,6 +30,7 @@ class Study(Report):
     candidates : for each count and for "combination", a Table of its best candidates
         The columns are `gcv`, `r2`, `mse` (SSE / n), `rank` and `knots`.
     knots : for the same keys, a (candidates, predictors, knots) array padded with NaN
+    degrees : if several were compared, a Table of each one's winner
     loo_rmse, linear_loo_rmse : for each response
         The leave-one-out error of the winner with its knots held, and of linear regression.
     """
@@ -42,10 +44,23 @@ class Study(Report):
     loo_rmse: Any
     linear_loo_rmse: Any
     notes: list[str]
+    degrees: Table | None = None
 
     def to_frame(self) -> Any:
         """The comparison as a pandas data frame."""
         return self.comparison.to_frame()
+
+    def knots_frame(self) -> Any:
+        """A pandas data frame with a row for each knot of each candidate."""
+        import pandas
+
+        names = self.model._model.schema.predictors.labels
+        rows = [
+            (_label(key), place + 1, names[predictor], knots[place, predictor, order])
+            for key, knots in self.knots.items()
+            for place, predictor, order in np.argwhere(knots == knots).tolist()
+        ]
+        return pandas.DataFrame(rows, columns=["search", "place", "predictor", "knot"])
 
     def plot_gcv(self, *, ax: Any = None) -> Any:
         """The least GCV for each count of knots, beside that of the best combination."""
@@ -67,7 +82,13 @@ class Study(Report):
         notes = ["The winner's knots were chosen on all the rows, which flatters its error."]
         if np.any(self.loo_rmse > self.linear_loo_rmse):
             notes[0] += " Even so, linear regression predicts better: the winner overfits."
-        return [self.comparison, Table("Leave-one-out RMSE", errors), *notes, *self.notes]
+        return [
+            *filter(None, [self.degrees]),
+            self.comparison,
+            Table("Leave-one-out RMSE", errors),
+            *notes,
+            *self.notes,
+        ]
 
 
 def tabulate(key: int | str, candidates: Any, total: float, rows: int, bounds: Array) -> Table:
@@ -105,3 +126,18 @@ def compare(
     columns["counts"] = [",".join(map(str, knot_counts(own.knots)[0])) for own in found.values()]
     columns["note"] = ["winner" * (key == winner) for key in found]
     return Table("Knot study", columns)
+
+
+def best_degree(studies: dict[int, Study]) -> Study:
+    """The one whose winner has the least GCV, with a table of them all."""
+    if not studies:
+        raise ValueError("degree is empty")
+    gcv = np.array([own.candidates[own.winner]["gcv"][0] for own in studies.values()])
+    best = list(studies)[EXACT.best(gcv)]
+    columns = {
+        "degree": list(studies),
+        "winner": [_label(own.winner) for own in studies.values()],
+        "gcv": gcv,
+        "note": ["best" * (degree == best) for degree in studies],
+    }
+    return replace(studies[best], degrees=Table("Degrees", columns))

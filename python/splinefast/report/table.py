@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 import textwrap
 from collections.abc import Sequence
@@ -11,25 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from splinefast.report.text import for_console, for_html, for_latex, for_spreadsheet, printable
 from splinefast.storage.state import Stored
 
 _WIDTH = 88
 
 
-def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that it stays on one line."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
-def _escaped(text: str) -> str:
-    # A notebook typesets what lies between delimiters, unless they are in separate elements.
-    return html.escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
-
-
 def _cells(name: str, values: Sequence[Any]) -> list[str]:
-    layout = ".3g" if name == "p_value" else ".6g"
+    layout = ".3g" if name.endswith("p_value") else ".6g"
     return [
         printable(value)
         if isinstance(value, str)
@@ -38,6 +26,16 @@ def _cells(name: str, values: Sequence[Any]) -> list[str]:
         else f"{value:{layout}}"
         for value in (values.tolist() if isinstance(values, np.ndarray) else values)
     ]
+
+
+def _is_formula(table: Table, name: str) -> bool:
+    """A segment's polynomial may start with a minus, and has any odd name in backticks."""
+    return name == "term" and "slope" in table.columns
+
+
+def _latex_number(cell: str) -> str:
+    mantissa, _, exponent = cell.replace("inf", r"\infty").partition("e")
+    return rf"${mantissa} \times 10^{{{int(exponent)}}}$" if exponent else cell and f"${mantissa}$"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,10 +58,42 @@ class Table(Stored):
         )
 
     def to_frame(self) -> Any:
-        """A pandas data frame, indexed by the first column."""
+        """A pandas data frame, indexed by the first column.
+
+        A name that a spreadsheet would run as a formula gets a leading apostrophe.
+        """
         import pandas
 
-        return pandas.DataFrame(self.columns).set_index(next(iter(self.columns)))
+        columns = {
+            name: list(map(for_spreadsheet, own))
+            if len(own) and isinstance(own[0], str) and not _is_formula(self, name)
+            else own
+            for name, own in self.columns.items()
+        }
+        return pandas.DataFrame(columns).set_index(next(iter(self.columns)))
+
+    def to_latex(self) -> str:
+        """A `tabular` environment, which needs no package."""
+        columns = self._formatted()
+        layout = "".join("l" if is_text else "r" for is_text, _ in columns)
+        cells = [
+            [
+                for_latex(cell) if is_text or not row else _latex_number(cell)
+                for row, cell in enumerate(own)
+            ]
+            for is_text, own in columns
+        ]
+        # The braces keep a row that starts with a bracket from being read as the last one's
+        # spacing.
+        heading, *rows = (
+            "{}" * row[0].startswith(("[", "*")) + " & ".join(row) + r" \\"
+            for row in zip(*cells, strict=True)
+        )
+        lines = rf"\begin{{tabular}}{{{layout}}}", r"\hline", heading, r"\hline", *rows, r"\hline"
+        return "\n".join([f"% {printable(self.title)}", *lines, r"\end{tabular}"])
+
+    def __str__(self) -> str:
+        return for_console(repr(self))
 
     def _formatted(self) -> list[tuple[bool, list[str]]]:
         """For each column, whether it holds text, and its heading and cells."""
@@ -89,12 +119,12 @@ class Table(Stored):
         for is_text, (heading, *cells) in self._formatted():
             style = f'style="text-align:{"left" if is_text else "right"}"'
             columns.append(
-                [f"<th {style}>{_escaped(heading)}</th>"]
-                + [f"<td {style}>{_escaped(cell)}</td>" for cell in cells]
+                [f"<th {style}>{for_html(heading)}</th>"]
+                + [f"<td {style}>{for_html(cell)}</td>" for cell in cells]
             )
         heading, *rows = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
         return (
-            f'<table><caption style="text-align:left">{_escaped(self.title)}</caption>'
+            f'<table><caption style="text-align:left">{for_html(self.title)}</caption>'
             f"<thead>{heading}</thead><tbody>{''.join(rows)}</tbody></table>"
         )
 
@@ -105,6 +135,15 @@ class Report(Stored):
     def _parts(self) -> Sequence[Table | str]:
         raise NotImplementedError
 
+    def to_latex(self) -> str:
+        """Its tables as `tabular` environments, and its notes as paragraphs."""
+        return "\n\n".join(
+            for_latex(part) if isinstance(part, str) else part.to_latex() for part in self._parts()
+        )
+
+    def __str__(self) -> str:
+        return for_console(repr(self))
+
     def __repr__(self) -> str:
         return "\n\n".join(
             textwrap.fill(printable(part), _WIDTH) if isinstance(part, str) else repr(part)
@@ -113,6 +152,6 @@ class Report(Stored):
 
     def _repr_html_(self) -> str:
         return "\n".join(
-            f"<p>{_escaped(printable(part))}</p>" if isinstance(part, str) else part._repr_html_()
+            f"<p>{for_html(printable(part))}</p>" if isinstance(part, str) else part._repr_html_()
             for part in self._parts()
         )

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from splinefast.search.held import Held
-from splinefast.terms.basis import knots_of
-from splinefast.terms.taming import Limit
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -19,13 +16,16 @@ from splinefast.fitting.design import Design
 from splinefast.fitting.fit import Selection
 from splinefast.fitting.objective import EXACT, Objective
 from splinefast.fitting.splines import Choice, mixed_rss
+from splinefast.search.held import Held
 from splinefast.search.peaks import has_peak
 from splinefast.search.plan import Options, SearchPlan, wants_refinement
 from splinefast.search.refinement import Found, Refiner
 from splinefast.search.searcher import Searcher
 from splinefast.terms.axes import Axes
+from splinefast.terms.basis import knots_of
 from splinefast.terms.grids import without_slivers
 from splinefast.terms.profile import Profile
+from splinefast.terms.taming import Limit
 
 # Of those that tie, the first wins.
 _AUTOMATIC_DEGREES = (1, 0, 2, 3)
@@ -91,7 +91,9 @@ class Chooser:
             as_choice(options.degree, "degree, if not an integer,", ("auto",))
         count = as_integer(options.n_average, "n_average", 1, _MOST_AVERAGED)
         degrees = _AUTOMATIC_DEGREES if is_automatic else (as_degree(options.degree),)
-        held = Held.read(self._predictors, options.n_knots, options.knots, options.include, options.flat)
+        held = Held.read(
+            self._predictors, options.n_knots, options.knots, options.include, options.flat
+        )
         if held is not None:
             options = self._beside(held, options, degrees)
         if count > 1 and (options.knots is not None or not isinstance(options.n_knots, str)):
@@ -105,7 +107,9 @@ class Chooser:
         for degree in degrees:
             try:
                 own = plan if held is None else self._holding(plan, held, degree, mixing)
-                searcher = Searcher(self._source, own, own.axes(profile, degree), mixing, options.progress)
+                searcher = Searcher(
+                    self._source, own, own.axes(profile, degree), mixing, options.progress
+                )
                 on_grid = searcher.best()
             except ValueError:
                 if not tried:
@@ -152,11 +156,15 @@ class Chooser:
         counts = held.counts.tolist() if held.is_closed.all() else "auto"
         return options._replace(n_knots=counts, knots=None)
 
-    def _holding(self, plan: SearchPlan, held: Held, degree: int, mixing: Array | None) -> SearchPlan:
+    def _holding(
+        self, plan: SearchPlan, held: Held, degree: int, mixing: Array | None
+    ) -> SearchPlan:
         """With any counts of knots placed first, beside the other predictors' lines if they fit."""
         counts = np.where(plan.linear, 0, held.counts)
         if counts.max() > 0:
-            first = replace(plan, counts=counts.clip(0), held=held, linear=plan.linear | (counts < 0))
+            first = replace(
+                plan, counts=counts.clip(0), held=held, linear=plan.linear | (counts < 0)
+            )
             axes = first.axes(self._profile(plan), degree)
             if 2 * axes.powers.sum() > self._source.shape[0]:
                 axes = replace(axes, powers=axes.powers * (held.is_closed | held.unshrunk))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer
-from splinefast.data.columns import Columns, is_labelled, is_sequence
+from splinefast.data.columns import Columns, is_sequence
 from splinefast.terms.axes import Axes
 from splinefast.terms.basis import Basis
 from splinefast.terms.grids import LARGEST_GRID
@@ -39,7 +39,9 @@ class Held:
     sides: IntArray  # the way that its hinges must face, without powers, or 0
 
     @classmethod
-    def read(cls, predictors: Columns, n_knots: Any, knots: Any, include: Any, flat: Any) -> Held | None:
+    def read(
+        cls, predictors: Columns, n_knots: Any, knots: Any, include: Any, flat: Any
+    ) -> Held | None:
         """None if all predictors are searched alike, or all have given knots."""
         is_automatic = isinstance(n_knots, str)
         if is_sequence(n_knots):
@@ -48,7 +50,7 @@ class Held:
         else:
             entries, is_mixed = [], False
         is_included = predictors.mask(include, "include")
-        is_mixed |= is_included.any() and knots is None if is_automatic else knots is not None
+        is_mixed |= bool(is_included.any()) and knots is None if is_automatic else knots is not None
         if not (is_mixed or flat):
             return None
 
@@ -61,14 +63,17 @@ class Held:
             entries = [None if own else default for own in has_given]
         counts = np.array(list(map(_as_count, entries)), np.intp)
         for index in np.flatnonzero(has_given & (counts > 0))[:1]:
-            raise ValueError(f"{predictors.label(index)} has both given knots and a count in n_knots")
+            raise ValueError(
+                f"{predictors.label(index)} has both given knots and a count in n_knots"
+            )
         sides = np.zeros(predictors.count, np.intp)
         for index, segment in enumerate(predictors.each(flat or {}, "flat", None)):
             if segment is not None:
                 sides[index] = _FLAT_SIDES[as_choice(segment, "an entry of flat", _FLAT_SIDES)]
                 if counts[index] < 0 or not (counts[index] or has_given[index]):
                     raise ValueError(
-                        f"flat names {predictors.label(index)}, which then needs knots or a count in n_knots"
+                        f"flat names {predictors.label(index)}, which then needs knots or a count "
+                        "in n_knots"
                     )
         return cls(counts, given, is_included, sides)
 

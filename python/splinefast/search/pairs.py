@@ -47,9 +47,13 @@ def read_pairs(inputs: Columns, interactions: Any) -> list[tuple[int, int]] | No
         return None
     pairs = []
     for pair in interactions if is_sequence(interactions) else [interactions]:
-        own = sorted({inputs.index(key, "interactions") for key in pair}) if is_sequence(pair) else []
+        own = (
+            sorted({inputs.index(key, "interactions") for key in pair}) if is_sequence(pair) else []
+        )
         if len(own) != 2:
-            raise ValueError(f"interactions must list pairs of two different predictors, not {pair!r}")
+            raise ValueError(
+                f"interactions must list pairs of two different predictors, not {pair!r}"
+            )
         pairs.append((own[0], own[1]))
     return list(dict.fromkeys(pairs))
 
@@ -59,7 +63,9 @@ def _smooth_directions(size: int) -> Array:
     """Of an exponential covariance over evenly spread nodes, without its constant."""
     places = np.linspace(0, 1, size)
     centring = np.eye(size) - 1 / size
-    values, vectors = np.linalg.eigh(centring @ np.exp(-_DECAY * np.abs(places - places[:, None])) @ centring)
+    values, vectors = np.linalg.eigh(
+        centring @ np.exp(-_DECAY * np.abs(places - places[:, None])) @ centring
+    )
     vectors *= np.sign(vectors[0] + 1e-9)
     return (vectors * np.sqrt(np.abs(values) / values[-1] * size))[:, :0:-1]
 
@@ -83,7 +89,9 @@ class Surfaces:
         x = self._rows.X[:, index]
         if size := self._levels.get(index):
             shares = np.bincount(x.astype(np.intp), minlength=size) / len(x)
-            return _Side(Margin(index, size), (np.eye(size) - shares)[:, np.argsort(-shares, kind="stable")])
+            return _Side(
+                Margin(index, size), (np.eye(size) - shares)[:, np.argsort(-shares, kind="stable")]
+            )
         ordered = np.sort(x[:: 1 + len(x) // _QUANTILE_ROWS])
         nodes = ordered[np.linspace(0, len(ordered) - 1, self._nodes).round().astype(np.intp)]
         if len(nodes := nodes[np.append(True, nodes[1:] > nodes[:-1])]) < 2:
@@ -95,7 +103,9 @@ class Surfaces:
         directions = _smooth_directions(len(nodes))
         return _Side(Margin(index, len(nodes), nodes), directions - shares @ directions)
 
-    def block(self, pair: tuple[int, int], variance: float = 0.1, gate: float = -math.inf) -> Block | None:
+    def block(
+        self, pair: tuple[int, int], variance: float = 0.1, gate: float = -math.inf
+    ) -> Block | None:
         """None if either input is constant."""
         first, second = map(self._side, pair)
         if first is None or second is None:
@@ -106,9 +116,13 @@ class Surfaces:
         if len(first.margin.nodes) or len(second.margin.nodes):
             sizes = np.round(np.log((directions**2).sum(axis=0) + 1e-300), 6)
             directions = directions.take(np.argsort(-sizes, kind="stable")[:rank], axis=1)
-        return Block("pair", [first.margin, second.margin], variance, gate=gate, directions=directions)
+        return Block(
+            "pair", [first.margin, second.margin], variance, gate=gate, directions=directions
+        )
 
-    def screen(self, inputs: IntArray, residuals: Array, taken: set[tuple[int, ...]]) -> list[Block]:
+    def screen(
+        self, inputs: IntArray, residuals: Array, taken: set[tuple[int, ...]]
+    ) -> list[Block]:
         """The new pairs that have the most evidence in these (rows, any) gradients."""
         small = [own for own in inputs.tolist() if self._levels.get(own, 0) <= _MOST_LEVELS]
         sides = [side for side in map(self._side, small) if side is not None]
@@ -116,20 +130,24 @@ class Surfaces:
             return []
         residuals = residuals / np.sqrt(np.mean(residuals**2))
         directions, margins = [own.screened for own in sides], [[own.margin] for own in sides]
-        sums = _splinefast.pair_scores(self._rows.X, margins, directions, residuals, self._rows.threads)
+        sums = _splinefast.pair_scores(
+            self._rows.X, margins, directions, residuals, self._rows.threads
+        )
         widths = np.array([own.shape[1] for own in directions])
-        starts, evidence = np.cumsum(widths) - widths, 0
+        starts, evidence = np.cumsum(widths) - widths, np.zeros(())
         for scores, spreads in zip(sums[::2], sums[1::2], strict=True):
             # Each score has its own variance, so uneven errors do not pass for an interaction.
             signals = _VARIANCES[:, None, None] * spreads
             each = scores**2 * _VARIANCES[:, None, None] / (1 + signals) - np.log1p(signals)
-            evidence += np.add.reduceat(np.add.reduceat(each, starts, 1), starts, 2) / 2
+            evidence = evidence + np.add.reduceat(np.add.reduceat(each, starts, 1), starts, 2) / 2
         first, second = np.triu_indices(len(sides), 1)
-        gains, gate = np.asarray(evidence)[:, first, second], math.log(len(first)) + 1
+        gains, gate = evidence[:, first, second], math.log(len(first)) + 1
         best, blocks = gains.max(axis=0), list[Block]()
         for at in np.argsort(-best, kind="stable").tolist():
             if best[at] < gate or len(blocks) == _MOST_NEW_PAIRS:
                 break
-            if (pair := (sides[first[at]].margin.input, sides[second[at]].margin.input)) not in taken:
+            if (
+                pair := (sides[first[at]].margin.input, sides[second[at]].margin.input)
+            ) not in taken:
                 blocks += filter(None, [self.block(pair, _VARIANCES[gains[:, at].argmax()], gate)])
         return blocks

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from splinefast.search.held import Held
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,6 +13,7 @@ from splinefast._inputs import Array, BoolArray, IntArray, as_choice, as_integer
 from splinefast.data.columns import Columns, is_labelled, is_sequence
 from splinefast.data.source import Source
 from splinefast.fitting.objective import Objective
+from splinefast.search.held import Held
 from splinefast.terms.axes import Axes
 from splinefast.terms.grids import (
     LARGEST_GRID,

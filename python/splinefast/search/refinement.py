@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from splinefast.search.held import Freedom
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from splinefast._inputs import Array
 from splinefast.data.source import Rows, Source
 from splinefast.fitting.objective import EXACT, SCREENED
 from splinefast.fitting.shrinkage import Amounts, Terms, place
+from splinefast.search.held import Freedom
 from splinefast.search.plan import SearchPlan
 from splinefast.terms.axes import Axes, Coordinates
 from splinefast.terms.basis import Basis

@@ -7,12 +7,11 @@ problem that its last fit makes of it: first on a sample of the rows, and last o
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, IntArray
+from splinefast._inputs import IntArray
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows, Source, gathered
 from splinefast.fitting.blocks import CHOSEN, UNSHRUNK, Block, BlockDesign
@@ -23,8 +22,7 @@ from splinefast.fitting.monotone import Monotone, read_signs
 from splinefast.fitting.null import null_fit
 from splinefast.fitting.objective import Objective
 from splinefast.fitting.outcome import Outcome
-from splinefast.fitting.shrinkage import Terms
-from splinefast.fitting.splines import Solution, fit_splines
+from splinefast.fitting.splines import fit_splines
 from splinefast.search.choice import Searched
 from splinefast.search.pairs import MOST_SCREENED, Surfaces, read_pairs
 from splinefast.search.plan import Options
@@ -60,7 +58,9 @@ def is_one_search(schema: Schema, options: Options, family: Family) -> bool:
     )
 
 
-def fit_model(source: Source, schema: Schema, options: Options, objective: Objective, family: Family) -> Outcome:
+def fit_model(
+    source: Source, schema: Schema, options: Options, objective: Objective, family: Family
+) -> Outcome:
     """`source` has the schema's inputs."""
     if is_one_search(schema, options, family):
         choices = choose_terms(source, schema.input_columns, options, objective)
@@ -81,7 +81,9 @@ def _one_of_each_group(rows: Rows) -> Rows:
 
 
 class _Rounds:
-    def __init__(self, source: Source, schema: Schema, options: Options, objective: Objective, family: Family) -> None:
+    def __init__(
+        self, source: Source, schema: Schema, options: Options, objective: Objective, family: Family
+    ) -> None:
         inputs, grouping, rows = schema.input_columns, schema.grouping, source.shape[0]
         self._schema, self._inputs, self._family = schema, inputs, family
         self._levels = {at: own for at, own in schema.levels.items() if not own.is_line}
@@ -89,7 +91,9 @@ class _Rounds:
         self._options = options._replace(skipped=skipped if self._levels else None)
         self._signs = read_signs(inputs, options.monotonic_cst)
         self._is_repeated = bool(grouping and grouping.is_repeated)
-        self._has_intercepts = bool(grouping and not grouping.is_repeated and 1 < grouping.size < rows)
+        self._has_intercepts = bool(
+            grouping and not grouping.is_repeated and 1 < grouping.size < rows
+        )
         self._objective = objective
         self._check()
         if self._has_intercepts:
@@ -103,9 +107,13 @@ class _Rounds:
         if self._signs is None:
             return
         if self._family.width > 1:
-            raise ValueError("monotonic_cst needs two classes, as with more no probability follows one logit")
+            raise ValueError(
+                "monotonic_cst needs two classes, as with more no probability follows one logit"
+            )
         for index in self._levels.keys() & set(self._signs.nonzero()[0].tolist()):
-            raise ValueError(f"monotonic_cst names {self._inputs.label(index)}, whose levels have no order")
+            raise ValueError(
+                f"monotonic_cst names {self._inputs.label(index)}, whose levels have no order"
+            )
 
     def _fitter(self, source: Source) -> Fitter:
         return Fitter(source, self._pilot, round(source.shape[0] * self._share), self._signs)
@@ -114,14 +122,24 @@ class _Rounds:
         names = ["y"] if self._schema.classes is not None else self._schema.responses.labels
         rows, is_gaussian = self._fitter(self._source).rows, self._family == GAUSSIAN
         fits = [
-            null_fit(self._source, self._pilot, rows, self._family, at, name if name == "y" else repr(name), self._inputs.count)
+            null_fit(
+                self._source,
+                self._pilot,
+                rows,
+                self._family,
+                at,
+                name if name == "y" else repr(name),
+                self._inputs.count,
+            )
             for at, name in enumerate(names)
         ]
         choices = self._search(self._pilot, fits)
         is_plain = all(own.plan is None and not own.chose_degree for own in choices)
         offered = self._blocks(choices[0])
         if self._options.interactions is not None:
-            surfaces = Surfaces(self._pilot, {at: len(own.shares) for at, own in self._levels.items()}, rows)
+            surfaces = Surfaces(
+                self._pilot, {at: len(own.shares) for at, own in self._levels.items()}, rows
+            )
             listed = read_pairs(self._inputs, self._options.interactions)
             offered += filter(None, map(surfaces.block, listed or ()))
         fits = self._settle(self._pilot, choices, fits, [offered] * len(fits), ROUGH)
@@ -134,12 +152,17 @@ class _Rounds:
         blocks = [own.design.blocks for own in fits]
         if not self._is_whole:
             # More rows may show what the sample could not.
-            blocks = [own + [new for new in offered if all(new.margins is not old.margins for old in own)] for own in blocks]
+            blocks = [
+                own + [new for new in offered if all(new.margins is not old.margins for old in own)]
+                for own in blocks
+            ]
         is_bare = is_gaussian and not any(blocks) and self._signs is None and not self._is_repeated
         if is_bare:
             if not self._is_whole or self._options.n_average != 1:
                 choices = self._search(self._source, fits, n_average=self._options.n_average)
-            return fit_splines(self._working(self._source, fits), choices, self._objective).outcome()
+            return fit_splines(
+                self._working(self._source, fits), choices, self._objective
+            ).outcome()
         if not (is_plain and self._is_whole):
             choices = self._search(self._source, fits, choices)
         precision = FINE if self._is_shrunk(choices[0]) else EXACT_FIT
@@ -154,26 +177,48 @@ class _Rounds:
         gate = _CATEGORY_GATE if _is_automatic(choice) else -np.inf
         blocks = []
         for index, own in self._levels.items():
-            block = Block("category", [Margin(index, size := len(own.shares))], gate=gate, shares=own.shares)
+            block = Block(
+                "category", [Margin(index, size := len(own.shares))], gate=gate, shares=own.shares
+            )
             if is_included[index] or not self._objective.shrinks:
                 is_few = size <= _MOST_UNSHRUNK_LEVELS
                 variance = _UNSHRUNK_VARIANCE if is_few else _UNSHRUNK_DIAGONAL
                 directions = np.eye(size)[:, 1:].copy() if is_few else None
-                block = Block("category", block.margins, variance, variance, variance, -np.inf, directions, own.shares)
+                block = Block(
+                    "category",
+                    block.margins,
+                    variance,
+                    variance,
+                    variance,
+                    -np.inf,
+                    directions,
+                    own.shares,
+                )
             blocks.append(block)
         least = _LEAST_GAP_VARIANCE if self._objective.shrinks else _UNSHRUNK_VARIANCE
         blocks += [
-            Block("gap", [Margin(flag, 2)], 1.0, least, directions=np.eye(2, 1, -1)) for flag in self._schema.flags
+            Block("gap", [Margin(flag, 2)], 1.0, least, directions=np.eye(2, 1, -1))
+            for flag in self._schema.flags
         ]
         if self._has_intercepts and self._schema.grouping:
-            blocks.append(Block("group", [Margin(self._pilot.X.shape[1] - 1, self._schema.grouping.size)], 1.0))
+            blocks.append(
+                Block(
+                    "group", [Margin(self._pilot.X.shape[1] - 1, self._schema.grouping.size)], 1.0
+                )
+            )
         return blocks
 
-    def _working(self, source: Source, fits: list[Settled], shapes: list[Settled] | None = None) -> Source:
+    def _working(
+        self, source: Source, fits: list[Settled], shapes: list[Settled] | None = None
+    ) -> Source:
         return source.reworked(Working(fits, self._inputs.count, shapes))
 
     def _search(
-        self, source: Source, fits: list[Settled], last: list[Searched] | None = None, n_average: Any = 1
+        self,
+        source: Source,
+        fits: list[Settled],
+        last: list[Searched] | None = None,
+        n_average: Any = 1,
     ) -> list[Searched]:
         """`last` are the choices that the fits are on."""
         shapes = None
@@ -181,23 +226,32 @@ class _Rounds:
             fits, shapes = self._free_and_shaped(fits, last)
         if self._is_repeated:
             source = source.reworked(_one_of_each_group)
-        working, options = self._working(source, fits, shapes), self._options._replace(n_average=n_average)
+        working, options = (
+            self._working(source, fits, shapes),
+            self._options._replace(n_average=n_average),
+        )
         choices = choose_terms(working, self._inputs, options, self._objective)
         if self._is_repeated:
             bounds = self._source.profile(np.empty(0)).bounds[: self._inputs.count]
             choices = [replace(own, bounds=bounds) for own in choices]
         return choices
 
-    def _free_and_shaped(self, fits: list[Settled], choices: list[Searched]) -> tuple[list[Settled], list[Settled]]:
+    def _free_and_shaped(
+        self, fits: list[Settled], choices: list[Searched]
+    ) -> tuple[list[Settled], list[Settled]]:
         """Without the constraints, and with them on every knot of the monotone inputs' grids."""
         assert self._signs is not None
         free, shaped, fitter = [], [], self._fitter(self._pilot)
         for fit, choice in zip(fits, choices, strict=True):
             design = self._design(choice, fit.design.blocks, False)
             free.append(replace(fitter, signs=None).settle(design, fit, ROUGH))
-            if not Monotone(design, fit.bounds, self._signs).holds(free[-1].coefficients[: design.size, 0]):
+            if not Monotone(design, fit.bounds, self._signs).holds(
+                free[-1].coefficients[: design.size, 0]
+            ):
                 every = choice.axes.basis()
-                wider = Basis.union([choice.chosen, every[(self._signs[every.groups] != 0) & (every.groups >= 0)]])[0]
+                wider = Basis.union(
+                    [choice.chosen, every[(self._signs[every.groups] != 0) & (every.groups >= 0)]]
+                )[0]
                 design = self._design(replace(choice, members=[wider]), fit.design.blocks, False)
                 shaped.append(fitter.settle(design, fit, ROUGH))
             else:
@@ -217,17 +271,28 @@ class _Rounds:
             if choice.axes.unshrunk is not None:
                 may_leave &= ~choice.axes.unshrunk[basis.groups]
             gates[may_leave] = _TERM_SHARE * costs[may_leave]
-        design = BlockDesign.of(terms, choice.bounds, gates, self._objective.spreads, self._pilot, self._is_whole)
+        design = BlockDesign.of(
+            terms, choice.bounds, gates, self._objective.spreads, self._pilot, self._is_whole
+        )
         if not (terms.amounts or (self._is_shrunk(choice) and self._family.can_separate)):
             design.owners[design.owners == CHOSEN] = UNSHRUNK
         return design.with_blocks(blocks, self._family.width)
 
     def _settle(
-        self, source: Source, choices: list[Searched], fits: list[Settled], blocks: list[list[Block]] | None, precision: Precision
+        self,
+        source: Source,
+        choices: list[Searched],
+        fits: list[Settled],
+        blocks: list[list[Block]] | None,
+        precision: Precision,
     ) -> list[Settled]:
         fitter = self._fitter(source)
         return [
-            fitter.settle(self._design(choice, fit.design.blocks if blocks is None else blocks[at]), replace(fit, bounds=choice.bounds), precision)
+            fitter.settle(
+                self._design(choice, fit.design.blocks if blocks is None else blocks[at]),
+                replace(fit, bounds=choice.bounds),
+                precision,
+            )
             for at, (choice, fit) in enumerate(zip(choices, fits, strict=False))
         ]
 
@@ -235,13 +300,19 @@ class _Rounds:
         pilot, taken, inputs = self._pilot, set[tuple[int, ...]](), self._screened(fit)
         for _ in range(_SCREENINGS):
             gradient = fit.response.local(pilot, fit.parts(pilot)[1]).gradient
-            if not (new := surfaces.screen(inputs, gradient * fit.response.weights(pilot)[:, None], taken)):
+            if not (
+                new := surfaces.screen(
+                    inputs, gradient * fit.response.weights(pilot)[:, None], taken
+                )
+            ):
                 break
             taken |= {tuple(margin.input for margin in own.margins) for own in new}
             # The terms keep their places until the search has seen the surfaces.
             design = replace(fit.design, gates=np.full(len(fit.design.gates), -np.inf))
             before = len(design.blocks)
-            fit = self._fitter(pilot).settle(design.with_blocks(design.blocks + new, self._family.width), fit, ROUGH)
+            fit = self._fitter(pilot).settle(
+                design.with_blocks(design.blocks + new, self._family.width), fit, ROUGH
+            )
             if len(fit.design.blocks) <= before:
                 break
         return fit
@@ -253,9 +324,13 @@ class _Rounds:
         if len(inputs) <= MOST_SCREENED:
             return inputs
         terms = fit.design.terms
-        sizes = np.abs(fit.design.on_terms(fit.coefficients)).sum(axis=1) * terms.values(self._pilot.X[:1024]).std(axis=0)
+        sizes = np.abs(fit.design.on_terms(fit.coefficients)).sum(axis=1) * terms.values(
+            self._pilot.X[:1024]
+        ).std(axis=0)
         strengths = np.bincount(terms.groups[1:], sizes[1:], len(inputs))
-        strengths[[own.margins[0].input for own in fit.design.blocks if own.kind == "category"]] = np.inf
+        strengths[[own.margins[0].input for own in fit.design.blocks if own.kind == "category"]] = (
+            np.inf
+        )
         return np.sort(np.argsort(-strengths, kind="stable")[:MOST_SCREENED])
 
     def _finish(self, fits: list[Settled], choices: list[Searched]) -> Outcome:
@@ -263,25 +338,54 @@ class _Rounds:
         kept = [fit.design.basis[fit.design.owners <= CHOSEN] for fit in fits for _ in range(width)]
         choices = [replace(own, members=[basis]) for own, basis in zip(choices, kept, strict=True)]
         # Errors are weighted together only if they are normal, and each row's are its own.
-        is_joint = self._objective.is_joint and len(fits) > 1 and self._family == GAUSSIAN and not self._schema.grouping
+        is_joint = (
+            self._objective.is_joint
+            and len(fits) > 1
+            and self._family == GAUSSIAN
+            and not self._schema.grouping
+        )
         if self._options.n_average != 1:
             choices = self._search(self._source, fits, choices, self._options.n_average)
         final = fits
         if is_joint or self._options.n_average != 1:
-            solution = fit_splines(self._working(self._source, fits), choices, replace(self._objective, is_joint=is_joint))
-            final = [self._adopting(fit, solution.splines[at * width : (at + 1) * width]) for at, fit in enumerate(fits)]
-        splines = [own for fit, choice in zip(final, choices, strict=False) for own in splines_of(fit, choice.axes.degree)]
-        return Finisher(self._source, self._pilot, fits, choices, solution, self._signs).outcome(splines)
+            solution = fit_splines(
+                self._working(self._source, fits),
+                choices,
+                replace(self._objective, is_joint=is_joint),
+            )
+            final = [
+                self._adopting(fit, solution.splines[at * width : (at + 1) * width])
+                for at, fit in enumerate(fits)
+            ]
+        splines = [
+            own
+            for fit, choice in zip(final, choices, strict=False)
+            for own in splines_of(fit, choice.axes.degree)
+        ]
+        return Finisher(self._source, self._pilot, fits, choices, solution, self._signs).outcome(
+            splines
+        )
 
     def _adopting(self, fit: Settled, splines: list[Spline]) -> Settled:
-        """With these terms and coefficients beside its blocks, made monotone by the least change."""
+        """With these splines beside its blocks, made monotone by the least change."""
         basis, places = Basis.union([own.basis for own in splines])
         values = np.zeros((len(basis), len(splines)))
         for column, own, spline in zip(values.T, places, splines, strict=True):
             column[own] = spline.coefficients
         owners, sizes = np.append(-1, np.full(len(basis) - 1, UNSHRUNK)), np.ones(len(basis))
-        design = replace(fit.design, basis=basis, owners=owners, sizes=sizes, gates=-np.inf * sizes, rotation=None)
-        adopted = replace(fit, design=design, coefficients=np.vstack([values, fit.coefficients[fit.design.starts[0] :]]))
+        design = replace(
+            fit.design,
+            basis=basis,
+            owners=owners,
+            sizes=sizes,
+            gates=-np.inf * sizes,
+            rotation=None,
+        )
+        adopted = replace(
+            fit,
+            design=design,
+            coefficients=np.vstack([values, fit.coefficients[fit.design.starts[0] :]]),
+        )
         return adopted if self._signs is None else self._fitter(self._source).projected(adopted)
 
 

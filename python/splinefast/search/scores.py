@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from splinefast.data.schema import Schema
-from splinefast.fitting.families import Family
-from splinefast.fitting.monotone import read_signs
-from splinefast.fitting.outcome import Outcome
-from splinefast.search.rounds import fit_model, is_one_search
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from splinefast._inputs import Array
 from splinefast.data.columns import is_labelled, is_sequence
-from splinefast.data.schema import Projection
+from splinefast.data.schema import Projection, Schema, with_inputs
 from splinefast.data.source import Source
+from splinefast.fitting.families import Family
+from splinefast.fitting.monotone import read_signs
 from splinefast.fitting.objective import Objective
-from splinefast.fitting.splines import Solution
+from splinefast.fitting.outcome import Outcome
 from splinefast.search.plan import Options
+from splinefast.search.rounds import fit_model, is_one_search
 from splinefast.search.splines import search_splines
 
 # Later components are mostly a few unusual rows, on which a knot does harm to new ones.
@@ -58,12 +55,16 @@ class ScoreSearch:
             objective = replace(objective, shrinks=False)
         schema, options, objective = self._problem(pca, options, objective, True)
         if is_plain:
-            solution = search_splines(self._scores(schema), schema.input_columns, options, objective)
+            solution = search_splines(
+                self._scores(schema), schema.input_columns, options, objective
+            )
             choices = solution.choices
             if solution.ridge_penalties.any():
                 return schema, solution.outcome()
         else:
-            choices = fit_model(self._scores(schema), schema, options, objective, self.family).choices
+            choices = fit_model(
+                self._scores(schema), schema, options, objective, self.family
+            ).choices
         groups = np.concatenate([choice.chosen.groups for choice in choices])
         kept = pca[: groups[groups < len(pca)].max(initial=0) + 1]
         if not is_automatic:
@@ -92,7 +93,7 @@ class ScoreSearch:
         return schema, _beside_components(schema, options), objective
 
     def _scores(self, schema: Schema) -> Source:
-        return self.source.mapped(partial(_with_scores, schema, self.source.threads))
+        return self.source.mapped(partial(with_inputs, schema, self.source.threads))
 
 
 def passed_predictors(schema: Schema, options: Options) -> list[int]:
@@ -116,7 +117,3 @@ def _beside_components(schema: Schema, options: Options) -> Options:
         include=np.pad(include, (count, 0)),
         monotonic_cst=None if signs is None else np.pad(signs[schema.passed], (count, 0)),
     )
-
-
-def _with_scores(schema: Schema, threads: int, X: Array, Y: Array) -> tuple[Array, Array]:
-    return schema.inputs(X, threads), Y

@@ -19,12 +19,16 @@ from splinefast.search.plan import Options
 _DEPTHS = {"degree": 0, "n_knots": 1, "knots": 2}
 
 
-def search_splines(source: Source, predictors: Columns, options: Options, objective: Objective) -> Solution:
+def search_splines(
+    source: Source, predictors: Columns, options: Options, objective: Objective
+) -> Solution:
     """Choose terms, and fit them by least squares."""
     return fit_splines(source, choose_terms(source, predictors, options, objective), objective)
 
 
-def choose_terms(source: Source, predictors: Columns, options: Options, objective: Objective) -> list[Searched]:
+def choose_terms(
+    source: Source, predictors: Columns, options: Options, objective: Objective
+) -> list[Searched]:
     """For each response. Those that are weighted together may have their own options."""
     count, chooser = source.shape[2], Chooser(source, predictors, objective)
     listed = {

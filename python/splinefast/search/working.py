@@ -50,4 +50,6 @@ class Working:
                 row = np.argmin(weights + squares)
                 weights[row] = _VANISHING_WEIGHT * weights.max()
                 residuals[row] = np.sqrt(shortfall / weights[row] / family.width)
-        return Rows(rows.X[:, : self.inputs], np.hstack(terms) + residuals, weights, rows.threads, rows.rtol)
+        return Rows(
+            rows.X[:, : self.inputs], np.hstack(terms) + residuals, weights, rows.threads, rows.rtol
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import inspect
 import math
 from collections.abc import Mapping, Sequence, Set
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._frames import column_names, is_pandas
+from splinefast._times import as_time_array
 
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _SPLITTERS = [
@@ -82,6 +84,8 @@ def encode(value: Any) -> Any:
     """A frame or a series becomes the mapping or the array that an option would read it as."""
     if isinstance(value, np.generic):
         return {"scalar": encode_array(np.asarray(value))}
+    if isinstance(value, datetime.date | datetime.timedelta):
+        return encode(as_time_array([value])[0])
     if isinstance(value, float):
         return value if math.isfinite(value) else {"float": encode_number(value)}
     if value is None or isinstance(value, int | str):

@@ -36,7 +36,11 @@ class Lookup:
 
     def check(self) -> bool:
         shape = tuple(own.size for own in self.margins)
-        return self.values.shape == shape and len(shape) in (1, 2) and bool(np.isfinite(self.values).all())
+        return (
+            self.values.shape == shape
+            and len(shape) in (1, 2)
+            and bool(np.isfinite(self.values).all())
+        )
 
     @property
     def inputs(self) -> tuple[int, ...]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from splinefast.terms.lookups import Lookup, look_up
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.terms.basis import NO_GROUP, Basis, Term
+from splinefast.terms.lookups import Lookup, look_up
 
 EXTRAPOLATIONS = ("bounded", "continue", "constant", "error")
 HIGHEST_DEGREE = 5
@@ -98,6 +98,23 @@ class Spline:
             values[is_gap[:, index]] -= self.part(index)(self.bounds[index, :1, None])
         return values + look_up(X, self.lookups, threads) if self.lookups else values
 
+    def effects(self, X: Array, extrapolation: str) -> Iterator[tuple[int, Array]]:
+        """Each input that has terms, and their values less their mean, in these rows."""
+        (filled, is_gap), groups = self.filled(X), self.basis.groups
+        bounds, reaches = self.limits(extrapolation)
+        starts = np.flatnonzero(np.diff(groups, prepend=NO_GROUP)).tolist()
+        for own in map(slice, starts, [*starts[1:], len(groups)]):
+            index = groups.item(own.start)
+            # An input's reach may depend on its guide, so the two are evaluated together.
+            guide = int(reaches[index, _GUIDE])
+            both, pair = [index, max(guide, 0)], reaches[[index, index]]
+            pair[:, _GUIDE] = 1 if guide >= 0 else -1, -1
+            terms, coefficients = self.basis[own].replaced(predictor=0), self.coefficients[own]
+            values = _splinefast.evaluate_spline(
+                filled[:, both], terms.records, coefficients, bounds[both], pair, 1
+            )
+            yield index, (values - coefficients @ self.means[own]) * ~is_gap[:, index]
+
     def filled(self, X: Array) -> tuple[Array, BoolArray]:
         """The inputs that have bounds, with the lower for each NaN, and where those were."""
         own = X[:, : len(self.bounds)]
@@ -181,6 +198,16 @@ class Spline:
 
     def _textbook_rows(self) -> dict[tuple[int, int, float | None], int]:
         return {column: row for row, column in enumerate(self.textbook_columns(), 1)}
+
+    def effect(self, index: int, x: Array, extrapolation: str) -> Array:
+        """One input's terms, or its table of levels, at some values."""
+        if (table := self.table_of(index)) is not None:
+            return self.lookups[table].values[x.astype(np.intp)]
+        return self.part(index)(x[:, None], extrapolation)
+
+    def table_of(self, index: int) -> int | None:
+        """Which lookup is that of this input alone."""
+        return next((at for at, own in enumerate(self.lookups) if own.inputs == (index,)), None)
 
     def part(self, index: int) -> Spline:
         """One input's terms, as a spline in it alone that averages 0 over the training rows."""

@@ -7,8 +7,8 @@ axes keep their columns, so that a model found on the stand-in names one on the 
 
 from __future__ import annotations
 
-from typing import NamedTuple
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,6 +20,8 @@ from splinefast.data.columns import is_sequence
 from splinefast.data.root import Root
 from splinefast.data.schema import Projection, Schema
 from splinefast.data.source import Rows
+from splinefast.estimators.additive import Additive
+from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.joint import designs_of
 from splinefast.fitting.linear import Lines, least_squares_fits
 from splinefast.fitting.objective import Objective
@@ -81,6 +84,10 @@ def migrate_estimator(target: Any, state: dict[str, Any]) -> None:
         return
     names = state.get("feature_names_in_")
     schema = Schema.of(None if names is None else names.tolist(), old.n_features_in_)
+    if isinstance(target, Additive):
+        # It was fitted without either, and its intervals refit it.
+        own.update(shrinkage=0, refine=False)
+        schema = replace(schema, coding=target._reading().plain_coding())
     if isinstance(target, splinefast.TruncatedSplineTransformer):
         target._adopt(Model(schema, Basis(old._terms)))
     elif isinstance(target, splinefast.FunctionalPCA):
@@ -142,11 +149,13 @@ def _components(schema: Schema, old: Any, target: Any) -> Model[Any]:
 def _spline_model(schema: Schema, old: Any, _: Any) -> Model[Any]:
     solution = _solution(old._fit, old._fitted_options["degree"])
     if not hasattr(old, "_pca"):
-        return spline_model(schema, solution, hasattr(old, "coupled_"))
+        return spline_model(schema, solution.outcome(), GAUSSIAN, hasattr(old, "coupled_"))
     projection = _projection(old)
     chosen = len(projection) if isinstance(old._fitted_options["n_components"], str) else None
     schema = schema if old._is_two_stage else schema.through(projection)
-    model = spline_model(schema, solution, True, chosen, loadings_=old.loadings_)
+    model = spline_model(
+        schema, solution.outcome(), GAUSSIAN, True, chosen, loadings_=old.loadings_
+    )
     if not old._is_two_stage:
         return model
     one = Spline.one(old._splines[0].bounds, old._splines[0].degree)

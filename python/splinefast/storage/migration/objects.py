@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,13 @@ def _changed_fields(target: Any, old: dict[str, Any]) -> dict[str, Any]:
             "mean_leverage": np.mean(old["leverage"]),
             "largest_leverage": np.max(old["leverage"]),
         }
+    if "predictor_p_values" in old:  # Summary
+        lacking = [
+            own
+            for own in dataclasses.fields(target)
+            if own.default_factory is not dataclasses.MISSING
+        ]
+        return {own.name: own.default_factory() for own in lacking}  # type: ignore[operator]
     if "formulas" in old:  # Equations
         from splinefast.report.equation import Effect, Formula
 

@@ -1,0 +1,36 @@
+"""The terms on which a predictor is tested. They are bounded, and do not depend on the response."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from splinefast._inputs import Array
+
+# A category's levels are tested in at most this many sets.
+MOST_SETS = 24
+
+
+def curves(columns: Array, count: int) -> Array:
+    """(columns, count, rows): Legendre polynomials in the ranks of (columns, rows) values."""
+    ranks = np.empty_like(columns, order="C")
+    for target, own in zip(ranks, columns, strict=True):
+        order = np.argsort(own)
+        ordered = own[order]
+        target[order] = ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")
+    values = np.polynomial.legendre.legvander(ranks / columns.shape[1] - 1, count)
+    return np.moveaxis(values[..., 1:], 2, 1)
+
+
+def indicators(codes: Array, size: int) -> Array:
+    """(sets, rows), for all of a category's sets of levels but the first."""
+    sets = min(size, MOST_SETS)
+    return 1.0 * (codes.astype(np.intp) % sets == np.arange(1, sets)[:, None])
+
+
+def unit(values: Array, ones: Array) -> Array:
+    """Without their part along `ones`, and of length 1, or 0 if only rounding was left."""
+    centred = values - (np.einsum("...i,i", values, ones) / (ones @ ones))[..., None] * ones
+    squares = np.vecdot(centred, centred)
+    is_left = squares > 1e-24 * np.vecdot(values, values)
+    centred /= np.sqrt(np.where(is_left, squares, np.inf))[..., None]
+    return centred

@@ -1,0 +1,271 @@
+"""Score tests of "this predictor adds nothing to the others".
+
+A predictor is tested on its line and on curves in its ranks, so there is no search to allow for.
+Both those and the response are first cleared of the other predictors: of their lines, of their
+chosen terms, and of their curves as far as the rows allow. With too few rows the lines are shrunk.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from splinefast import _splinefast
+from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.data.schema import Schema
+from splinefast.inference.distributions import combined
+from splinefast.inference.features import MOST_SETS, curves, indicators, unit
+from splinefast.inference.linearised import Linearised, without
+from splinefast.kernels.ridge import ridge_path
+from splinefast.model.effects import owner_of
+from splinefast.model.evidence import StandIns
+from splinefast.terms.lookups import look_up
+
+# The prior deviation of a column of length 1 that is as good as unshrunk.
+_UNSHRUNK = 1e5
+# A term is nothing new if the others leave under this share of its squared length.
+_DEPENDENT = 1e-8
+# Lines are held in full if they leave this share of the rows, and this many.
+_SPARE_SHARE, _SPARE_ROWS = 1 / 4, 10
+# Curves that are held may take this share of the rows, and this many columns.
+_CURVE_SHARE, _MOST_CURVES = 1 / 6, 400
+_PENALTIES = np.logspace(-6, 3, 28)
+_BATCH_VALUES = 1 << 19
+# A stand-in has this correlation, or is needed for the rest to leave that share of a predictor.
+_ALIKE, _OWN_SHARE = 0.9, 0.1
+_MOST_WITH_STAND_INS = 40
+
+
+class PredictorTests:
+    def __init__(self, problem: Linearised, schema: Schema) -> None:
+        self._problem, fit, inputs = problem, problem.fit, problem.inputs
+        (tested, owners), spline, rows = schema.tested, fit.spline, len(inputs)
+        self._ones = problem.whitened(np.ones(rows))
+        sizes = np.bincount(owners, minlength=tested.count)
+        levels = {at: len(own.shares) for at, own in schema.levels.items() if not own.is_line}
+        self._lines = self._unit(inputs[:, : len(owners)].T - inputs[:1, : len(owners)].T)
+        self._lines[list(levels)] = 0
+        is_curved = ~fit.linear & (sizes[owners] == 1)
+        # The even shapes come first, as the line has most of the first odd one.
+        shapes = [1, 2, 3, 0, 4, 5, 6][: 7 if rows >= 400 else 3]
+        bent = self._unit(curves(inputs[:, : len(owners)].T[is_curved], max(shapes) + 1)[:, shapes])
+        self._curves = dict(zip(owners[is_curved].tolist(), bent, strict=True))
+
+        self._sets = {
+            at: self._unit(indicators(inputs[:, at], size)) for at, size in levels.items()
+        }
+        self._sets |= {
+            at: self._lines[owners == at][:MOST_SETS] for at in np.flatnonzero(sizes > 1).tolist()
+        }
+        self._first = np.unique(owners, return_index=True)[1]
+        is_chosen = (
+            spline.active() if fit.only_shrunk is None else spline.active() & ~fit.only_shrunk
+        )
+        has_chosen = fit.only_shrunk is not None or bool(
+            fit.selection and fit.selection.subject.count("knots")
+        )
+        self.chosen = np.unique(owners[is_chosen & has_chosen])
+
+        held: list[tuple[Any, Array]] = [
+            (owners, self._lines),
+            *((at, self._sets[at]) for at in levels),
+        ]
+        shrunk = sum(len(own) for _, own in held)
+        y = problem.latent - problem.offsets + problem.errors
+        for lookup in spline.lookups:
+            owner, values = owner_of(schema, lookup), look_up(inputs, [lookup])
+            if owner is None:
+                y = y - values
+            elif lookup.inputs[0] in schema.flags or lookup.values.size > MOST_SETS:
+                held.append((owner, self._unit(values[None])))
+        held += self._chosen_columns(owners)
+        self._y = without(problem.whitened(y - y[0]), self._ones[None] / np.linalg.norm(self._ones))
+        self._owners = np.concatenate([np.broadcast_to(at, len(own)) for at, own in held] + [[-1]])
+        columns = np.vstack([own for _, own in held] + [self._ones / np.linalg.norm(self._ones)])
+        deviations = np.full(len(columns), _UNSHRUNK)
+        self.holds_every_line = bool(
+            columns.any(axis=1).sum() <= rows - max(_SPARE_SHARE * rows, _SPARE_ROWS)
+        )
+        if not self.holds_every_line:
+            deviations[:shrunk] = self._shrunk_deviation(columns[:shrunk])
+            if self.chosen.size < _CURVE_SHARE * rows:
+                deviations[: len(owners)][np.isin(owners, self.chosen)] = _UNSHRUNK
+        self._factor(columns * deviations[:, None])
+
+    def _unit(self, values: Array) -> Array:
+        return unit(self._problem.whitened(values), self._ones)
+
+    def _chosen_columns(self, owners: IntArray) -> list[tuple[Any, Array]]:
+        """The fit's bends, as an average's whole effect if they are many, and some curves."""
+        problem, spline = self._problem, self._problem.fit.spline
+        basis, room = spline.basis, min(_CURVE_SHARE * len(problem.inputs), _MOST_CURVES)
+        bends = basis[basis.is_knot | (basis.powers > 1)]
+        if len(bends) <= 2 * room or problem.fit.selection is None:
+            held = [(owners[bends.groups], self._unit(bends.values(problem.inputs).T))]
+        else:
+            effects = [
+                (at, own)
+                for at, own in spline.effects(problem.inputs, "continue")
+                if at in bends.groups
+            ]
+            effects = sorted(effects, key=lambda own: -own[1].std())[: int(room)]
+            held = [(owners[at], self._unit(own[None])) for at, own in effects]
+        # What is not held of a strong effect could pass for that of a correlated predictor.
+        others = {at: self._curves[at] for at in self.chosen.tolist() if at in self._curves}
+        every = (
+            min(int(room // max(len(self._curves), 1)), 4) if len(self._curves) > len(others) else 0
+        )
+        width = int((room - every * (len(self._curves) - len(others))) // max(len(others), 1))
+        return held + [
+            (at, own[: max(width, every) if at in others else every])
+            for at, own in self._curves.items()
+            if every or at in others
+        ]
+
+    def _shrunk_deviation(self, lines: Array) -> float:
+        """Ridge regression's, and enough to take a third of the rows if they are unrelated."""
+        least = len(self._y) / (2 * len(lines))
+        if not (self._y.any() and lines.any()):
+            return least**0.5
+        # GCV is charged for the mean too, which centred rows would fit for nothing.
+        path = ridge_path(lines.T, self._y, _PENALTIES)
+        rss = path.gcv * (len(self._y) - path.df) ** 2
+        scores = rss / np.maximum(len(self._y) - 2 - path.df, 1e-9) ** 2
+        return (
+            float(
+                max(
+                    1 / _PENALTIES[np.nanargmin(np.where(np.isfinite(scores), scores, np.inf))],
+                    least,
+                )
+            )
+            ** 0.5
+        )
+
+    def _factor(self, columns: Array) -> None:
+        """For P = (I + AAᵀ)⁻¹, which clears a vector, and C = (I + AᵀA)⁻¹. See `ShrunkDesign`."""
+        self._is_wide = len(columns) > columns.shape[1]
+        tall = columns if self._is_wide else columns.T
+        solver = _splinefast.Solver(
+            np.vstack([tall, np.eye(tall.shape[1])]), None, np.finfo(float).eps, False, None, 0
+        )
+        top, bottom = np.vsplit(solver.search_vectors(0), [len(tall)])
+        self._of_columns, of_rows = (top, bottom) if self._is_wide else (bottom, top)
+        self._vectors = np.ascontiguousarray(of_rows.T)
+        leverages = self._problem.leverages(self._vectors)
+        self._freedoms, self._residuals = (
+            leverages if self._is_wide else 1 - leverages,
+            self._cleared(self._y),
+        )
+
+    def _cleared(self, values: Array) -> Array:
+        flat = values.reshape(-1, values.shape[-1])
+        part = ((flat @ self._vectors.T) @ self._vectors).reshape(values.shape)
+        return part if self._is_wide else values - part
+
+    def _regained(self, removed: IntArray) -> Array:
+        """D, for (tests, k) columns, such that P + DᵀD clears a vector of all the other columns."""
+        own = self._of_columns[removed]
+        covariances = np.eye(removed.shape[1]) - own @ own.mT if self._is_wide else own @ own.mT
+        whitened = np.linalg.solve(
+            np.linalg.cholesky(covariances + 1e-14 * np.eye(removed.shape[1])), own
+        )
+        return (whitened.reshape(-1, own.shape[2]) @ self._vectors).reshape(*removed.shape, -1)
+
+    def _test(self, removed: IntArray, terms: Array, widths: Sequence[int]) -> Array:
+        """For (tests, count, rows) terms: combines the tests of the first few, for each width."""
+        problem, regained = self._problem, self._regained(removed)
+        cleared = self._cleared(terms) + (terms @ regained.mT) @ regained
+        residuals = self._residuals + ((regained @ self._y)[:, None] @ regained)
+        freedoms = (self._freedoms + problem.leverages(regained))[:, None]
+        mixing = _orthonormalising(terms @ cleared.mT)
+        cleared, sums = mixing @ cleared, (mixing @ np.vecdot(terms, residuals)[..., None])[..., 0]
+        squares = np.cumsum(sums**2 / problem.variances(cleared, residuals, freedoms), axis=1)
+        # Uneven errors correlate the scores, which Satterthwaite's approximation allows for.
+        scores = cleared if problem.has_groups else problem.scores(cleared, residuals, freedoms)
+        scores = scores / np.sqrt(np.vecdot(scores, scores) + 1e-300)[..., None]
+        overlaps = ((scores @ scores.mT) ** 2).cumsum(axis=1).cumsum(axis=2).diagonal(0, 1, 2)
+        counts, last = mixing.any(axis=2).cumsum(axis=1), np.minimum(widths, terms.shape[1]) - 1
+        counts, scales = (
+            counts[:, last],
+            np.maximum(overlaps[:, last] / np.maximum(counts[:, last], 1), 1),
+        )
+        p_values = special.chdtrc(counts / scales, squares[:, last] / scales)
+        return combined(
+            np.where(np.diff(counts, prepend=0) > 0, p_values, np.nan), np.ones(len(last))
+        )
+
+    def _terms(self, predictor: int) -> Array:
+        if predictor in self._sets:
+            return self._sets[predictor]
+        line = self._lines[self._first[predictor], None]
+        return np.vstack([line, self._curves[predictor]]) if predictor in self._curves else line
+
+    def p_values(self) -> Array:
+        """NaN for a predictor that the others repeat."""
+        order = np.argsort(self._owners, kind="stable")[1:]
+        owned = np.split(order, np.cumsum(np.bincount(self._owners[order]))[:-1])
+        batches: dict[tuple[int, int, bool], list[int]] = {}
+        for at, columns in enumerate(owned):
+            count = len(self._sets[at]) if at in self._sets else 1 + len(self._curves.get(at, ()))
+            batches.setdefault((len(columns), count, at in self._sets), []).append(at)
+        result = np.empty(len(owned))
+        for (size, count, is_set), members in batches.items():
+            step = max(_BATCH_VALUES // (len(self._y) * (size + count)), 1)
+            for batch in (members[first : first + step] for first in range(0, len(members), step)):
+                terms, removed = (
+                    np.array(list(map(self._terms, batch))),
+                    np.array([owned[at] for at in batch]),
+                )
+                result[batch] = self._test(removed, terms, [count] if is_set else [1, 2, 4, 8])
+        return result
+
+    def stand_ins(self, chosen: Sequence[int]) -> list[StandIns]:
+        """For those of some predictors that have any."""
+        lines, found = self._lines[self._first], []
+        for at in [own for own in chosen if lines[own].any() and own not in self._sets][
+            :_MOST_WITH_STAND_INS
+        ]:
+            # Rounded, so that equal correlations are taken in order whatever the units.
+            closeness = np.round(np.abs(lines @ lines[at]), 9)
+            closeness[at] = 2
+            order, count = np.argsort(-closeness, kind="stable"), int((closeness >= _ALIKE).sum())
+            while (
+                count < min(len(order), 4 * MOST_SETS)
+                and self._own_share(order[:count], lines[at]) < _OWN_SHARE
+            ):
+                count += (count + 1) // 2
+            if count > 1:
+                own, members = self._terms(at)[:4], order[:count]
+                terms = np.vstack([own, lines[members[1:MOST_SETS]]])
+                [p_value] = self._test(
+                    self._columns_of(members), terms[None], [1, len(own), len(own) + 2, len(terms)]
+                )
+                found.append(StandIns(at, members[1:].tolist(), float(p_value)))
+        return found
+
+    def _columns_of(self, members: IntArray) -> IntArray:
+        return np.flatnonzero(np.isin(self._owners, members))[None]
+
+    def _own_share(self, members: IntArray, line: Array) -> float:
+        """Of a line, what the columns of all but these predictors leave."""
+        if not self.holds_every_line:
+            return 1.0  # shrunk lines never take it all
+        return float(
+            line @ self._cleared(line)
+            + ((self._regained(self._columns_of(members))[0] @ line) ** 2).sum()
+        )
+
+
+def _orthonormalising(products: Array) -> Array:
+    """Lower triangular L with L·products·Lᵀ = I, but for rows of 0 where a term is nothing new."""
+    mixing = np.tile(np.eye(products.shape[1]), (len(products), 1, 1))
+    for at in range(products.shape[1]):
+        is_new: BoolArray = products[:, at, at] > _DEPENDENT
+        scales = np.where(is_new, products[:, at, at], np.inf)[:, None] ** -0.5
+        row, mixing[:, at] = products[:, at] * scales, mixing[:, at] * scales
+        mixing[:, at + 1 :] -= row[:, at + 1 :, None] * mixing[:, at, None]
+        products = products - row[:, :, None] * row[:, None]
+    return mixing

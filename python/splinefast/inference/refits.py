@@ -1,0 +1,181 @@
+"""How far a fit may be from the truth, from repeating all of it on parts of the rows.
+
+A fit to half of the rows differs from the fit to all by about as much as that differs from its
+expectation, choices and shrinkage included. The other half measures its error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import special
+
+from splinefast._inputs import Array, BoolArray
+from splinefast.data.columns import Columns
+from splinefast.data.schema import Schema
+from splinefast.data.source import Rows
+from splinefast.fitting.families import GAUSSIAN, Gamma
+from splinefast.fitting.objective import Objective
+from splinefast.model.effects import latent_of, observed
+from splinefast.model.evidence import Uncertainty
+from splinefast.model.model import Model
+from splinefast.search.plan import Options
+from splinefast.search.rounds import fit_model
+from splinefast.terms.spline import Spline
+
+# Gives a spline for each response, in the model's inputs, from some of its coded rows.
+Refit: TypeAlias = Callable[[Model[Any], Rows], list[Spline]]
+
+_REFITS = 16
+_FEWEST_UNITS = 6
+# The normal scores at which the errors' quantiles are kept.
+SCORES = np.linspace(-3.5, 3.5, 29)
+# The errors' quantiles are drawn toward the normal's, as if by this many rows.
+_NORMAL_ROWS = 40
+# The size of the errors may follow the fit and this many inputs.
+_SIZING_INPUTS = 6
+_SIZING_ROWS = 1 << 14
+
+
+class Refits:
+    def __init__(self, model: Model[Any], rows: Rows, inputs: Array, refit: Refit) -> None:
+        self._model, self._rows, self._inputs, self._refit = model, rows, inputs, refit
+        self._weights = (
+            np.ones(len(inputs)) if rows.weights is None else rows.weights / rows.weights.mean()
+        )
+        self._units = (
+            np.arange(len(inputs))
+            if rows.groups is None
+            else np.unique(rows.groups, return_inverse=True)[1]
+        )
+        # Least squares with many coefficients needs more than half of the rows.
+        share = max(fit.df for fit in model.fits) / len(inputs)
+        is_shrunk = all(fit.only_shrunk is not None for fit in model.fits)
+        self._folds = min(
+            2 if is_shrunk or share < 1 / 6 else 4 if share < 1 / 3 else _REFITS,
+            self._units.max() + 1,
+        )
+
+    @cached_property
+    def _parts(self) -> list[tuple[BoolArray, list[Spline]]]:
+        """The rows that each refit left out, and its splines. Empty if they cannot be made."""
+        random, count, parts = np.random.default_rng(0), self._units.max() + 1, []
+        if count < _FEWEST_UNITS:
+            return []
+        for number in range(_REFITS):
+            # The last fold follows from the others, so it would add less than a new one.
+            if not (fold := number % (self._folds - 1)):
+                folds = random.permutation(count)[self._units] % self._folds
+            try:
+                splines = self._refit(self._model, self._rows.part(folds != fold))
+            except ValueError:
+                return []  # the options ask for more than part of the rows allow
+            pairs = zip(splines, self._model.fits, strict=True)
+            alike = [
+                replace(own, bounds=fit.spline.bounds, reaches=fit.spline.reaches)
+                for own, fit in pairs
+            ]
+            parts.append((folds == fold, alike))
+        return parts
+
+    @cached_property
+    def _held_out(self) -> tuple[Array, Array, Array, Array, BoolArray]:
+        """By row and response, over the refits that left the row out.
+
+        They are the fit's latent value, the mean of theirs, their mean squared distance from it
+        and their mean squared error. Last come the rows that any left out.
+        """
+        model, rows = self._model, self._rows
+        own, Y = latent_of(model, self._inputs, rows), observed(model, rows)
+        (means, distances, squares), counts = np.zeros((3, *own.shape)), np.zeros(len(own))
+        for is_out, splines in self._parts:
+            inputs = self._inputs[is_out]
+            latent = np.column_stack([spline(inputs, "continue") for spline in splines])
+            latent += 0 if rows.offsets is None else rows.offsets[is_out, None]
+            means[is_out] += latent
+            distances[is_out] += (latent - own[is_out]) ** 2
+            squares[is_out] += (Y[is_out] - model.family.mean(latent)) ** 2
+            counts += is_out
+        used = counts > 0
+        means, distances, squares = (
+            part[used] / counts[used, None] for part in (means, distances, squares)
+        )
+        return own[used], means, distances, squares, used
+
+    def uncertainty(self, at: int) -> Uncertainty | None:
+        if not self._parts or (fit := self._model.fits[at]).is_constant:
+            return None
+        family, (own, means, distances, squares, used) = self._model.family, self._held_out
+        weights, Y = self._weights[used], observed(self._model, self._rows)[used]
+        distance, inflation = np.average(distances[:, at], weights=weights), float(self._folds - 1)
+        errors = (Y - family.mean(means))[:, at] * np.sqrt(weights)
+        error, bias = np.mean(errors**2), 0.0
+        if family == GAUSSIAN:
+            # A refit's error is the fit's and its distance from that, which are uncorrelated.
+            noise = fit.rss / max(fit.residual_df, 1) * fit.rows / fit.total_weight
+            least = noise * (1 + fit.df / fit.rows) * (fit.residual_df > fit.rows / 2)
+            error = min(
+                max(np.mean(squares[:, at] * weights) - distance, least, error / 2),
+                max(error, least),
+            )
+            bias = max(error - min(noise, self._least_noise(at)) - inflation * distance, 0)
+        size, quantiles = None, np.empty(0)
+        if self._model.schema.classes is None and errors.any():
+            errors *= np.sqrt(error / np.mean(errors**2))
+            size, quantiles = self._sizes(np.column_stack([self._inputs[used], own[:, at]]), errors)
+        refits = [splines[at] for _, splines in self._parts]
+        return Uncertainty(
+            refits,
+            inflation,
+            float(inflation * distance),
+            float(bias),
+            float(np.sqrt(error)),
+            size,
+            quantiles,
+        )
+
+    def _least_noise(self, at: int) -> float:
+        """What a spline in the predictors leaves, with interactions that the model may lack."""
+        rows, schema = self._rows, self._model.schema
+        if schema.grouping and not schema.grouping.is_repeated:
+            return np.inf  # the groups' intercepts are part of the noise
+        coded = replace(schema, projection=None, passed=[], responses=Columns(1, ["y"]), limits=[])
+        options, source = Options(interactions="auto"), rows.of_response(at, rows.X)
+        outcome = fit_model(source, coded, options, Objective(shrinks=True), GAUSSIAN)
+        # Each choice takes more from the residuals than its rank.
+        room = 1 - (outcome.df[0] + outcome.choices[0].extra_df) / outcome.rows
+        total = outcome.rows if rows.weights is None else rows.weights.sum()
+        return float(outcome.rss[0] / total / room) if room > 0.25 else np.inf
+
+    def _sizes(self, X: Array, errors: Array) -> tuple[Spline, Array]:
+        """The fit is the last column of X."""
+        sizes, step = np.abs(errors), 1 + len(errors) // _SIZING_ROWS
+        # The floor keeps an error of nearly 0 from counting as strong evidence of a small size.
+        sizes += 0.2 * sizes.mean()
+        tabled = [at for at, own in self._model.schema.levels.items() if not own.is_line]
+        centred = X[::step] - X[::step].mean(axis=0)
+        centred /= np.abs(centred).max(axis=0) + 1e-300
+        strengths = np.abs(np.einsum("i,ij->j", np.log(sizes[::step]), centred)) / (
+            centred.std(axis=0) + 1e-300
+        )
+        strengths[tabled], strengths[-1] = -1, np.inf
+        chosen = np.sort(np.argsort(-np.round(strengths, 6), kind="stable")[: 1 + _SIZING_INPUTS])
+        schema = Schema(Columns(len(chosen)), Columns(1, ["y"]), True)
+        source = Rows(X[::step, chosen], sizes[::step, None], None, self._rows.threads)
+        options = Options(refine=False, min_segment=max(len(source.X) // 10, 10))
+        [size] = fit_model(source, schema, options, Objective(knot_penalty=8), Gamma()).splines
+        bounds = np.zeros((X.shape[1], 2))
+        bounds[chosen] = size.bounds
+        size = size.widened(chosen, bounds)
+        ratios = np.sort(errors / np.exp(size(X, "constant")))
+        normal = np.sqrt(np.mean(ratios**2)) * special.stdtrit(
+            max(len(errors) - 2 * len(size.basis), 2), special.ndtr(SCORES)
+        )
+        # Beyond the rows, the outermost error is moved out as a normal quantile would be.
+        scores = special.ndtri(np.arange(1, len(ratios) + 1) / (len(ratios) + 1))
+        seen = np.interp(SCORES, scores, ratios) * np.maximum(np.abs(SCORES) / scores[-1], 1)
+        return size, (len(ratios) * seen + _NORMAL_ROWS * normal) / (len(ratios) + _NORMAL_ROWS)

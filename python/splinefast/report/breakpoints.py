@@ -1,0 +1,106 @@
+"""The thresholds in one predictor's effect."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array
+from splinefast._times import date_text
+from splinefast.inference.bends import Limits
+from splinefast.model.model import Model
+from splinefast.report.table import Report, Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Breakpoints(Report):
+    """A predictor's knots, and the segments between them.
+
+    Attributes
+    ----------
+    knots, lower, upper : (knots,)
+        Each with the ends of its interval. Given knots have none, and dates are days since 1970.
+    slopes, slope_errors : (knots + 1,)
+        Each segment's mean slope on the scale of the link, with an error that allows for the knots.
+    p_value : float
+        For "no bend". It allows for the search.
+    """
+
+    predictor: str
+    level: float
+    knots: Array
+    lower: Array
+    upper: Array
+    slopes: Array
+    slope_errors: Array
+    p_value: float
+    bounds: Array
+    is_date: bool
+
+    def _places(self, values: Array) -> Any:
+        precision = np.ptp(self.bounds) / 200
+        return [date_text(own, precision) for own in values.tolist()] if self.is_date else values
+
+    @property
+    def table(self) -> Table:
+        columns = {name: self._places(getattr(self, name)) for name in ("knots", "lower", "upper")}
+        title = f"Knots of {self.predictor}, with {100 * self.level:g}% intervals"
+        return Table(title, {"knot": columns.pop("knots"), **columns})
+
+    @property
+    def segments(self) -> Table:
+        ends = self._places(np.insert(self.bounds, 1, self.knots))
+        return Table(
+            "Segments",
+            {
+                "start": ends[:-1],
+                "end": ends[1:],
+                "slope": self.slopes,
+                "std_error": self.slope_errors,
+            },
+        )
+
+    def to_frame(self) -> Any:
+        """The knots as a pandas data frame."""
+        return self.table.to_frame()
+
+    def _parts(self) -> list[Table | str]:
+        test = [f"Test of no bend: p = {self.p_value:.3g}"] * bool(self.p_value == self.p_value)
+        return [*filter(len, [self.table]), self.segments, *test]
+
+
+def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Breakpoints:
+    schema = model.schema
+    index = schema.input_columns.index(predictor, "predictor")
+    if index in schema.levels:
+        raise ValueError(
+            f"{schema.input_columns.label(index)} is a category, so it has no breakpoints"
+        )
+    if model.found.averaged > 1 or model.found.stages is not None:
+        raise ValueError(
+            "breakpoints need the knots of one search: fit with n_average=1, and not in two stages"
+        )
+    if not model.seen.saw_rows:
+        raise ValueError("breakpoints need the training rows: call restore_rows(X, y) first")
+    part, name = model.function.each[at].part(index), schema.input_columns.labels[index]
+    if (known := dict(model.seen.responses[at].bends).get(index)) is None:
+        raise ValueError(
+            f"{schema.input_columns.label(index)} has no knot in this model: give it a count in "
+            "n_knots"
+        )
+    bends = known()
+    own = Limits.of(part, bends, level)
+    return Breakpoints(
+        name,
+        level,
+        own.knots,
+        own.lower,
+        own.upper,
+        own.slopes,
+        bends.slope_errors,
+        bends.p_value,
+        part.bounds[0].copy(),
+        index in schema.dates,
+    )

@@ -1,0 +1,99 @@
+"""Effects as numbers: their intervals, their sizes, and their parts in a prediction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefast._inputs import Array, Data
+from splinefast.data.new_rows import places_along
+from splinefast.inference.intervals import Intervals, effect_band
+from splinefast.model.effects import effect_names, effects_at, separate_lookups
+from splinefast.model.model import Model
+from splinefast.report.table import Table
+from splinefast.report.text import for_spreadsheet
+from splinefast.storage.state import Stored
+
+
+@dataclass(frozen=True)
+class Contributions(Stored):
+    """Each term's part in some predictions.
+
+    Attributes
+    ----------
+    names : "intercept", each predictor, and then each pair
+    values : (rows, names), whose rows add up to the predictions
+    """
+
+    names: list[str]
+    values: Array
+    index: Any = None  # of the pandas data frame that the rows came in
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a column for each term."""
+        import pandas
+
+        return pandas.DataFrame(self.values, self.index, list(map(for_spreadsheet, self.names)))
+
+
+def contributions_at(
+    model: Model[Any], at: int, inputs: Array, rule: str, index: Any
+) -> Contributions:
+    spline = model.function.each[at] if hasattr(model.function, "each") else model.fits[at].spline
+    level = np.full(len(inputs), spline.coefficients @ spline.means)
+    values = np.column_stack([level, effects_at(model.schema, spline, inputs, rule)])
+    return Contributions(["intercept", *effect_names(model.schema, spline)], values, index)
+
+
+def importances(model: Model[Any]) -> list[Table]:
+    """For each response."""
+    tables = []
+    for fit, own, name in zip(
+        model.fits, model.seen.responses, model.schema.responses.labels, strict=True
+    ):
+        sizes, names = own.importances(), np.array(effect_names(model.schema, fit.spline), object)
+        table = Table(f"Importances: {name}", {"term": names, "importance": sizes})
+        tables.append(table.rows(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]))
+    return tables
+
+
+def feature_importances(model: Model[Any]) -> Array:
+    """A pair's mean square is shared by its two, and a component's by its loadings."""
+    schema, total = model.schema, np.zeros(model.schema.predictors.count)
+    for fit, own in zip(model.fits, model.seen.responses, strict=True):
+        sizes = own.importances() / (fit.spread if len(model.fits) > 1 and fit.spread else 1)
+        squares, others = np.split(sizes**2, [schema.tested[0].count])
+        for lookup, square in zip(separate_lookups(schema, fit.spline), others, strict=True):
+            if len(lookup.margins) > 1:
+                squares[list(lookup.inputs)] += square / 2
+            else:
+                total[schema.flags[lookup.inputs[0]].predictor] += square
+        if schema.projection is None:
+            total += squares
+        else:
+            total += squares[: len(schema.projection)] @ schema.projection.components**2
+            total[schema.passed] += squares[len(squares) - len(schema.passed) :]
+    return np.sqrt(total / len(model.fits))
+
+
+def effect_intervals(
+    model: Model[Any], at: int, predictor: Any, x: Data, rule: str, level: float, reference: Any
+) -> Intervals:
+    schema = model.schema
+    index = schema.input_columns.index(predictor, "predictor")
+    places = places_along(schema, index, x, "x")
+    origin = (
+        None if reference is None else places_along(schema, index, reference, "reference").item()
+    )
+    values, widths = effect_band(model, at, index, places.ravel(), rule, level, origin)
+    if widths is None:
+        raise ValueError(
+            "this model's intervals need the training rows: call restore_rows(X, y) first"
+        )
+    ends = (own.reshape(places.shape) for own in (values, values - widths, values + widths))
+    return Intervals(next(ends), next(ends), next(ends), [schema.responses.labels[at]])
