@@ -1,3 +1,5 @@
+import sys
+
 import hypothesis
 import pytest
 
@@ -27,7 +29,14 @@ def fit_without_rows(monkeypatch):
 
     def fit(model, *data):
         with monkeypatch.context() as patch:
-            patch.setattr("splinefast.estimators.regressor._KEPT_VALUES", 0)
+            patch.setattr("splinefast.estimators.supervised._KEPT_VALUES", 0)
             return model.fit(*data)
 
     return fit
+
+
+@pytest.fixture(autouse=True)
+def _closed_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
