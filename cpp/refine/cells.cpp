@@ -92,7 +92,7 @@ void tally_cells(View column, Residuals residuals, std::span<const Term> terms, 
     copy(residuals.values.column_range(top, height), targets.column_range(0, height));
     for (Index response = 0; response < responses; ++response) {
       kernels<BasisKernels>().add_effect(terms.data(), coefficients.row(response),
-                                         std::ssize(terms), {-infinity, infinity, 0, 0, 0}, values,
+                                         std::ssize(terms), {-infinity, infinity, 0, 0}, values,
                                          height, targets.row(response));
     }
     kernels<RefineKernels>().find_cells(edges.data(), std::ssize(edges), values, height, places);
