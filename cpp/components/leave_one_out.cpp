@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "components/fold.hpp"
+#include "components/fold_batch.hpp"
 #include "components/model.hpp"
 #include "components/partial.hpp"
 #include "core/dense.hpp"
@@ -23,10 +24,23 @@ void tally(Validation& result, const double* errors, Index count, const Part& pa
   result.fewest = smaller(result.fewest, count);
 }
 
+// `held_out` is the row as a combination of the rows of F, and `scores` is scratch.
+void tally_partial(Validation& result, const PartialLeastSquares& solver, const Vector& errors,
+                   const double* held_out, Vector& scores) {
+  for (Index index = 0; index < solver.count(); ++index) {
+    scores[index] = dot(solver.scores.row(index), held_out, solver.scores.columns);
+  }
+  tally(result, errors.data(), solver.count(), [&](Index index, Index response) {
+    return scores[index] * solver.loadings(index, response);
+  });
+}
+
 class PartialFolds {
  public:
   PartialFolds(const Whole& whole, Index count)
-      : fold_(whole), solver_(whole.fold_rank(), std::ssize(fold_.errors), count), scores_(count) {}
+      : fold_(whole),
+        solver_(whole.fold_rank(), std::ssize(fold_.errors()), count),
+        scores_(count) {}
 
   void validate(Index first, Index end, Validation& result) {
     for (Index row = first; row < end; ++row) {
@@ -36,19 +50,80 @@ class PartialFolds {
       }
       const View vectors = fold_.vectors();
       const View targets = vectors.row_range(1, result.errors.columns);
-      const Index count = solver_.solve(fold_.kernel(), targets, fold_.emphasis);
-      for (Index index = 0; index < count; ++index) {
-        scores_[index] = dot(solver_.scores.row(index), vectors.row(0), vectors.columns);
-      }
-      tally(result, fold_.errors.data(), count, [&](Index index, Index response) {
-        return scores_[index] * solver_.loadings(index, response);
-      });
+      solver_.solve(fold_.kernel(), targets, fold_.emphasis());
+      tally_partial(result, solver_, fold_.errors(), vectors.row(0), scores_);
     }
   }
 
  private:
   Fold fold_;
   PartialLeastSquares solver_;
+  Vector scores_;
+};
+
+// The same without forming the kernels. The folds of a batch take each step together.
+class BatchedPartialFolds {
+ public:
+  BatchedPartialFolds(const Whole& whole, Index count, const Staircase& factor)
+      : batch_(factor, batch_size * std::ssize(whole.emphasis)),
+        vectors_(Matrix::zeros(whole.rank() + 1, 1 + std::ssize(whole.emphasis))),
+        scores_(count) {
+    members_.reserve(batch_size);
+    for (Index index = 0; index < batch_size; ++index) {
+      members_.push_back({Downdate(whole),
+                          PartialLeastSquares(whole.rank(), std::ssize(whole.emphasis), count),
+                          Vector(whole.rank())});
+    }
+  }
+
+  void validate(Index first, Index end, Validation& result) {
+    std::vector<Member*> started;
+    for (Index row = first; row < end; ++row) {
+      Member& member = members_[row - first];
+      if (start(member, row)) {
+        started.push_back(&member);
+      } else {
+        result.skipped.push_back(row);
+      }
+    }
+    for (std::vector<Member*> active = started; !active.empty();) step(active);
+    for (const Member* member : started) {
+      tally_partial(result, member->solver, member->fold.errors, member->held_out.data(), scores_);
+    }
+  }
+
+ private:
+  struct Member {
+    Downdate fold;
+    PartialLeastSquares solver;
+    Vector held_out;
+  };
+
+  bool start(Member& member, Index row) {
+    if (!member.fold.leave_out(row)) return false;
+    const Index rank = std::ssize(member.held_out);
+    member.fold.write_vectors(vectors_);
+    rotate(member.fold.rotations, vectors_);
+    for (Index index = 0; index < rank; ++index) member.held_out[index] = vectors_(index, 0);
+    member.solver.start(vectors_.block(0, 1, rank, vectors_.columns - 1).transposed());
+    return true;
+  }
+
+  // Gives each fold another component, and drops those that have no more.
+  void step(std::vector<Member*>& active) {
+    std::erase_if(active,
+                  [](Member* own) { return !own->solver.is_unfinished(own->fold.emphasis); });
+    if (active.empty()) return;
+    for (const Member* own : active)
+      batch_.add(own->fold, own->solver.residuals(), own->solver.images());
+    batch_.multiply();
+    std::erase_if(active, [](Member* own) { return !own->solver.advance(own->fold.emphasis); });
+    checkpoint();
+  }
+
+  std::vector<Member> members_;
+  FoldBatch batch_;
+  Matrix vectors_;
   Vector scores_;
 };
 
@@ -59,7 +134,7 @@ class PrincipalFolds {
       : count_(count),
         fold_(whole),
         batch_(whole.fold_rank(), fold_.vectors().rows),
-        errors_(batch_size, std::ssize(fold_.errors)),
+        errors_(batch_size, std::ssize(fold_.errors())),
         values_(whole.fold_rank()),
         order_(first_indices(whole.fold_rank())) {}
 
@@ -70,7 +145,7 @@ class PrincipalFolds {
         result.skipped.push_back(row);
         continue;
       }
-      std::ranges::copy(fold_.errors, errors_.row(std::ssize(rows)));
+      std::ranges::copy(fold_.errors(), errors_.row(std::ssize(rows)));
       rows.push_back(row);
       add_witness();
       batch_.add(fold_.kernel(), fold_.vectors());
@@ -121,8 +196,8 @@ class PrincipalFolds {
   Indices order_;
 };
 
-template <class Folds>
-Validation validate_all(const Whole& whole, Index count) {
+template <class Folds, class... Shared>
+Validation validate_all(const Whole& whole, Index count, const Shared&... shared) {
   const Index rows = whole.sample.rows();
   const Index responses = whole.sample.responses.columns;
   // The tasks depend on the shape alone, so the sums do not depend on the number of threads.
@@ -132,7 +207,7 @@ Validation validate_all(const Whole& whole, Index count) {
   std::vector<std::optional<Folds>> folds(workers);
   std::vector<Validation> parts(tasks);
   parallel_for(tasks, workers, [&](Index task, int worker) {
-    if (!folds[worker]) folds[worker].emplace(whole, smaller(count, whole.fold_rank()));
+    if (!folds[worker]) folds[worker].emplace(whole, smaller(count, whole.fold_rank()), shared...);
     parts[task] = {Matrix::zeros(count + 1, responses), {}, count};
     const Index end = smaller((task + 1) * height, rows);
     for (Index first = task * height; first < end; first += batch_size) {
@@ -152,11 +227,24 @@ Validation validate_all(const Whole& whole, Index count) {
   return total;
 }
 
+// Forming a kernel takes rank² × predictors multiplications. Without it, each product with it needs
+// 2 × rank rotations, which wait for each other. A saturated fold needs its kernel for a
+// projection.
+bool is_batching_faster(const Whole& whole, Index count) {
+  constexpr Index multiplications_per_rotation = 150;  // in equal times, as measured
+  const Index products = count * std::ssize(whole.emphasis);
+  return !whole.is_saturated() && count > 0 &&
+         2 * multiplications_per_rotation * products < whole.rank() * whole.columns.rows;
+}
+
 }  // namespace
 
 Validation leave_one_out(const Sample& sample, Settings settings) {
   const Whole whole(sample, settings.scale);
   const Index count = smaller(settings.count, whole.rank());
+  if (settings.method == Method::partial && is_batching_faster(whole, count)) {
+    return validate_all<BatchedPartialFolds>(whole, count, Staircase(whole));
+  }
   // With no components the methods agree, and this one solves no eigenproblem.
   if (settings.method == Method::partial || smaller(count, whole.fold_rank()) == 0) {
     return validate_all<PartialFolds>(whole, count);

@@ -30,7 +30,7 @@ PartialLeastSquares::PartialLeastSquares(Index size, Index responses, Index most
       directions_(most, size),
       history_(most, most),
       residuals_(Matrix::zeros(responses, size)),
-      images_(responses, size),
+      images_(Matrix::zeros(responses, size)),
       overlaps_(responses, most),
       covariance_(Matrix::zeros(responses, responses)),
       mixture_(Matrix::zeros(1, responses)),
@@ -58,10 +58,9 @@ void PartialLeastSquares::choose_mixture(const Vector& emphasis) {
   for (Index a = 0; a < responses; ++a) mixture_(0, a) *= emphasis[a];
 }
 
-bool PartialLeastSquares::add_score(View kernel, const Vector& emphasis, Index index) {
+bool PartialLeastSquares::add_score(const Vector& emphasis, Index index) {
   const MutableView score = scores.row_range(index, 1);
   const MutableView direction = directions_.row_range(index, 1);
-  combine(residuals_, kernel, images_);
   mixture_(0, 0) = 1;
   if (residuals_.rows > 1) choose_mixture(emphasis);
   combine(mixture_, residuals_, direction);
@@ -84,31 +83,44 @@ bool PartialLeastSquares::add_score(View kernel, const Vector& emphasis, Index i
   return true;
 }
 
-Index PartialLeastSquares::solve(View kernel, View targets, const Vector& emphasis) {
+void PartialLeastSquares::start(View targets) {
   copy(targets, residuals_);
-  // The residuals are kept at length 1, as they can shrink past the range of a double.
-  double shrinkage = 1;
-  Index count = 0;
-  for (; count < scores.rows; ++count) {
-    double squares = 0;
-    for (Index response = 0; response < residuals_.rows; ++response) {
-      const double* residual = residuals_.row(response);
-      squares += square(emphasis[response]) * dot(residual, residual, kernel.rows);
-    }
-    const double left = std::sqrt(squares);
-    if (!(left > rank_tolerance)) break;
-    shrinkage *= left;
-    divide(residuals_, left);
-    if (!add_score(kernel, emphasis, count)) break;
+  shrinkage_ = 1;
+  count_ = 0;
+}
 
-    project(residuals_, scores.row_range(count, 1));
-    for (Index response = 0; response < residuals_.rows; ++response) {
-      loadings(count, response) = shrinkage * overlaps_(response, 0);
-    }
-    project(residuals_, scores.row_range(0, count + 1));
+bool PartialLeastSquares::is_unfinished(const Vector& emphasis) {
+  if (count_ == scores.rows) return false;
+  double squares = 0;
+  for (Index response = 0; response < residuals_.rows; ++response) {
+    const double* residual = residuals_.row(response);
+    squares += square(emphasis[response]) * dot(residual, residual, residuals_.columns);
+  }
+  const double left = std::sqrt(squares);
+  if (!(left > rank_tolerance)) return false;
+  shrinkage_ *= left;
+  divide(residuals_, left);
+  return true;
+}
+
+bool PartialLeastSquares::advance(const Vector& emphasis) {
+  if (!add_score(emphasis, count_)) return false;
+  project(residuals_, scores.row_range(count_, 1));
+  for (Index response = 0; response < residuals_.rows; ++response) {
+    loadings(count_, response) = shrinkage_ * overlaps_(response, 0);
+  }
+  project(residuals_, scores.row_range(0, ++count_));
+  return true;
+}
+
+Index PartialLeastSquares::solve(View kernel, View targets, const Vector& emphasis) {
+  start(targets);
+  while (is_unfinished(emphasis)) {
+    combine(residuals_, kernel, images_);
+    if (!advance(emphasis)) break;
     if (kernel.rows > 256) checkpoint();
   }
-  return count;
+  return count_;
 }
 
 Matrix PartialLeastSquares::duals(Index count) const {
