@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from splinefast.estimators.study import classic_study
     from splinefast.estimators.transformer import TruncatedSplineTransformer
     from splinefast.inference.intervals import Intervals
+    from splinefast.inference.outliers import Outliers
     from splinefast.report.equation import Equations
     from splinefast.report.residuals import ResidualChecks
     from splinefast.report.responses import ByResponse
@@ -46,6 +47,7 @@ _LAZY = {
     "Equations": "report.equation",
     "FunctionalPCA": "estimators.fpca",
     "Intervals": "inference.intervals",
+    "Outliers": "inference.outliers",
     "PCASplineRegressor": "estimators.pca_spline",
     "PCRegressor": "estimators.components",
     "PLSRegressor": "estimators.components",
@@ -76,6 +78,7 @@ __all__ = [
     "LeastNorm",
     "LeastSquares",
     "Moments",
+    "Outliers",
     "PCASplineRegressor",
     "PCRegressor",
     "PLSRegressor",

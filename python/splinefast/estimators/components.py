@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import LeaveOneOut
 
-from splinefast._inputs import Array, Data, as_floats, as_integer
+from splinefast._frames import is_pandas
+from splinefast._inputs import Array, Data, as_floats, as_integer, as_level
 from splinefast.data.source import Rows
 from splinefast.estimators.linear import describe_lines
 from splinefast.estimators.projecting import ProjectingRegressor
@@ -18,9 +19,11 @@ from splinefast.fitting.components import ComponentProblem, Validation
 from splinefast.fitting.linear import Lines
 from splinefast.fitting.splits import read_splits
 from splinefast.inference.components import ComponentExaminer
+from splinefast.inference.outliers import Outliers, find_outliers, with_held_out_q
+from splinefast.inference.vip import vip_scores
 from splinefast.model.model import Model
 from splinefast.model.of_components import component_model
-from splinefast.report import model_plots
+from splinefast.report import model_plots, spectra_plots
 
 # Each partial least-squares component costs a step in every fold, and few are usually needed.
 _FIRST_PARTIAL_LIMIT = 30
@@ -142,6 +145,45 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
             message = f"{option}={wanted}, but {subject} only {found}: components stop at {reason}"
             warnings.warn(message, UserWarning, stacklevel=3 + (option == "max_components"))
 
+    @property
+    def vip_(self) -> Array:
+        """Each predictor's variable importance in projection. Their squares average 1."""
+        if not self._model.attributes:
+            raise AttributeError("this model was saved with reports=False, so it has no vip_")
+        return vip_scores(self._model)
+
+    def outliers(self, X: Data, *, level: float = 0.95) -> Outliers:
+        """Hotelling's T² and the Q residual of each row of X, with their limits for new rows."""
+        rows, index = self._read_predictors(X), X.index if is_pandas(X) else None
+        return find_outliers(self._model, rows, as_level(level), self._threads, index)
+
+    def plot_scores(
+        self, X: Data = None, *, components: Any = None, level: float = 0.95, ax: Any = None
+    ) -> Any:
+        """The scores of any kept training rows and of X, with Hotelling's ellipse.
+
+        `components` holds one or two positions from 0, and is by default the first two.
+        """
+        new = None if X is None else self._read_predictors(X)
+        return spectra_plots.scores(self._model, self._rows, new, components, as_level(level), ax)
+
+    def plot_coefficients(
+        self, wavelengths: Data = None, *, response: int | str = 0, ax: Any = None
+    ) -> Any:
+        """`coef_` along the wavelengths, which are by default the numbers in the columns' names."""
+        at = self._response_index(response)
+        return spectra_plots.coefficients(self._model, wavelengths, at, ax)
+
+    def plot_predictions(
+        self, X: Data = None, y: Data = None, *, response: int | str = 0, ax: Any = None
+    ) -> Any:
+        """Predicted against measured values, for X and y or else for the training rows."""
+        new, at = None if X is None else self._read_predictors(X), self._response_index(response)
+        return spectra_plots.predictions(self._model, self._rows, new, y, at, ax)
+
+    def _examine(self, model: Model[Any], rows: Rows | None) -> Self:
+        return super()._examine(with_held_out_q(model, rows, self._partial), rows)
+
 
 class PCRegressor(ComponentRegressor):
     """Principal component regression, for one or more responses.
@@ -172,6 +214,8 @@ class PCRegressor(ComponentRegressor):
         The training scores, which are not stored, and the regressions of X and y on them.
     explained_variance_, explained_variance_ratio_, y_explained_variance_ratio_
         Each score's variance, and the shares of X and of each response that it explains.
+    vip_ : (predictors,)
+        Variable importance in projection. Above 1, a predictor counts for more than the average.
     rss_, tss_, n_samples_
         The weighted residual and total sums of squares, and the rows of positive weight.
     """

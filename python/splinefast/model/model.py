@@ -60,6 +60,8 @@ class Findings:
     averaged: int = 1
     residual_products: Lazy[Array] | None = None
     stages: Stages | None = None
+    # For PCR and PLS: the mean and the deviation of the Q residuals of held-out rows.
+    held_out_q: Lazy[tuple[float, float]] | None = None
 
 
 @dataclass(frozen=True)
