@@ -131,7 +131,8 @@ def test_storing_changes_nothing(estimator, tmp_path):
             with pytest.raises(ValueError, match="has not kept its training rows"):
                 plot()
     model.save(tmp_path / "bare", reports=False)
-    assert not hasattr(bare := sf.load(tmp_path / "bare"), "vip_")
+    bare = sf.load(tmp_path / "bare")
+    assert not hasattr(bare, "vip_")
     assert not hasattr(estimator(), "vip_")
     with pytest.raises(ValueError, match="reports=False"):
         bare.outliers(X)

@@ -11,6 +11,7 @@ from splinefast._inputs import Array
 from splinefast._precision import DEFAULT_RTOL
 from splinefast.curves.basis import CurveBasis
 from splinefast.curves.blas import product
+from splinefast.curves.gaps import GapFiller, fit_filler
 from splinefast.curves.smoothing import Smoother
 from splinefast.fitting.components import principal_components
 
@@ -33,13 +34,21 @@ class CurveScores:
     variances: Array
     shares: Array
     is_single: bool  # whether the curves come as (sites, times)
+    fillers: list[GapFiller] | None  # for each variable, unless gaps follow the targets
+
+    def check(self) -> bool:
+        fillers, shapes = self.fillers, [target.shape for target in self.targets]
+        return fillers is None or [own.mean.shape for own in fillers] == shapes
 
     @property
     def site_shape(self) -> tuple[int, ...]:
         return self.mean.shape[self.is_single :]
 
     def __call__(self, curves: Array) -> Array:
-        parts = map(self.smoother.deviations, curves.swapaxes(0, 1), self.targets, self.smoothings)
+        variables = list(curves.swapaxes(0, 1))
+        for at, filler in enumerate(self.fillers or []):
+            variables[at] = filler(self.smoother, variables[at])
+        parts = map(self.smoother.deviations, variables, self.targets, self.smoothings)
         return self.of_deviations(np.hstack(list(parts)))
 
     def of_deviations(self, deviations: Array) -> Array:
@@ -60,16 +69,24 @@ def fit_scores(
     scale: bool,
     count: int | None,
     share: float | None,
+    fills_gaps: bool,
 ) -> tuple[CurveScores, Array]:
     """Also returns the training curves' deviations. Components stop at `count`, or at `share`."""
     values = curves if curves.ndim == 3 else curves[:, None]
     (sites, variables, _), smoother = values.shape, Smoother.of(basis := CurveBasis.of(times, size))
     targets, smoothings = np.empty(values.shape[1:]), np.empty(variables)
     deviations = np.empty((sites, variables, basis.size))
+    fillers = []
     for at, variable in enumerate(values.swapaxes(0, 1)):
         if np.isnan(variable[0]).all() and np.isnan(variable).all():
             raise ValueError(f"curves has no observation of variable {at}: all are NaN")
-        targets[at], smoothings[at], deviations[:, at] = smoother.fit(variable, smoothing)
+        targets[at], smoothings[at], deviations[:, at] = start = smoother.fit(variable, smoothing)
+        if fills_gaps:
+            fillers.append(filler := fit_filler(smoother, variable, start, smoothing))
+            # λ stays as it is, since filled values have no noise to choose it by.
+            if (filled := filler(smoother, variable)) is not variable:
+                targets[at] = filler.mean
+                deviations[:, at] = smoother.deviations(filled, targets[at], smoothings[at])
 
     centre = deviations.mean(axis=0)
     mean = targets + basis.evaluate(centre)
@@ -96,4 +113,5 @@ def fit_scores(
     smoothed = times, smoother, targets, smoothings, weights
     linear = centre.ravel(), projection.reshape(kept, centre.size).T
     found = mean, components, pca.variances, pca.shares
-    return CurveScores(*smoothed, *linear, *found, curves.ndim == 2), deviations.reshape(sites, -1)
+    scores = CurveScores(*smoothed, *linear, *found, curves.ndim == 2, fillers or None)
+    return scores, deviations.reshape(sites, -1)

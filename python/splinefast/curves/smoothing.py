@@ -165,6 +165,10 @@ class Smoother:
         system, curves = self._prepare(values - mean, _observed(values))
         return system.solve(curves.moments, smoothing) + curves.levels
 
+    def choose(self, centred: Array, smoothing: float | None) -> float:
+        """The λ for smoothing curves toward zero. They are overwritten."""
+        return self._choose(*self._prepare(centred, _observed(centred)), smoothing)
+
     def _prepare(
         self, centred: Array, observed: BoolArray | None
     ) -> tuple[SharedTimes | OwnTimes, _Centred]:

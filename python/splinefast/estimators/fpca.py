@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from splinefast._frames import column_names
-from splinefast._inputs import Array, Data, as_floats, as_integer, as_number, require_finite
+from splinefast._inputs import (
+    Array,
+    Data,
+    as_choice,
+    as_floats,
+    as_integer,
+    as_number,
+    require_finite,
+)
 from splinefast.curves.basis import DEGREE, default_size
 from splinefast.curves.inputs import as_curves, as_times, number_unless
 from splinefast.curves.scores import CurveScores, fit_scores
@@ -29,7 +37,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
     """Principal components of one or more curves per site, in the L² inner product.
 
     Curves are (sites, variables, times), or (sites, times) for one variable, with NaN where
-    missing. Each is first smoothed toward its variable's mean curve.
+    missing. Each has its gaps filled, and is smoothed toward its variable's mean curve.
 
     Parameters
     ----------
@@ -41,6 +49,9 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         The number of cubic B-splines. The default is about 4 + 2√times, and at most 100.
     smoothing : "gcv" or float
         The weight λ of the first-derivative penalty, with the times mapped to [0, 1].
+    gaps : "components" or "mean"
+        Whether a gap is filled from the components of its variable, given the rest of the curve,
+        or only runs parallel to the mean curve.
     scale : bool
         Weight each variable by 1 / (its integrated variance), so that units do not matter.
 
@@ -66,12 +77,14 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         times: Data = None,
         n_basis: int | None = None,
         smoothing: str | float = "gcv",
+        gaps: str = "components",
         scale: bool = True,
     ) -> None:
         self.n_components = n_components
         self.times = times
         self.n_basis = n_basis
         self.smoothing = smoothing
+        self.gaps = gaps
         self.scale = scale
 
     def fit(self, X: Data, y: Data = None) -> Self:
@@ -117,8 +130,9 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         size = default_size(len(times)) if self.n_basis is None else self.n_basis
         size = as_integer(size, "n_basis", DEGREE + 1, _MAX_BASIS)
         smoothing = number_unless("gcv", self.smoothing, "smoothing")
+        fills_gaps = as_choice(self.gaps, "gaps", ("components", "mean")) == "components"
         scores, deviations = fit_scores(
-            curves, times, size, smoothing, bool(self.scale), count, share
+            curves, times, size, smoothing, bool(self.scale), count, share, fills_gaps
         )
         if count is not None and (kept := len(scores.variances)) < count:
             message = f"n_components={count} exceeds the rank of the curves: {kept} are kept"

@@ -54,7 +54,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         The number of scores. "loo" chooses it by leave-one-out log-loss, and may choose 0.
     max_components : int
         The most that "loo" tries. It also stops at half the number of sites.
-    times, n_basis, smoothing
+    times, n_basis, smoothing, gaps
         As for `FunctionalPCA`.
     neighbouring_time : bool
         Include z: for each variable, the standardised log mean square of the differences between
@@ -102,6 +102,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         times: Data = None,
         n_basis: int | None = None,
         smoothing: str | float = "gcv",
+        gaps: str = "components",
         neighbouring_time: bool = False,
         geometry: str = "planar",
         kernel: str = "exponential",
@@ -116,6 +117,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         self.times = times
         self.n_basis = n_basis
         self.smoothing = smoothing
+        self.gaps = gaps
         self.neighbouring_time = neighbouring_time
         self.geometry = geometry
         self.kernel = kernel
@@ -236,7 +238,9 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         )
 
     def _fpca(self) -> FunctionalPCA:
-        fpca = FunctionalPCA(times=self.times, n_basis=self.n_basis, smoothing=self.smoothing)
+        fpca = FunctionalPCA(
+            times=self.times, n_basis=self.n_basis, smoothing=self.smoothing, gaps=self.gaps
+        )
         return fpca.set_output(transform="default")
 
     def _given_scales(self) -> Given:

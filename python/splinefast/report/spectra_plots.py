@@ -40,7 +40,8 @@ def scores(
     names = [f"component {at + 1} ({projection.shares[at]:.1%} of X)" for at in chosen]
     ax = _axes(ax, *(names if len(chosen) == 2 else ["row", *names]))
 
-    for own, colour, label in (rows and rows.X, _GREY, "training"), (X, "C1", "given"):
+    training = None if rows is None else rows.X
+    for own, colour, label in (training, _GREY, "training"), (X, "C1", "given"):
         if own is not None:
             values = projection.scores(own)[:, chosen].T
             x = values[0] if len(chosen) == 2 else np.arange(len(own))

@@ -77,6 +77,8 @@ def migrate_estimator(target: Any, state: dict[str, Any]) -> None:
         kind for kind in type(target).__mro__ if kind.__module__.startswith("splinefast.")
     )
     own.update(vars(public()), **{name: state[name] for name in state.keys() - _PRIVATE})
+    if "gaps" in own:
+        own["gaps"] = "mean"  # the only rule that there was
     if "n_features_in_" not in state:
         return
     names = state.get("feature_names_in_")
@@ -221,6 +223,7 @@ def _curve_scores(old: Any) -> CurveScores:
         old.explained_variance_,
         old.explained_variance_ratio_,
         len(old._curve_shape) == 1,
+        None,
     )
 
 
