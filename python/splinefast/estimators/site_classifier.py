@@ -22,6 +22,7 @@ from splinefast.curves.logit import SOLVERS, Likelihood, log_softmax
 from splinefast.curves.roughness import Roughness
 from splinefast.curves.selection import Given, ScaleSearch, Trial, Verdict, count_ladder
 from splinefast.curves.spatial import GEOMETRIES, KERNELS, Field, map_corners, positions
+from splinefast.curves.twins import Twins
 from splinefast.data.schema import Schema
 from splinefast.estimators.base import require_target
 from splinefast.estimators.curve_estimator import CurveEstimator
@@ -77,6 +78,9 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
     coef_curves_ : array of shape (classes, variables, times)
         β, where ξᵀb_k is the sum over variables of ∫β_k(t)(x(t) − mean(t))dt.
     n_components_ : int
+    n_sites_ : int
+        The sites that were counted. If most rows have twins, with their class and with their
+        curves or their coordinates, each set of twins counts once.
     coefficient_sd_, field_sd_, range_ : float
         Without a field, `field_sd_` is 0 and `range_` is NaN. Without coefficients, so is τ.
     null_probability_ : float
@@ -138,14 +142,21 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         curves = array if array.ndim == 3 else array[:, None]
         classes, labels = self._read_classes(y, len(curves))
         coords = None if coords is None else as_coords(coords, len(curves)).copy()
-        points = self._field_points(given, coords, len(classes))
+        kept = None if coords is None else (coords, labels)
+        # Copies add nothing, whereas other curves from the same place help to find the components.
+        copies = Twins.among(curves, labels)
+        curves, labels = copies.first(curves), labels[copies.firsts]
+        places = None if coords is None else copies.first(coords)
+        twins = Twins.among(places, labels)
+        places = None if places is None else twins.first(places)
+        points = self._field_points(given, places, len(classes))
 
         fpca, deviations = self._fpca()._analyse(curves)
         scores, roughness = fpca.function, Roughness.of(curves) if self.neighbouring_time else None
-        counts = self._counts(len(curves), len(scores.variances))
+        counts = self._counts(len(twins.firsts), len(scores.variances))
         leading = scores.of_deviations(deviations)[:, : counts[-1]]
-        features = site_features(curves, leading, scores.variances, roughness)
-        likelihood = Likelihood(labels, len(classes))
+        features = twins.average(site_features(curves, leading, scores.variances, roughness))
+        likelihood = Likelihood(labels[twins.firsts], len(classes))
         distances = None if points is None else cdist(points, points)
         problem = Problem(likelihood, features, distances, correlation, solver)
         verdict = ScaleSearch(problem, features.shape[1] - 1 - counts[-1], given).select(counts)
@@ -171,10 +182,9 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
             field,
             array.ndim == 2,
         )
-        model = Model(
-            Schema.of(column_names(X), array.shape[1]), function, None, _attributes(verdict)
-        )
-        return self._adopt(model, None if coords is None else (coords, labels))
+        attributes = _attributes(verdict) | {"n_sites_": len(twins.firsts)}
+        model = Model(Schema.of(column_names(X), array.shape[1]), function, None, attributes)
+        return self._adopt(model, kept)
 
     def predict_proba(self, X: Data, coords: Data = None) -> Array:
         """The probability of each class at each site."""
