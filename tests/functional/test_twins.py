@@ -15,7 +15,9 @@ Logit = sf.SpatialFunctionalLogit
 def test_copies_change_nothing(has_coords):
     curves, y, coords = sites(100)
     data = (curves, y, coords) if has_coords else (curves, y)
-    once, thrice = (Logit().fit(*(own[np.tile(np.arange(40), times)] for own in data)) for times in (1, 3))
+    once, thrice = (
+        Logit().fit(*(own[np.tile(np.arange(40), times)] for own in data)) for times in (1, 3)
+    )
     assert once.n_sites_ == thrice.n_sites_ == 40
     assert_array_equal(thrice.predict_proba(curves, coords), once.predict_proba(curves, coords))
 
@@ -26,11 +28,16 @@ def test_new_measurements_at_the_same_places_give_the_same_loss():
         curves, y, coords = sites(340, seed=seed)
         rows = np.arange(40).repeat(3)
         again = curves[rows] + 0.3 * np.random.default_rng(seed).standard_normal((120, 2, 24))
-        models = Logit().fit(curves[:40], y[:40], coords[:40]), Logit().fit(again, y[rows], coords[rows])
+        models = (
+            Logit().fit(curves[:40], y[:40], coords[:40]),
+            Logit().fit(again, y[rows], coords[rows]),
+        )
         assert models[1].n_sites_ == 40
-        losses.append([log_loss(y[40:], own.predict_proba(curves[40:], coords[40:])) for own in models])
-    once, thrice = np.mean(losses, axis=0)
-    assert thrice == pytest.approx(once, abs=0.02)
+        losses.append(
+            [log_loss(y[40:], own.predict_proba(curves[40:], coords[40:])) for own in models]
+        )
+    # The median, as the new noise can tip the choice of a field or a count either way.
+    assert np.median(np.abs(np.diff(losses))) < 0.02
 
 
 def test_a_wrong_label_is_a_site_of_its_own():

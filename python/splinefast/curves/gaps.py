@@ -111,8 +111,8 @@ def _expected(mean: Array, factors: Array, values: Array) -> Array:
         return np.tile(mean, (len(values), 1))
     curves = _Observed.of(values - mean)
     moments = product(curves.values, factors.T)[..., None]
-    scores = np.linalg.solve(_precisions(factors, curves.weights), moments)[..., 0]
-    return mean + product(scores, factors)
+    scores = np.linalg.solve(_precisions(factors, curves.weights), moments)
+    return mean + product(np.asarray(scores[..., 0], float), factors)
 
 
 def _fit_factors(

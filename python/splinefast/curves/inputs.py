@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import datetime
 import math
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_floats, as_number, require_finite
+from splinefast._times import as_days_or_floats
 
 _SITE_FIELDS = ("curves", "coords")
 # Sums of squares of larger values can overflow.
@@ -34,18 +36,23 @@ def as_curves(value: Data) -> Array:
 
 
 def as_times(value: Data, count: int) -> Array:
-    """`count` increasing times, which are 0, 1, 2, … by default."""
+    """`count` increasing times, by default 0, 1, 2, …. Dates and durations become days."""
     if count < 2:
         raise ValueError("curves has 1 time (1 feature(s)), but a curve needs at least 2")
     if value is None:
         return np.arange(count, dtype=float)
-    times = as_floats(value, "times")
+    times = as_days_or_floats(value, "times")
     if times.shape != (count,):
         raise ValueError(f"times must have shape ({count},) to match curves, not {times.shape}")
     require_finite(times, "times")
     if not (rising := np.diff(times) > 0).all():
         raise ValueError(f"times must increase, but does not at index {rising.argmin() + 1}")
     return times.copy()
+
+
+def are_dates(times: Data) -> bool:
+    """For what `as_times` has accepted."""
+    return times is not None and isinstance(np.asarray(times)[0], datetime.date | np.datetime64)
 
 
 def as_coords(value: Data, sites: int | None = None) -> Array:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from splinefast._inputs import Array
 from splinefast._precision import DEFAULT_RTOL
+from splinefast._times import as_dates
 from splinefast.curves.basis import CurveBasis
 from splinefast.curves.blas import product
 from splinefast.curves.gaps import GapFiller, fit_filler
@@ -35,6 +37,7 @@ class CurveScores:
     shares: Array
     is_single: bool  # whether the curves come as (sites, times)
     fillers: list[GapFiller] | None  # for each variable, unless gaps follow the targets
+    is_dated: bool = False  # whether the times are days since 1970
 
     def check(self) -> bool:
         fillers, shapes = self.fillers, [target.shape for target in self.targets]
@@ -43,6 +46,10 @@ class CurveScores:
     @property
     def site_shape(self) -> tuple[int, ...]:
         return self.mean.shape[self.is_single :]
+
+    @property
+    def shown_times(self) -> Any:
+        return as_dates(self.times) if self.is_dated else self.times
 
     def __call__(self, curves: Array) -> Array:
         variables = list(curves.swapaxes(0, 1))

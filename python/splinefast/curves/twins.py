@@ -50,10 +50,10 @@ class Twins:
 def _first_equals(values: Array) -> IntArray:
     """For each row, the first that has the same values and gaps. An empty row equals no other."""
     flat = values.reshape(len(values), -1)
-    is_empty, firsts = np.isnan(flat).all(axis=1), np.arange(len(flat))
+    firsts = np.arange(len(flat))
     seen: dict[bytes, int] = {}
     # Zeros and NaNs each have more than one pattern of bits.
-    for index, row in enumerate(np.where(np.isnan(flat), np.inf, flat + 0.0)):
-        if not is_empty[index]:
-            firsts[index] = seen.setdefault(row.tobytes(), index)
+    bits = np.where(missing := np.isnan(flat), np.inf, flat + 0.0)
+    for index in np.flatnonzero(~missing.all(axis=1)).tolist():
+        firsts[index] = seen.setdefault(bits[index].tobytes(), index)
     return firsts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -18,7 +19,7 @@ from splinefast._inputs import (
     require_finite,
 )
 from splinefast.curves.basis import DEGREE, default_size
-from splinefast.curves.inputs import as_curves, as_times, number_unless
+from splinefast.curves.inputs import are_dates, as_curves, as_times, number_unless
 from splinefast.curves.scores import CurveScores, fit_scores
 from splinefast.data.schema import Schema
 from splinefast.estimators.curve_estimator import CurveEstimator
@@ -44,7 +45,8 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
     n_components : int, float or None
         A count, a share of the variance below 1, or None for all. It stops at the rank.
     times : array of shape (times,), optional
-        Increasing, and evenly spaced or not. The default is 0, 1, 2, ….
+        Increasing, and evenly spaced or not. The default is 0, 1, 2, …. Dates and durations are
+        measured in days.
     n_basis : int, optional
         The number of cubic B-splines. The default is about 4 + 2√times, and at most 100.
     smoothing : "gcv" or float
@@ -66,6 +68,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         The weight in the inner product, which is 0 if all sites have the same curve, and λ.
     n_components_ : int
     times_ : array of shape (times,)
+        As numbers. Dates are days since 1970 began in UTC.
     """
 
     _model_type = Model[CurveScores]
@@ -114,7 +117,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         """Draw the first `count` components, with a panel for each of the variables `names`."""
         own, count = self._model.function, as_integer(count, "count", 1)
         return functional_plots.plot_components(
-            own.times, own.components[:count], own.shares[:count], names=names, ax=ax
+            own.shown_times, own.components[:count], own.shares[:count], names=names, ax=ax
         )
 
     def _analyse(self, X: Data) -> tuple[Model[CurveScores], Array]:
@@ -137,6 +140,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         if count is not None and (kept := len(scores.variances)) < count:
             message = f"n_components={count} exceeds the rank of the curves: {kept} are kept"
             warnings.warn(message, stacklevel=3)
+        scores = replace(scores, is_dated=are_dates(self.times))
         return Model(Schema.of(column_names(X), curves.shape[1]), scores), deviations
 
     def _describe(self, model: Model[CurveScores]) -> dict[str, Any]:

@@ -228,7 +228,11 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
     ) -> list[Axes]:
         """Draw the coefficient curves, with a panel for each of the variables `names`."""
         return functional_plots.plot_coefficients(
-            self._model.function.scores.times, self.coef_curves_, self.classes_, names=names, ax=ax
+            self._model.function.scores.shown_times,
+            self.coef_curves_,
+            self.classes_,
+            names=names,
+            ax=ax,
         )
 
     def plot_class_map(self, *, ax: Axes | None = None) -> Axes:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._frames import column_names, is_pandas
+from splinefast._times import TIME_TYPES, as_time_array
 
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _SPLITTERS = [
@@ -82,6 +83,8 @@ def encode(value: Any) -> Any:
     """A frame or a series becomes the mapping or the array that an option would read it as."""
     if isinstance(value, np.generic):
         return {"scalar": encode_array(np.asarray(value))}
+    if isinstance(value, TIME_TYPES):
+        return encode(as_time_array([value])[0])
     if isinstance(value, float):
         return value if math.isfinite(value) else {"float": encode_number(value)}
     if value is None or isinstance(value, int | str):
@@ -93,7 +96,14 @@ def encode(value: Any) -> Any:
     if not is_pandas(value) and (names := column_names(value)) and len(value.shape) == 2:
         return encode(dict(zip(names, np.asarray(value).T, strict=True)))
     if hasattr(value, "__array__"):
-        return {"array": encode_array(np.asarray(value))}
+        array = np.asarray(value)
+        if (
+            array.dtype == object
+            and array.size
+            and all(isinstance(own, TIME_TYPES) for own in array.flat)
+        ):
+            array = as_time_array(array.ravel().tolist()).reshape(array.shape)
+        return {"array": encode_array(array)}
     if isinstance(value, Sequence | Set):
         return list(map(encode, value))
     if (name := type(value).__name__) in _SPLITTERS and type(value) is _splitter(name):
