@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from splinefast.estimators.study import classic_study
     from splinefast.estimators.transformer import TruncatedSplineTransformer
     from splinefast.inference.intervals import Intervals
+    from splinefast.inference.outliers import Outliers
     from splinefast.report.breakpoints import Breakpoints
     from splinefast.report.effects import Contributions
     from splinefast.report.equation import Equations
@@ -52,6 +53,7 @@ _LAZY = {
     "Equations": "report.equation",
     "FunctionalPCA": "estimators.fpca",
     "Intervals": "inference.intervals",
+    "Outliers": "inference.outliers",
     "PCASplineRegressor": "estimators.pca_spline",
     "PCRegressor": "estimators.components",
     "PLSRegressor": "estimators.components",
@@ -84,6 +86,7 @@ __all__ = [
     "LeastNorm",
     "LeastSquares",
     "Moments",
+    "Outliers",
     "PCASplineRegressor",
     "PCRegressor",
     "PLSRegressor",

@@ -65,7 +65,9 @@ def test_given_knots_agree_with_statsmodels(family, has_extras, degree, instruct
     assert_allclose(summary.std_error, theirs.bse, rtol=1e-7)
     assert model.deviance_ == pytest.approx(theirs.deviance, rel=1e-10)
     assert summary.null_deviance == pytest.approx(theirs.null_deviance, rel=1e-7)
-    ours = model.predict_proba(X, offset)[:, 1] if family == "binomial" else model.predict(X, offset)
+    ours = (
+        model.predict_proba(X, offset)[:, 1] if family == "binomial" else model.predict(X, offset)
+    )
     assert_allclose(ours, theirs.fittedvalues, rtol=1e-7)
 
 
@@ -113,7 +115,9 @@ def test_the_curve_is_found_in_memory_and_from_chunks(family, options, rows):
     assert np.std(chunked - whole) < (1e-6 if rows == 2000 else 10 / rows**0.5)
 
 
-@pytest.mark.parametrize("options", [{}, {"n_average": 6}, {"knots": KNOTS}, {"n_knots": 1}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"n_average": 6}, {"knots": KNOTS}, {"n_knots": 1}], ids=str
+)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_separable_classes_give_moderate_logits(options, classes):
     X, _, _ = data(200)
@@ -163,12 +167,16 @@ def test_a_response_outside_the_family_is_named(family, y, cause):
         sf.SplineRegressor(family=family).fit(X, np.append(y, np.ones(49)))
 
 
-@given(seed=st.integers(0, 1000), family=st.sampled_from(FAMILIES), unit=st.sampled_from([1e-6, 1e6]))
+@given(
+    seed=st.integers(0, 1000), family=st.sampled_from(FAMILIES), unit=st.sampled_from([1e-6, 1e6])
+)
 def test_units_and_the_scale_of_weights_change_nothing(seed, family, unit):
     X, latent, random = data(150, seed)
     y, weights = drawn(family, latent, random), random.uniform(0.5, 2, 150)
     plain = latent_of(model_of(family).fit(X, y, weights), X)
-    assert_allclose(latent_of(model_of(family).fit(X * unit, y, weights * unit), X * unit), plain, atol=1e-4)
+    assert_allclose(
+        latent_of(model_of(family).fit(X * unit, y, weights * unit), X * unit), plain, atol=1e-4
+    )
 
 
 def test_odds_ratios_and_their_plots():

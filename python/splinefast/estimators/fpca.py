@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from splinefast._frames import column_names
-from splinefast._inputs import Array, Data, as_floats, as_integer, as_number, require_finite
+from splinefast._inputs import (
+    Array,
+    Data,
+    as_choice,
+    as_floats,
+    as_integer,
+    as_number,
+    require_finite,
+)
 from splinefast.curves.basis import DEGREE, default_size
-from splinefast.curves.inputs import as_curves, as_times, number_unless
+from splinefast.curves.inputs import are_dates, as_curves, as_times, number_unless
 from splinefast.curves.scores import CurveScores, fit_scores
 from splinefast.data.schema import Schema
 from splinefast.estimators.curve_estimator import CurveEstimator
@@ -29,18 +38,22 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
     """Principal components of one or more curves per site, in the L² inner product.
 
     Curves are (sites, variables, times), or (sites, times) for one variable, with NaN where
-    missing. Each is first smoothed toward its variable's mean curve.
+    missing. Each has its gaps filled, and is smoothed toward its variable's mean curve.
 
     Parameters
     ----------
     n_components : int, float or None
         A count, a share of the variance below 1, or None for all. It stops at the rank.
     times : array of shape (times,), optional
-        Increasing, and evenly spaced or not. The default is 0, 1, 2, ….
+        Increasing, and evenly spaced or not. The default is 0, 1, 2, …. Dates and durations are
+        measured in days.
     n_basis : int, optional
         The number of cubic B-splines. The default is about 4 + 2√times, and at most 100.
     smoothing : "gcv" or float
         The weight λ of the first-derivative penalty, with the times mapped to [0, 1].
+    gaps : "components" or "mean"
+        Whether a gap is filled from the components of its variable, given the rest of the curve,
+        or only runs parallel to the mean curve.
     scale : bool
         Weight each variable by 1 / (its integrated variance), so that units do not matter.
 
@@ -55,6 +68,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         The weight in the inner product, which is 0 if all sites have the same curve, and λ.
     n_components_ : int
     times_ : array of shape (times,)
+        As numbers. Dates are days since 1970 began in UTC.
     """
 
     _model_type = Model[CurveScores]
@@ -66,12 +80,14 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         times: Data = None,
         n_basis: int | None = None,
         smoothing: str | float = "gcv",
+        gaps: str = "components",
         scale: bool = True,
     ) -> None:
         self.n_components = n_components
         self.times = times
         self.n_basis = n_basis
         self.smoothing = smoothing
+        self.gaps = gaps
         self.scale = scale
 
     def fit(self, X: Data, y: Data = None) -> Self:
@@ -101,7 +117,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         """Draw the first `count` components, with a panel for each of the variables `names`."""
         own, count = self._model.function, as_integer(count, "count", 1)
         return functional_plots.plot_components(
-            own.times, own.components[:count], own.shares[:count], names=names, ax=ax
+            own.shown_times, own.components[:count], own.shares[:count], names=names, ax=ax
         )
 
     def _analyse(self, X: Data) -> tuple[Model[CurveScores], Array]:
@@ -117,12 +133,14 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         size = default_size(len(times)) if self.n_basis is None else self.n_basis
         size = as_integer(size, "n_basis", DEGREE + 1, _MAX_BASIS)
         smoothing = number_unless("gcv", self.smoothing, "smoothing")
+        fills_gaps = as_choice(self.gaps, "gaps", ("components", "mean")) == "components"
         scores, deviations = fit_scores(
-            curves, times, size, smoothing, bool(self.scale), count, share
+            curves, times, size, smoothing, bool(self.scale), count, share, fills_gaps
         )
         if count is not None and (kept := len(scores.variances)) < count:
             message = f"n_components={count} exceeds the rank of the curves: {kept} are kept"
             warnings.warn(message, stacklevel=3)
+        scores = replace(scores, is_dated=are_dates(self.times))
         return Model(Schema.of(column_names(X), curves.shape[1]), scores), deviations
 
     def _describe(self, model: Model[CurveScores]) -> dict[str, Any]:
