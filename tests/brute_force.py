@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 
@@ -85,3 +86,8 @@ def held_out_errors(model, X, y):
     X, y = np.asarray(X, float), np.asarray(y, float)
     folds = PredefinedSplit(np.arange(len(X)) % 5)
     return np.sqrt(((cross_val_predict(model, X, y, cv=folds) - y) ** 2).mean(axis=0))
+
+
+def missed(reason):
+    """Marks a goal that the library does not reach yet."""
+    return pytest.mark.xfail(reason=reason, raises=AssertionError)

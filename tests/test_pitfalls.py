@@ -341,6 +341,8 @@ def test_a_value_that_is_not_a_finite_number_is_named(name, fault):
     arguments = [*two_responses(30), np.ones(30)]
     names = ["a", "b", "weights"] if name in ("lstsq", "Factorization") else ["X", "y", "weight"]
     unused = {"knot_grid": [1], "truncated_basis": [1, 2], "transformer": [1]}.get(name, [])
+    if "Spline" in name and (fault is np.nan or fault is np.ma.masked):
+        unused = [0]  # a spline model takes gaps in its predictors
     for index in set(range(3)) - set(unused):
         place = "" if fault == "complex" else "index 7" if index == 2 else "column 1, row 7"
         with pytest.raises(ValueError, match=rf"{names[index]}s? .*{place}"):
@@ -351,11 +353,16 @@ def test_a_value_that_is_not_a_finite_number_is_named(name, fault):
 
 @regressors
 @pytest.mark.parametrize("fault", [np.nan, np.inf])
-def test_new_rows_must_be_finite_even_in_an_unused_column(model, fault):
+def test_new_rows_are_checked_even_in_an_unused_column(model, fault):
     X, Y = two_responses()
     frame = pd.DataFrame({"used": X[:, 0], "unused": 1.0})
     model = fitted(model, frame, Y[:, 0])
+    expected = model.predict(frame)
     frame.loc[3, "unused"] = fault
+    if "Spline" in str(model) and np.isnan(fault):
+        with pytest.warns(UserWarning, match="column 'unused'"):
+            np.testing.assert_allclose(model.predict(frame), expected)
+        return
     with pytest.raises(ValueError, match=r"X contains .* in column 'unused', row 3"):
         model.predict(frame)
 

@@ -71,8 +71,8 @@ def test_the_estimators(fit, offset):
     linear = fit(sf.ABSRegressor(), X, y)
     assert linear.rank_ == 2
     np.testing.assert_allclose(linear.coef_, SHORTEST, atol=0.03)
-    assert linear.summary().df == 3
-    spline = fit(sf.SplineRegressor(1, grid=4), X, y)
+    assert linear.summary().rank == 3
+    spline = fit(sf.SplineRegressor(1, grid=4, knot_penalty=0), X, y)
     assert spline.df_ == 6
     assert np.abs(spline.coef_).max() < 3
     with pytest.warns(UserWarning, match="n_components"):
@@ -93,4 +93,4 @@ def test_searches_and_moments(offset):
     assert sf.gcv_scores(X, y, X[:1, :, None]).rank == 6
     grid = sf.knot_grid(X, 4)
     moments = sum(sf.Moments.of(X[part::2], y[part::2], grid) for part in (0, 1))
-    assert sf.SplineRegressor(1).fit_moments(moments).df_ == 6
+    assert sf.SplineRegressor(1, knot_penalty=0).fit_moments(moments).df_ == 6

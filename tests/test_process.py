@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from processes import run_python
 from splinefast import _splinefast
 from splinefast.data.dask_arrays import tree_reduction
+from splinefast.data.reading import Arguments
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="counts cores as on Linux")
 
@@ -79,7 +80,7 @@ def test_a_control_groups_quota_is_read(tmp_path, mount, top, files, cores):
     ("scheduler", "blocks", "threads"), [("threads", 8, 1), ("threads", 2, 3), ("sync", 8, 6)]
 )
 def test_dask_tasks_share_the_threads(scheduler, blocks, threads):
-    reduction = tree_reduction(dask.array.ones((8, 2), chunks=8 // blocks), np.ones(8), None)
+    reduction = tree_reduction(Arguments(dask.array.ones((8, 2), chunks=8 // blocks), np.ones(8)))
     with threadpool_limits(6, user_api="splinefast"), dask.config.set(scheduler=scheduler):
         assert reduction(lambda *_: _splinefast.default_threads(), max) == threads
         assert _splinefast.default_threads() == 6

@@ -107,7 +107,9 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
         lambda: _splinefast.unpadded(a),
         lambda: _splinefast.as_grids([draw(strided((3,))), draw(strided((rows,)))]),
         lambda: _splinefast.spreads(a, weights),
-        lambda: _splinefast.score_candidates(a, b, weights, 1, draw(strided((3, 4))), degree, 0),
+        lambda: _splinefast.score_candidates(
+            a, b, weights, 1, draw(strided((3, 4))), degree, draw(st.none() | strided((3,))), 0
+        ),
     ):
         with refusals_allowed():
             call()
@@ -161,9 +163,18 @@ def test_direct_calls_to_the_searches_are_safe(data, rows, columns, degree):
             )
         counts = np.array(draw(st.lists(integers, min_size=columns, max_size=columns)))
         penalty, segment, keep, flag = draw(st.tuples(numbers, integers, integers, st.booleans()))
+        each = np.atleast_1d(draw(st.just(np.ones(columns)) | strided((columns,))))
+
+        def options():
+            held = terms(draw) if flag else dictionary.terms()[:0]
+            return _splinefast.AutomaticSearch(each * (rows % 4), each, segment, held)
+
         for call in (
             lambda: sample.search_fixed(counts, flag, penalty, segment, rows % 2, keep, None),
-            lambda: sample.search_automatic(penalty, 0, segment, columns, keep, flag, None),
+            lambda: sample.search_automatic(options(), keep, None),
+            lambda: sample.search_shrunk(
+                options(), _splinefast.Prior(-each, -each, each, [1]), keep % 4, None
+            ),
             lambda: sample.score(draw(strided((5, columns))), draw(integers)),
             lambda: sample.root(terms(draw), penalty),
             lambda: sample.root(dictionary.terms(), penalty),

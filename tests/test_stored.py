@@ -29,8 +29,20 @@ def test_the_first_stored_objects_still_give_their_results():
         assert_still_shows(results(stored), expected, repr(stored))
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_every_class_still_shows_what_it_did(release):
+def without(shown, keys):
+    if isinstance(shown, list):
+        return [without(own, keys) for own in shown]
+    if isinstance(shown, dict):
+        return {key: without(own, keys) for key, own in shown.items() if key not in keys}
+    return shown
+
+
+# A stored report keeps its figures. A stored estimator's default tests and intervals are computed,
+# by today's methods, which the changelog describes.
+@pytest.mark.parametrize(("release", "improved"), [("0.1.0", {"summary", "intervals"})])
+def test_every_class_still_shows_what_it_did(release, improved):
     pairs = pickle.loads((FOLDER / f"{release}-variety.pickle").read_bytes())
     for name, (stored, before) in pairs.items():
-        assert_still_shows(shown(stored), before, name)
+        assert_still_shows(now := shown(stored), without(before, improved), name)
+        if hasattr(stored, "residual_checks") and "intervals" in before:
+            assert np.shape(now["intervals"]) == np.shape(before["intervals"]), name

@@ -2,8 +2,8 @@
 
 #include <bit>
 #include <cmath>
-#include "abs/factorization.hpp"
 
+#include "abs/factorization.hpp"
 #include "basis/grid.hpp"
 #include "basis/spread.hpp"
 #include "gcv/candidate_scores.hpp"

@@ -23,16 +23,18 @@ struct Start {
 // stands for. The posterior itself would put them all on one, as it trusts the model's assumptions
 // fully.
 Indices starts_of_chains(const std::vector<Start>& starts, Index chains, double rows) {
-  Vector bounds;
-  double total = 0;
+  Vector weights;
   for (const Start& start : starts) {
     const double gap = start.candidate.deviance - starts[0].candidate.deviance;
-    bounds.push_back(total += gap > least_gain ? std::exp(-2 * gap / rows) : 1);
+    weights.push_back(gap > least_gain ? std::exp(-2 * gap / rows) : 1);
   }
+  // Sainte-Laguë's rule, which gives nothing to a start of negligible weight.
+  Vector quotients = weights, seats(starts.size());
   Indices result;
   for (Index chain = 0; chain < chains; ++chain) {
-    result.push_back(std::ranges::lower_bound(bounds, total * (chain + 0.5) / chains) -
-                     bounds.begin());
+    const Index place = std::ranges::max_element(quotients) - quotients.begin();
+    quotients[place] = weights[place] / (2 * ++seats[place] + 1);
+    result.push_back(place);
   }
   return result;
 }

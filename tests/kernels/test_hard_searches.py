@@ -85,8 +85,13 @@ def test_knots_on_skewed_data_do_not_depend_on_the_row_order(seed, degree):
     random = np.random.default_rng(seed)
     X = np.exp(1.5 * random.standard_normal((1000, 4)))
     y = np.sin(X).sum(axis=1) + 0.2 * random.standard_normal(1000)
-    searches = (sf.search_knots(X[::step], y[::step], degree=degree) for step in (1, -1))
-    assert_same_knots(*(search.knots for search in searches))
+    on_grid, refined = (
+        [sf.search_knots(X[::step], y[::step], degree=degree, refine=refine) for step in (1, -1)]
+        for refine in (False, True)
+    )
+    assert_same_knots(*(search.knots for search in on_grid))
+    # Off the grid, a high degree leaves the RSS nearly flat in a knot's place.
+    assert refined[0].rss == pytest.approx(refined[1].rss, rel=1e-4)
 
 
 def test_the_default_grid_is_not_used_up_by_ties():

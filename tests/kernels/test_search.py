@@ -64,7 +64,8 @@ def test_automatic_search_finds_the_predictors_and_their_kinks():
 def test_automatic_results_describe_a_real_fit(instruction_set, seed, rows, degree, kind):
     X, y = awkward_data(seed, rows, 4, kind)
     found = sf.search_knots(X, y, degree=degree, knot_penalty=3, min_segment=3)
-    model = sf.SplineRegressor(degree=degree, knot_penalty=3, min_segment=3).fit(X, y)
+    model = sf.SplineRegressor(degree=degree, knot_penalty=3, min_segment=3, shrinkage=0)
+    model.fit(X, y)
     assert_same_knots(model.knots_, found.knots)
     assert found.rss == pytest.approx(((y - model.predict(X)) ** 2).sum(), rel=1e-8)
     knots = sum(map(len, found.knots))

@@ -105,8 +105,8 @@ def test_bad_chunks_are_explained():
         model.fit_chunks(iter(chunks))
     with pytest.raises(ValueError, match="same columns"):
         model.fit_chunks([*chunks, (X[:, :2], Y)])
-    with pytest.raises(ValueError, match="chunk 3: X contains NaN in column 0"):
-        model.fit_chunks([*chunks, (X * np.nan, Y)])
+    with pytest.raises(ValueError, match="chunk 3: X contains infinity in column 0"):
+        model.fit_chunks([*chunks, (X + np.inf, Y)])
     with pytest.raises(ValueError, match="chunks are empty"):
         model.fit_chunks([])
     for reader in (model, sf.ABSRegressor()):

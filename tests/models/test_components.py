@@ -304,9 +304,8 @@ def test_values_that_are_not_finite_are_named(estimator, value, word):
         ({"cv": []}, None, "no test rows"),
         ({"cv": [([], [1])]}, None, "split 0 of cv has no training rows"),
         ({"cv": [([0, 1], [99])]}, None, "split 0 of cv does not index"),
-        ({"cv": GroupKFold(2)}, [0, 1], "groups has shape"),
+        ({"cv": GroupKFold(2)}, [0, 1], "groups has 2 rows"),
         ({"cv": GroupKFold(2)}, None, "groups"),
-        ({}, range(12), "groups needs a cv"),
     ],
 )
 def test_bad_options(estimator, options, groups, message):

@@ -41,7 +41,9 @@ def find_twins(X: Array, Y: Array, keys: Array) -> IntArray | None:
         return None
     groups = np.empty(rows, np.intp)
     groups[order] = np.append(0, np.cumsum(~is_same))
-    return groups if 2 * np.count_nonzero(np.bincount(groups) == 1) < rows else None
+    # One large pile of equal rows is a floor, such as no dose and no response, and not a design.
+    singles = np.count_nonzero(np.bincount(groups) == 1)
+    return groups if 2 * singles < rows and 3 * singles < 2 * sets else None
 
 
 def row_keys(X: Array) -> Array:

@@ -20,14 +20,14 @@ from splinefast.terms.lookups import look_up
 from splinefast.terms.spline import Spline
 
 # Where the data could separate, no prior lets a standardised effect vary by more than this on the
-# scale of the link. That is the scale of the default prior of Gelman and others (2008), doubled.
-_WIDEST_DEVIATION = 5.0
+# scale of the link. That is the scale of the default prior of Gelman and others (2008).
+_WIDEST_DEVIATION = 2.5
 # The latent values and curvatures of this many rows are held at a time, for one latent value.
 _RUN_ROWS = 1 << 16
 _MOST_STEPS = 60
 _PROJECTION_RIDGE = 1e-6
 # Without a prior, Newton's method ends in a few steps unless the data separate.
-_UNBOUNDED_STEPS = 10
+_UNBOUNDED_STEPS = 12
 # The products that one estimate of the variances may spend, if that allows the fewest steps.
 _VARIANCE_WORK, _FEWEST_UPDATES, _MOST_UPDATES = 3e7, 2, 500
 
@@ -39,7 +39,7 @@ class Precision(NamedTuple):
     variances: float  # the last move of the logarithm of any variance
 
 
-ROUGH, FINE, EXACT_FIT = Precision(3, 0.3), Precision(0.05, 0.1), Precision(1e-13, 1e-9)
+ROUGH, FINE, EXACT_FIT = Precision(3, 0.3), Precision(0.05, 0.1), Precision(1e-19, 1e-9)
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,8 @@ _AUTOMATIC_DEGREES = (1, 0, 2, 3)
 _MOST_AVERAGED = 1000
 # About what choosing a term's place takes from the residuals, beyond its rank.
 _SPENT_PER_TERM = 3
-# The data cannot tell apart two fits whose RSS differ by fewer error variances than this.
-_ALIKE_VARIANCES = 10
+# A fit with a peak where there are no rows must lower the RSS by this many error variances.
+_ALIKE_VARIANCES = 20
 # An average stays on the grid. That gains the refined knots if they leave this share of the RSS.
 _SHARP_SHARE = 0.97
 

@@ -90,7 +90,11 @@ class _Rounds:
         skipped = np.isin(np.arange(inputs.count), list(self._levels))
         self._options = options._replace(skipped=skipped if self._levels else None)
         self._signs = read_signs(inputs, options.monotonic_cst)
-        self._is_repeated = bool(grouping and grouping.is_repeated)
+        # A textbook search takes the rows as they are, unless their groups are declared.
+        is_textbook = options.grid is not None or options.layout == "aligned"
+        self._is_repeated = bool(
+            grouping and grouping.is_repeated and not (grouping.was_found and is_textbook)
+        )
         self._has_intercepts = bool(
             grouping and not grouping.is_repeated and 1 < grouping.size < rows
         )

@@ -26,6 +26,8 @@ from splinefast.terms.taming import HARMFUL_EXCESS, Compression, Limit, renamed
 
 # A model is lost on the real rows if it leaves this many times the stand-in's RSS.
 _LOST = 1.25
+# Far values mislead the prior long before they harm the arithmetic. See `HARMFUL_EXCESS`.
+_SWAMPING_EXCESS = 1e3
 _NO_TERMS = Basis.of([])
 
 
@@ -105,10 +107,11 @@ class Searcher:
 
     def drawn(self, count: int, best: Found) -> list[Found]:
         """That many models from the posterior, with rough fits."""
-        if self._tamed is None or best.amounts:
+        tamed = None if best.amounts else self._stand_in(_SWAMPING_EXCESS)
+        if tamed is None:
             return self._shrunk(self.sample, count)
         # Penalties are relative to the terms' variances, which far values swamp.
-        return [own._replace(amounts=()) for own in self._shrunk(self._tamed, count)]
+        return [own._replace(amounts=()) for own in self._shrunk(tamed, count)]
 
     def automatic(self, keep: int = 1) -> list[Found]:
         """The best models by plain least squares."""
@@ -187,7 +190,10 @@ class Searcher:
     @cached_property
     def _tamed(self) -> Sample | None:
         """The stand-in. Ask after a search, which should read the rows with its own threads."""
-        axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(HARMFUL_EXCESS)
+        return self._stand_in(HARMFUL_EXCESS)
+
+    def _stand_in(self, excess: float) -> Sample | None:
+        axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(excess)
         compression = self._compression = Compression.of(bulks, self.sample.rows, axes.degree)
         source = self._tamed_source = self._source.tamed(compression)
         return None if source is None else source.sample(compression.axes(axes), self._mixing)
