@@ -98,7 +98,9 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
         solver.covariance_factor(draw(st.booleans()), 0)
         solver.solve(b, 0)
     with refusals_allowed():
-        _splinefast.profile_columns(a, draw(strided((2,))), False, 0)
+        _splinefast.profile_columns(
+            a, draw(strided((2,))), *draw(st.tuples(st.booleans(), st.booleans())), 0
+        )
     profiles, degree = draw(strided((rows, 7))), draw(integers)
     for call in (
         lambda: _splinefast.place_grids(profiles, draw(strided((2,))), rows % 2, degree),

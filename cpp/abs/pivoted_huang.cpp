@@ -98,9 +98,8 @@ void PivotedHuang::run(const Vector& priorities, const Vector& floors, Index ran
     states_[index].floor = floors[index];
   }
   rank_limit = smaller(rank_limit, smaller(vectors_.rows, vectors_.columns));
-  static const int W = atoi(getenv("W") ? getenv("W") : "8");
   // Work within a panel is slow, but each panel is a pass over all the vectors.
-  const Index widest = vectors_.rows * vectors_.columns > (1 << 18) ? 32 : W;
+  const Index widest = vectors_.rows * vectors_.columns > (1 << 18) ? 32 : 8;
   coefficients_ = Matrix::zeros(vectors_.rows, rank_limit);
   scratch_ = Matrix(widest, rank_limit);
   trial_ = Matrix::zeros(1, vectors_.columns);

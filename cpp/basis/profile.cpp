@@ -1,5 +1,6 @@
 #include "basis/profile.hpp"
 
+#include <bit>
 #include <cmath>
 #include <span>
 
@@ -164,11 +165,70 @@ class Describer {
   Indices ranks_;
 };
 
+void spread_ties(View column, double* profile, Index count) {
+  const std::span quantiles(profile + first_quantile_entry, count);
+  if (count == 0 || profile[distinct_entry] < 2) return;
+  const bool has_ties = quantiles.front() == profile[lower_entry] ||
+                        quantiles.back() == profile[upper_entry] ||
+                        std::ranges::adjacent_find(quantiles) != quantiles.end();
+  if (!has_ties) return;
+  Vector levels;
+  double last = -infinity;
+  for (const double value : distinct_values(column, column.rows)) {
+    if (value - std::exchange(last, value) > profile[rounding_entry]) levels.push_back(value);
+  }
+  if (levels.size() < 2) return;
+  const bool reaches_top = quantiles.back() >= levels.back();
+  Vector kept(quantiles.begin(), std::ranges::lower_bound(quantiles, levels.back()));
+  // A pile at an end is often a code or a floor, which a knot at the next value sets apart.
+  if (quantiles.front() <= levels.front()) kept.push_back(levels[1]);
+  if (reaches_top) kept.push_back(levels[levels.size() - 2]);
+  std::erase_if(kept, [&](double value) { return value <= levels.front(); });
+  sort_distinct(kept);
+  if (reaches_top && std::ssize(kept) < count) kept.push_back(levels.back());
+  sort_distinct(kept);
+  Vector others;
+  std::ranges::set_difference(std::span(levels).subspan(1), kept, std::back_inserter(others));
+  const Index added = smaller(count - std::ssize(kept), std::ssize(others));
+  for (Index at = 0; at < added; ++at) {
+    kept.push_back(others[(2 * at + 1) * std::ssize(others) / (2 * added)]);
+  }
+  kept.resize(count, levels.front());
+  std::ranges::sort(kept);
+  std::ranges::copy(kept, quantiles.begin());
+}
+
 }  // namespace
 
-void profile_columns(View x, const Vector& probabilities, MutableView profiles, bool skips_gaps) {
+Vector distinct_values(View values, Index most) {
+  Vector found;
+  // Candidates mostly repeat a few values, so a small table of those seen saves most of the sort.
+  constexpr Index table_bits = 10;
+  Vector seen(values.rows > 16 ? Index{1} << table_bits : 0, not_a_number);
+  const auto settle = [&] {
+    sort_distinct(found);
+    return std::ssize(found) <= most;
+  };
+  for (Index row = 0; row < values.rows; ++row) {
+    for (Index column = 0; column < values.columns; ++column) {
+      const double value = values(row, column);
+      if (std::isnan(value)) continue;
+      if (!seen.empty()) {
+        const auto hash = std::bit_cast<std::uint64_t>(value) * 0x9e3779b97f4a7c15;
+        if (std::exchange(seen[hash >> (64 - table_bits)], value) == value) continue;
+      }
+      found.push_back(value);
+    }
+    if (std::ssize(found) / 4 > most && !settle()) return found;
+  }
+  settle();
+  return found;
+}
+
+void profile_columns(View x, const Vector& probabilities, MutableView profiles,
+                     Adjustments adjustments) {
   require(x.rows > 0, "there are no rows");
-  const Describer describer(x.rows, probabilities, skips_gaps);
+  const Describer describer(x.rows, probabilities, adjustments.skips_gaps);
   // Several columns share the cost of reading a row from memory, but need room.
   const Index room = x.rows * x.columns > (1 << 22) ? 1 << 22 : 1 << 16;
   const Index width = std::clamp<Index>(room / x.rows, 1, line_size);
@@ -183,7 +243,11 @@ void profile_columns(View x, const Vector& probabilities, MutableView profiles, 
     copy(x.column_range(left, columns.rows).transposed(), columns);
     if (!kernels<DenseKernels>().all_finite(columns)) throw NotFiniteError();
     for (Index index = 0; index < columns.rows; ++index) {
-      describer.describe(std::span(columns.row(index), x.rows), profiles.row(left + index));
+      double* profile = profiles.row(left + index);
+      describer.describe(std::span(columns.row(index), x.rows), profile);
+      if (adjustments.spreads_ties) {
+        spread_ties(columns.row_range(index, 1).transposed(), profile, std::ssize(probabilities));
+      }
     }
   });
 }

@@ -14,12 +14,12 @@ View profiles_of(const Contiguous<double>& array, Index quantiles = 0) {
 }
 
 Array profile(const Array& x, const Contiguous<double>& probabilities, bool skips_gaps,
-              int threads) {
+              bool spreads_ties, int threads) {
   const View values = view_of(x);
   const Vector wanted = vector_of(probabilities);
   Array result({values.columns, first_quantile_entry + probabilities.size()});
   const MutableView target = mutable_view_of(result);
-  run(threads, [&] { profile_columns(values, wanted, target, skips_gaps); });
+  run(threads, [&] { profile_columns(values, wanted, target, {skips_gaps, spreads_ties}); });
   return result;
 }
 

@@ -1,6 +1,5 @@
 #include "gcv/scores.hpp"
 
-#include <bit>
 #include <cmath>
 
 #include "abs/factorization.hpp"
@@ -13,32 +12,6 @@ namespace {
 
 // The most columns in one batch's dictionary, whose cross-products then take 130 MB.
 constexpr Index largest_dictionary = 4000;
-
-// The sorted values of a view, without NaN. Stops early if there are more than `most`.
-Vector distinct_values(View values, Index most) {
-  Vector found;
-  // Candidates mostly repeat a few values, so a small table of those seen saves most of the sort.
-  constexpr Index table_bits = 10;
-  Vector seen(values.rows > 16 ? Index{1} << table_bits : 0, not_a_number);
-  const auto settle = [&] {
-    sort_distinct(found);
-    return std::ssize(found) <= most;
-  };
-  for (Index row = 0; row < values.rows; ++row) {
-    for (Index column = 0; column < values.columns; ++column) {
-      const double value = values(row, column);
-      if (std::isnan(value)) continue;
-      if (!seen.empty()) {
-        const auto hash = std::bit_cast<std::uint64_t>(value) * 0x9e3779b97f4a7c15;
-        if (std::exchange(seen[hash >> (64 - table_bits)], value) == value) continue;
-      }
-      found.push_back(value);
-    }
-    if (std::ssize(found) / 4 > most && !settle()) return found;
-  }
-  settle();
-  return found;
-}
 
 // On a common scale, so that their sums of squares add in the caller's units.
 std::vector<Axis> response_axes(const Rows& rows) {

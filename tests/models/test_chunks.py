@@ -109,9 +109,8 @@ def test_bad_chunks_are_explained():
         model.fit_chunks([*chunks, (X + np.inf, Y)])
     with pytest.raises(ValueError, match="chunks are empty"):
         model.fit_chunks([])
-    for reader in (model, sf.ABSRegressor()):
-        with pytest.raises(ValueError, match="changed between readings, from 1500 rows to 1000"):
-            reader.fit_chunks(partial(next, iter([chunks, chunks[:2]])))
+    with pytest.raises(ValueError, match="changed between readings, from 1500 rows to 1000"):
+        model.fit_chunks(partial(next, iter([chunks, chunks[:2]])))
     with pytest.raises(ValueError, match="not in the moments' grid"):
         sf.SplineRegressor(knots=[0.5]).fit_moments(sf.Moments.of(X[:, 0], Y, [0]))
     with pytest.raises(ValueError, match="same columns, grid and degree"):

@@ -30,6 +30,7 @@ from splinefast.report import effect_plots, model_plots
 from splinefast.report.breakpoints import Breakpoints, breakpoints
 from splinefast.search.plan import Options
 from splinefast.search.rounds import fit_model
+from splinefast.search.searcher import NeedsLimits
 from splinefast.terms.spline import EXTRAPOLATIONS, Spline
 
 _REPEATING = "plots that repeat a search"
@@ -135,18 +136,12 @@ class Additive(Streaming):
 
     def _search(self, schema: Schema, source: Source, options: Options) -> Model[Splines]:
         objective, family = self._objective(schema), self._family(schema)
-        outcome = fit_model(source, schema, options, objective, family)
-        if limits := sorted(
-            {own for choice in outcome.choices for own in getattr(choice, "limits", ())}
-        ):
-            schema = replace(schema, limits=limits)
-            outcome = fit_model(
-                source.mapped(partial(with_inputs, schema, source.threads)),
-                schema,
-                options,
-                objective,
-                family,
-            )
+        try:
+            outcome = fit_model(source, schema, options._replace(may_limit=True), objective, family)
+        except NeedsLimits as needed:
+            schema = replace(schema, limits=needed.limits)
+            source = source.mapped(partial(with_inputs, schema, source.threads))
+            outcome = fit_model(source, schema, options, objective, family)
         return spline_model(schema, outcome, family, objective.is_joint)
 
     def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:

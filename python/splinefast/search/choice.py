@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +24,6 @@ from splinefast.terms.axes import Axes
 from splinefast.terms.basis import knots_of
 from splinefast.terms.grids import without_slivers
 from splinefast.terms.profile import Profile
-from splinefast.terms.taming import Limit
 
 # Of those that tie, the first wins.
 _AUTOMATIC_DEGREES = (1, 0, 2, 3)
@@ -44,7 +42,6 @@ class Searched(Choice):
 
     plan: SearchPlan | None  # None if the knots were given
     chose_degree: bool
-    limits: Sequence[Limit] = field(default=(), kw_only=True)  # see `Searcher.limits`
 
     def narrowed(self, count: int) -> Self:
         return replace(super().narrowed(count), plan=self.plan and self.plan.narrowed(count))
@@ -107,6 +104,7 @@ class Chooser:
         for degree in degrees:
             try:
                 own = plan if held is None else self._holding(plan, held, degree, mixing)
+                own = own if degree == degrees[0] else replace(own, may_limit=False)
                 searcher = Searcher(
                     self._source, own, own.axes(profile, degree), mixing, options.progress
                 )
@@ -121,7 +119,7 @@ class Chooser:
             fits = [(own.sample.axes, own.refitted([found])[0]) for own, _, found in tried]
             best = self._best_degree(fits, profile if plan.refines else None, mixing)
         searcher, on_grid, found = tried[best]
-        models, limits = [found], searcher.limits
+        models = [found]
         if count > 1:
             if self._is_sharp(searcher, on_grid, found):
                 searcher = searcher.with_knots(found.basis)
@@ -134,7 +132,6 @@ class Chooser:
             searcher.plan,
             is_automatic,
             amounts=[model.amounts for model in models],
-            limits=limits,
         )
 
     @staticmethod

@@ -46,6 +46,7 @@ class Options(NamedTuple):
     monotonic_cst: Any = None
     # The inputs that are categories of over two levels, and so get no terms.
     skipped: BoolArray | None = None
+    may_limit: bool = False  # whether a search may raise `NeedsLimits`
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class SearchPlan:
     refines: bool = False
     held: Held | None = None
     skipped: BoolArray | None = None
+    may_limit: bool = False
 
     @classmethod
     def read(
@@ -127,6 +129,7 @@ class SearchPlan:
             wants_refinement(options.refine, grid is None and not is_aligned),
             None,
             options.skipped,
+            options.may_limit,
         )
 
     def narrowed(self, count: int) -> SearchPlan:

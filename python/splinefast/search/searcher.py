@@ -31,6 +31,13 @@ _SWAMPING_EXCESS = 1e3
 _NO_TERMS = Basis.of([])
 
 
+class NeedsLimits(Exception):
+    """Ends a search whose inputs have values so far out that they must be drawn in first."""
+
+    def __init__(self, limits: list[Limit]) -> None:
+        self.limits = limits
+
+
 class Searcher:
     """Searches on a source's standardised responses, or on those times `mixing`."""
 
@@ -44,8 +51,6 @@ class Searcher:
     ) -> None:
         self.sample = source.sample(axes, mixing)
         self._source, self.plan, self._mixing, self._progress = source, plan, mixing, progress
-        # Set by an automatic search whose model of the stand-in the real rows cannot hold.
-        self.limits: list[Limit] = []
         self._compression = Compression([])
         self._tamed_source: Source | None = None
 
@@ -92,6 +97,9 @@ class Searcher:
     def best(self) -> Found:
         """The model for an estimator. If the search is automatic, its fit is only rough."""
         if self.plan.counts is None:
+            if self.plan.objective.shrinks and len(self.plan.linear) > self.sample.rows:
+                # The shrunk lines carry such a fit, and far values would swamp theirs.
+                self._ask_for_limits()
             return self._steadier(partial(self._shrunk, count=1))[0]
         if (held := self.plan.held) is None:
             return self.fixed(self.plan.counts)[0][0]
@@ -166,9 +174,15 @@ class Searcher:
             return models
         models = self._better(models, others := search(tamed))
         scores = [gcv_of(own[0].rss, own[0].df, tamed.rows) for own in (models, others)]
-        if tamed.weight_unit == self.sample.weight_unit and scores[0] > _LOST * scores[1]:
-            self.limits = self._compression.limits()
+        if scores[0] > _LOST * scores[1]:
+            self._ask_for_limits()
         return models
+
+    def _ask_for_limits(self) -> None:
+        if not self.plan.may_limit or (tamed := self._tamed) is None:
+            return
+        if tamed.weight_unit == self.sample.weight_unit and (limits := self._compression.limits()):
+            raise NeedsLimits(limits)
 
     def _named(self, models: list[Any], sample: Sample) -> list[Found]:
         """With the real terms."""

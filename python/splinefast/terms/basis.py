@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,11 +91,15 @@ class Basis:
         """The distinct terms, in order of group, and where each basis's are among them."""
         if all(basis is bases[0] for basis in bases):
             return bases[0], [np.arange(len(bases[0]))] * len(bases)
-        lists = [basis.records.tolist() for basis in bases]
-        distinct = sorted(set().union(*lists), key=lambda term: (term[0], abs(term[2]), *term[1:]))
-        places = {record: place for place, record in enumerate(distinct)}
-        merged = cls(np.array(distinct, dtype=_splinefast.term_dtype))
-        return merged, [np.array([places[record] for record in own]) for own in lists]
+        every = np.concatenate([basis.records for basis in bases], dtype=_splinefast.term_dtype)
+        group, *others = (every[name] for name in every.dtype.names or ())
+        order = np.lexsort([*others[::-1], np.abs(every["side"]), group])
+        keys = np.array([group, *others])[:, order]
+        is_new = np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0))
+        places = np.empty(len(every), np.intp)
+        places[order] = is_new.cumsum() - 1
+        ends = accumulate(map(len, bases), initial=0)
+        return cls(every[order[is_new]]), [places[start:stop] for start, stop in pairwise(ends)]
 
     def __len__(self) -> int:
         return len(self.records)

@@ -78,34 +78,5 @@ def profile_of(
     spread_ties: bool = False,
     skip_gaps: bool = False,
 ) -> Profile:
-    """Quantiles interpolate linearly, as NumPy's do by default.
-
-    With `spread_ties`, those that repeat another or an end give way to other values of the column.
-    With `skip_gaps`, one that falls in a wide gap between values moves to the nearer.
-    """
-    profile = Profile(_splinefast.profile_columns(X, probabilities, skip_gaps, threads))
-    if spread_ties and len(probabilities):
-        table, quantiles = profile.table, profile.quantiles
-        steps = np.concatenate([table[:, :1], quantiles, table[:, 1:_ROUNDING]], axis=1)
-        for column in set((steps[:, 1:] == steps[:, :-1]).nonzero()[0].tolist()):
-            if profile.distinct[column] > 1:
-                quantiles[column] = _spread(
-                    X[:, column], quantiles[column], table[column, _ROUNDING]
-                )
-    return profile
-
-
-def _spread(x: Array, quantiles: Array, rounding: float) -> Array:
-    levels = np.unique(x)
-    levels = levels[np.concatenate([[True], np.diff(levels) > rounding])]
-    # A pile at an end is often a code or a floor, which a knot at the next value sets apart.
-    edges = levels[[1, -2]][[quantiles[0] <= levels[0], quantiles[-1] >= levels[-1]]]
-    inner = np.append(quantiles[quantiles < levels[-1]], edges)
-    kept = np.unique(inner[inner > levels[0]])
-    if len(kept) < len(quantiles) and quantiles[-1] >= levels[-1]:
-        kept = np.union1d(kept, levels[-1:])
-    others = np.setdiff1d(levels[1:], kept, assume_unique=True)
-    count = min(len(quantiles) - len(kept), len(others))
-    added = others[(2 * np.arange(count) + 1) * len(others) // max(2 * count, 1)]
-    padding = np.full(len(quantiles) - len(kept) - count, levels[0])
-    return np.sort(np.concatenate([padding, kept, added]))
+    """Quantiles interpolate linearly, as NumPy's do. See `Adjustments` in cpp/basis/profile.hpp."""
+    return Profile(_splinefast.profile_columns(X, probabilities, skip_gaps, spread_ties, threads))
