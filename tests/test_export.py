@@ -14,7 +14,17 @@ from numpy.testing import assert_allclose
 from openpyxl.formula.translate import Translator
 
 import splinefast as sf
-from every_estimator import REGRESSORS, fitted, table
+from every_estimator import (
+    MIXED,
+    REGRESSORS,
+    fitted,
+    fitted_mixed,
+    mixed_table,
+    new_rows_for,
+    predictions,
+    strange_rows,
+    table,
+)
 
 AWKWARD = ['a "b"; DROP TABLE t; --', "β\\\n*/ ??/ '); `x`\\", "=1+1 😀"]
 
@@ -23,6 +33,51 @@ def needs(program):
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
     return program
+
+
+def responses(model):
+    """What `response=` takes, or just None where the export gives one number."""
+    if hasattr(model, "classes_"):
+        return list(model.classes_) if len(model.classes_) > 2 else [None]
+    return list(range(len(model.intercept_))) if np.ndim(model.intercept_) else [None]
+
+
+def is_text(column):
+    return any(isinstance(value, str) for value in column)
+
+
+def in_days(X):
+    """With numbers for times, as the languages that have none take them."""
+    origins = {"M": pd.Timestamp(0), "m": pd.Timedelta(0)}
+    times = {name: origins[own.kind] for name, own in X.dtypes.items() if own.kind in origins}
+    return X.assign(**{name: (X[name] - own) / pd.Timedelta(days=1) for name, own in times.items()})
+
+
+def numbers(X):
+    """With NaN for text."""
+    columns = [
+        np.full(len(X), np.nan) if is_text(own) else own.astype(float)
+        for _, own in in_days(X).items()
+    ]
+    return np.ascontiguousarray(np.transpose(columns))
+
+
+def r_text(text):
+    if not isinstance(text, str):
+        return "NA"
+    return f"intToUtf8(c({json.dumps(list(map(ord, text)))[1:-1]}))"
+
+
+def r_column(column, x):
+    """In R's own type, given its numbers."""
+    if is_text(column):
+        return f"factor(c({', '.join(map(r_text, column))}))"
+    if column.dtype.kind == "M":
+        is_whole = (column.dropna().dt.hour == 0).all()
+        return f".Date({x})" if is_whole else f'.POSIXct({x} * 86400, "Asia/Tokyo")'
+    if column.dtype.kind == "m":
+        return f'as.difftime({x} * 24, units = "hours")'
+    return {"smokes": f"as.logical({x})", "grade": f"factor({x})"}.get(column.name, x)
 
 
 def in_python(cases, _):
@@ -34,7 +89,7 @@ def in_python(cases, _):
             try:
                 return np.ravel(scope["predict"](row))
             except ValueError:
-                return np.full(np.size(model.intercept_), np.nan)
+                return np.full(len(responses(model)), np.nan)
 
         yield [predict(row) for row in X.to_dict("records")]
 
@@ -42,7 +97,7 @@ def in_python(cases, _):
 def in_sql(cases, _):
     for model, X in cases:
         connection = sqlite3.connect(":memory:")
-        X.to_sql("t", connection, index=False)
+        in_days(X).infer_objects().to_sql("t", connection, index=False)
         yield connection.execute(f"SELECT {model.export('sql')} FROM t").fetchall()
         connection.close()
 
@@ -54,12 +109,15 @@ def in_c(cases, folder):
         flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-shared", "-fPIC"]
         subprocess.run([needs("cc"), *flags, source, "-o", library], check=True)
         predict = ctypes.CDLL(str(library)).predict
-        predict.restype, results = ctypes.c_double, np.empty((len(X), np.size(model.intercept_)))
-        for row, result in zip(np.ascontiguousarray(X, float), results, strict=True):
-            if np.ndim(model.intercept_):
-                predict(row.ctypes, result.ctypes)
+        predict.restype, results = ctypes.c_double, np.empty((len(X), len(responses(model))))
+        has_text = any(is_text(own) for _, own in X.items())
+        for row, values, result in zip(numbers(X), X.to_numpy(), results, strict=True):
+            texts = [own.encode() if isinstance(own, str) else None for own in values]
+            arguments = [row.ctypes, *[(ctypes.c_char_p * len(texts))(*texts)] * has_text]
+            if responses(model) == [None]:
+                result[:] = predict(*arguments)
             else:
-                result[:] = predict(row.ctypes)
+                predict(*arguments, result.ctypes)
         yield results
 
 
@@ -67,11 +125,15 @@ def in_r(cases, folder):
     script = []
     for number, (model, X) in enumerate(cases):
         (folder / f"{number}.R").write_text(model.export("r"), encoding="ascii")
-        np.asarray(X, float).T.tofile(folder / f"{number}.in")
-        names = ", ".join(f"intToUtf8(c({json.dumps(list(map(ord, name)))[1:-1]}))" for name in X)
+        numbers(X).T.tofile(folder / f"{number}.in")
+        names = ", ".join(map(r_text, X))
+        typed = "\n".join(
+            f"X[[{at}]] <- {r_column(X[name], f'X[[{at}]]')}" for at, name in enumerate(X, 1)
+        )
         script.append(f"""
             source("{number}.R")
             X <- data.frame(matrix(readBin("{number}.in", "double", {X.size}), {len(X)}))
+            {typed}
             names(X) <- c({names})
             one <- function(i) tryCatch(c(predict(X[i, , drop = FALSE])), error = function(e) NaN)
             whole <- tryCatch(t(predict(X)), error = function(e) sapply(seq_len(nrow(X)), one))
@@ -82,11 +144,11 @@ def in_r(cases, folder):
 
 
 def in_excel(cases, folder):
-    book, counts = openpyxl.Workbook(), [np.size(model.intercept_) for model, _ in cases]
-    for number, ((model, X), count) in enumerate(zip(cases, counts, strict=True)):
+    book = openpyxl.Workbook()
+    for number, (model, X) in enumerate(cases):
         sheet = book.create_sheet(str(number))
         sheet.append(["heading"])
-        formulas = [model.export("excel", response=at) for at in range(count)]
+        formulas = [model.export("excel", response=at) for at in responses(model)]
         for place, row in enumerate(X.to_numpy().tolist(), 2):
             moved = [Translator(own, "A2").translate_formula(f"A{place}") for own in formulas]
             sheet.append([None if value != value else value for value in row] + moved)
@@ -120,7 +182,9 @@ def cases():
     found.append((strict, new, expected))
 
     for model in (sf.SplineRegressor(1, degree=0), sf.SplineRegressor(1)):
-        found.append((model.fit(X, Y[:, 0]), X[:2] * [np.nan, 1, 1], np.full(2, np.nan)))
+        gaps = X[:2] * [np.nan, 1, 1]
+        found.append((model, gaps, predictions(model.fit(X, Y[:, 0]), gaps)))
+    found.append((sf.ABSRegressor().fit(X, Y[:, 0]), gaps, np.full(2, np.nan)))
 
     counts = pd.DataFrame(np.random.default_rng(0).poisson(10**5, (150, 130))).add_prefix("x")
     y = counts @ np.sin(np.arange(130))
@@ -132,6 +196,40 @@ def cases():
     return found
 
 
+@pytest.fixture(scope="module")
+def mixed_cases():
+    pairs = [(fitted_mixed(name), new_rows_for(name)) for name in MIXED]
+    X, y = mixed_table()
+    new, few = strange_rows(X), ["age", "dose", "smokes"]
+    pairs.append((sf.PCASplineRegressor(2, family="gamma").fit(X[few], np.exp(y)), new[few]))
+
+    dates = X[["day"]].apply(lambda own: own.dt.floor("D"))
+    pairs.append((sf.SplineRegressor(1).fit(dates, y), dates[:20]))
+
+    age = np.append([-1e9, 1e9] * 5, X.age[10:])
+    coded, smooth = X[["sex", "dose"]].assign(age=age), np.sin(2 * X.age) + y / 10
+    pairs.append((sf.SplineRegressor(degree=2).fit(coded, smooth), coded[:30]))
+    assert pairs[-1][0]._model.schema.limits
+
+    far = pd.DataFrame({"age": [-1e6, 0, 1e6]})
+    steep = sf.SplineClassifier(0, extrapolation="continue")
+    pairs.append((steep.fit(X[["age"]], np.digitize(X.age + y, [1, 2])), far))
+    found = [(model, rows, predictions(model, rows)) for model, rows in pairs]
+
+    strict, is_far = sf.SplineRegressor(extrapolation="error").fit(X, y), np.zeros(len(new), bool)
+    for name in ("age", "dose", "day"):
+        is_far |= (new[name] < X[name].min()) | (new[name] > X[name].max())
+    expected = np.full(len(new), np.nan)
+    expected[~is_far] = predictions(strict, new[~is_far])
+    found.append((strict, new, expected))
+
+    # A linear model has no prediction without a label.
+    line = sf.ABSRegressor().fit(X[["sex", "age"]], y)
+    rows = pd.DataFrame({"sex": ["f", None], "age": 1.0})
+    return [*found, (line, rows, np.append(line.predict(rows[:1]), np.nan))]
+
+
+@pytest.mark.parametrize("kind", ["cases", "mixed_cases"])
 @pytest.mark.parametrize(
     "run",
     [
@@ -140,7 +238,8 @@ def cases():
         *(pytest.param(own, marks=pytest.mark.tools) for own in (in_c, in_r, in_excel)),
     ],
 )
-def test_each_language_computes_the_predictions(run, cases, tmp_path):
+def test_each_language_computes_the_predictions(run, kind, request, tmp_path):
+    cases = request.getfixturevalue(kind)
     results = run([(model, X) for model, X, _ in cases], tmp_path)
     for (model, _, expected), result in zip(cases, results, strict=True):
         result = np.array(result, float).reshape(expected.shape)
@@ -172,3 +271,42 @@ def test_bad_arguments():
         model.export("java")
     with pytest.raises(ValueError, match="say which, with response="):
         model.export("excel")
+    X, y = mixed_table()
+    with pytest.raises(ValueError, match="not one of the classes"):
+        sf.SplineClassifier().fit(X[["age"]], X.sex).export("c", response=0)
+    for label, language in [("a\0", "sql"), ("a\0", "c"), ("a" * 256, "excel")]:
+        model = sf.ABSRegressor().fit(X[["sex"]].replace("m", label), y)
+        with pytest.raises(ValueError, match="match"):
+            model.export(language)
+
+
+def test_python_takes_each_library_s_times_and_gaps():
+    X, y = mixed_table()
+    model, scope = sf.SplineRegressor().fit(X, y), {}
+    exec(model.export("python"), scope)
+    row = X.dropna()[:1].assign(day=pd.Timestamp("2020-03-01"))
+    day = row.day.iloc[0]
+    zoned = day.tz_localize("UTC").tz_convert("Asia/Tokyo")
+    for values, expected in [
+        ((day.date(), day.to_datetime64(), zoned, zoned.to_pydatetime()), row),
+        ((None, pd.NA, pd.NaT, np.datetime64("NaT", "s")), row.assign(day=pd.NaT)),
+    ]:
+        for value in values:
+            result = scope["predict"](dict(row.iloc[0], day=value))
+            assert result == pytest.approx(model.predict(expected)[0], rel=1e-9)
+
+
+def test_python_matches_dates_that_are_levels():
+    X = pd.DataFrame({"day": pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(30) % 3, "D")})
+    model = sf.ABSRegressor(categorical=["day"]).fit(X, np.arange(30) % 3 == 1)
+    assert_allclose(np.ravel(next(in_python([(model, X[:3])], None))), [0, 1, 0], atol=1e-9)
+
+
+def test_thousands_of_levels_stay_within_the_parsers_limits():
+    codes = np.arange(15000) % 3000
+    X = pd.DataFrame({"shop": [f"shop {own}" for own in codes]})
+    model = sf.SplineRegressor().fit(X, np.sin(codes) + 0.1 * np.sin(np.arange(15000) ** 2))
+    for run in (in_python, in_sql):
+        assert_allclose(
+            np.ravel(next(run([(model, X[:3])], None))), model.predict(X[:3]), rtol=1e-9
+        )

@@ -107,14 +107,16 @@ class Supervised(Estimator):
     def export(self, language: str, *, response: int | str | None = None) -> str:
         """Source text that computes `predict`, with its extrapolation, and needs no library.
 
+        It is for an offset of 0. A classifier's gives the probability of the second class, or with
+        over two classes that of each.
+
         Parameters
         ----------
         language : "python", "r", "c", "sql" or "excel"
             The first three define `predict(row)`, and the others are expressions.
-        response : its position or name, to export only that one
+        response : its position or name, or a class, to export only that one
         """
-        at = None if response is None else self._response_index(response)
-        return source_text(self._model, language, self._extrapolation, at)
+        return source_text(self._model, language, self._extrapolation, response)
 
     def restore_rows(
         self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, offset: Data = None
