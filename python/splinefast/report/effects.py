@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from splinefast._inputs import Array, Data
 from splinefast.data.new_rows import places_along
+from splinefast.data.schema import Projection
 from splinefast.inference.intervals import Intervals, effect_band
 from splinefast.model.effects import effect_names, effects_at, separate_lookups
 from splinefast.model.model import Model
 from splinefast.report.table import Table
 from splinefast.report.text import for_spreadsheet
 from splinefast.storage.state import Stored
+from splinefast.terms.spline import Spline
+
+# A component's effect is set against a line at this many normal quantiles.
+_SCORE_STEPS = 32
 
 
 @dataclass(frozen=True)
@@ -76,9 +82,23 @@ def feature_importances(model: Model[Any]) -> Array:
         if schema.projection is None:
             total += squares
         else:
-            total += squares[: len(schema.projection)] @ schema.projection.components**2
+            total += _through_components(schema.projection, fit.spline, squares)
             total[schema.passed] += squares[len(squares) - len(schema.passed) :]
     return np.sqrt(total / len(model.fits))
+
+
+def _through_components(projection: Projection, spline: Spline, squares: Array) -> Array:
+    """The predictors' mean squares. The components' straight parts may cancel in a predictor."""
+    count, spreads = len(projection), np.sqrt(projection.variances)
+    steps = special.ndtri((np.arange(_SCORE_STEPS) + 0.5) / _SCORE_STEPS)
+    correlations = np.zeros(count)
+    for index in spline.active()[:count].nonzero()[0].tolist():
+        if np.ptp(effect := spline.effect(index, spreads[index] * steps, "bounded")):
+            correlations[index] = np.corrcoef(steps, effect)[0, 1]
+    squares, weights = squares[:count], projection.components
+    slopes = (correlations * np.sqrt(squares) / spreads) @ weights
+    variances = 1 if projection.is_scaled else projection.variances @ weights**2
+    return slopes**2 * variances + (squares * (1 - correlations**2)) @ weights**2
 
 
 def effect_intervals(
