@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
+import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
@@ -22,6 +24,15 @@ Data: TypeAlias = Any
 
 _FLOAT = np.dtype(np.float64)
 _MAX_THREADS = 1024
+_LIBRARIES = "splinefast", "sklearn"
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """At the user's own line, past our frames and those of scikit-learn's wrappers."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def as_floats(value: Data, name: str) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_floats, as_number, require_finite
+from splinefast._times import as_days_or_floats
 
 _SITE_FIELDS = ("curves", "coords")
 # Sums of squares of larger values can overflow.
@@ -39,7 +40,7 @@ def as_times(value: Data, count: int) -> Array:
         raise ValueError("curves has 1 time (1 feature(s)), but a curve needs at least 2")
     if value is None:
         return np.arange(count, dtype=float)
-    times = as_floats(value, "times")
+    times = as_days_or_floats(value, "times")
     if times.shape != (count,):
         raise ValueError(f"times must have shape ({count},) to match curves, not {times.shape}")
     require_finite(times, "times")

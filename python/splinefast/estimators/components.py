@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -10,7 +9,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import LeaveOneOut
 
-from splinefast._inputs import Array, Data, as_floats, as_integer
+from splinefast._inputs import Array, Data, as_floats, as_integer, warn_caller
 from splinefast.data.reading import Arguments
 from splinefast.data.source import Rows
 from splinefast.estimators.linear import describe_lines, refit_splines
@@ -154,7 +153,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
             if self._partial:
                 reason += ", or once they can explain no more"
             message = f"{option}={wanted}, but {subject} only {found}: components stop at {reason}"
-            warnings.warn(message, UserWarning, stacklevel=3 + (option == "max_components"))
+            warn_caller(message)
 
 
 class PCRegressor(ComponentRegressor):

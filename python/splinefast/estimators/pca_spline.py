@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import numbers
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, as_choice, as_integer, as_number
+from splinefast._inputs import Array, Data, as_choice, as_integer, as_number, warn_caller
 from splinefast.data.columns import as_degree
 from splinefast.data.reading import Reading
 from splinefast.data.schema import Projection, Schema, projected_part
@@ -248,7 +247,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
             return min(rank, 1 + int(np.searchsorted(np.cumsum(pca.shares), share)))
         if as_integer(wanted, "n_components", 1) > rank:
             message = f"n_components={wanted}, but components stop at the predictors' rank, {rank}"
-            warnings.warn(message, UserWarning, stacklevel=4)
+            warn_caller(message)
         return min(wanted, rank)
 
     def _component_splines(

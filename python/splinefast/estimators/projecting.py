@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from splinefast._inputs import Array, Data
 from splinefast.data.schema import projected_part
 from splinefast.estimators.regressor import Regressor
@@ -24,9 +26,14 @@ class ProjectingRegressor(Regressor):
     def _scores(self, X: Data) -> Array:
         projection, passed = self._model.projection, self._model.schema.passed
         count, threads = len(projection.mean), self._threads
-        return self._apply(
-            lambda rows: projection.scores(projected_part(rows, count, passed), threads), X
-        )
+
+        def scores(rows: Array) -> Array:
+            return projection.scores(projected_part(rows, count, passed), threads)
+
+        def around_gaps(rows: Array) -> Array:
+            return scores(np.where(np.isnan(rows[:, :count]), projection.mean, rows[:, :count]))
+
+        return self._apply(scores, X, around_gaps)
 
     def _describe(self, model: Model[Any]) -> dict[str, Any]:
         projection = model.projection
