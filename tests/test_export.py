@@ -152,6 +152,9 @@ def in_excel(cases, folder):
         for place, row in enumerate(X.to_numpy().tolist(), 2):
             moved = [Translator(own, "A2").translate_formula(f"A{place}") for own in formulas]
             sheet.append([None if value != value else value for value in row] + moved)
+            for cell in sheet[place][: len(row)]:
+                if cell.data_type == "f":
+                    cell.data_type = "s"  # a label that looks like a formula
     book.save(folder / "book.xlsx")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     command = [needs("soffice"), profile, "--headless", "--convert-to", "xlsx", "--outdir", "done"]

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import json
 import pickle
 
 import dask.array
@@ -13,8 +14,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import splinefast as sf
-from every_estimator import REGRESSORS, fitted, sites, table
-from splinefast.inference.examiner import Examiner
+from every_estimator import (
+    MIXED,
+    REGRESSORS,
+    fitted,
+    fitted_mixed,
+    mixed_arguments,
+    new_rows_for,
+    predictions,
+    sites,
+    table,
+)
+from splinefast.inference import examiner
 
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
@@ -112,6 +123,58 @@ def test_one_model_gives_one_report(model, tmp_path):
     assert repr(stored.residual_checks()) == repr(fitted(model, *data).residual_checks())
 
 
+@pytest.mark.parametrize("name", MIXED)
+def test_a_model_of_a_mixed_table_holds_no_rows_or_groups(name, tmp_path):
+    def lengths(value):
+        if isinstance(value, dict | list):
+            yield len(value)
+            for own in value.values() if isinstance(value, dict) else value:
+                yield from lengths(own)
+
+    arguments = mixed_arguments(name, 233)
+    if "groups" in arguments:
+        arguments["groups"] = [f"patient {own}" for own in arguments["groups"]]
+    model = clone(MIXED[name][0]).fit(**arguments)
+    model.save(path := tmp_path / "model.json")
+    assert not [array for array in pickled_arrays(model) if 233 in array.shape]
+    assert not [size for size in lengths(json.loads(path.read_text())) if size and not size % 233]
+    assert b"patient" not in pickle.dumps(model) + path.read_bytes()
+
+
+def mixed_reports(model, X):
+    shown = [predictions(model, X), model.export("python"), model.equation().text]
+    shown += [repr(model.summary(tests)) for tests in ("auto", "classical")]
+    shown += [repr(model.importances()), model.feature_importances_]
+    shown.append(model.contributions(X).to_frame().to_numpy())
+    if len(getattr(model, "classes_", ())) < 3:
+        shown.append(model.confidence_interval(X).upper)
+    if hasattr(model, "prediction_interval"):
+        shown.append(model.prediction_interval(X).lower)
+    if getattr(model, "n_average", 0) == 1 and getattr(model, "method", "") != "two-stage":
+        shown += [repr(model.breakpoints("age")), model.effect_interval("city", ["Oslo"]).upper]
+    return shown
+
+
+@pytest.mark.filterwarnings("ignore:X has a level or a missing value")
+@pytest.mark.parametrize("name", MIXED)
+def test_a_model_of_a_mixed_table_gives_one_report(name, tmp_path):
+    X, path = new_rows_for(name), tmp_path / "model.json"
+    expected = mixed_reports(model := fitted_mixed(name), X)
+    fitted_mixed(name).save(path)
+    for stored in (
+        pickle.loads(pickle.dumps(model)),
+        sf.load(path),
+        copy.deepcopy(model),
+        copy.copy(model).forget_rows(),
+        sf.load(path).restore_rows(**mixed_arguments(name)),
+    ):
+        np.testing.assert_equal(mixed_reports(stored, X), expected)
+    assert_array_equal(predictions(clone(stored).fit(**mixed_arguments(name)), X), expected[0])
+    model.save(path, reports=False)
+    assert_array_equal(predictions(sf.load(path), X), expected[0])
+    assert sf.load(path).export("python") == expected[1]
+
+
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
 def test_copies_keep_the_rows(duplicate):
     X, Y, _ = table()
@@ -144,7 +207,7 @@ def test_a_summary_is_the_callers_own():
 
 def test_predicting_on_dask_gathers_no_evidence(monkeypatch):
     X, Y, _ = table()
-    monkeypatch.setattr(Examiner, "__init__", None)
+    monkeypatch.setattr(examiner._Examiner, "__init__", None)
     model = sf.SplineRegressor().fit(X, Y)
     lazy = pickle.loads(pickle.dumps(model.predict(dask.array.from_array(X.to_numpy(), 20))))
     assert_array_equal(lazy.compute(), model.predict(X))

@@ -29,8 +29,31 @@ def test_the_first_stored_objects_still_give_their_results():
         assert_still_shows(results(stored), expected, repr(stored))
 
 
+def without(shown, keys):
+    if isinstance(shown, dict):
+        return {key: without(value, keys) for key, value in shown.items() if key not in keys}
+    return [without(value, keys) for value in shown] if isinstance(shown, list) else shown
+
+
+def lasting(shown):
+    """A model's default tests and intervals follow the release that opens it. Its fit does not."""
+    if not isinstance(shown, dict):
+        return shown
+    if "classical" not in shown:
+        return {key: lasting(value) for key, value in shown.items()}
+    inferred = {"p_value", "p_values", "predictor_p_values", "notes"}
+    if "rmsep_" in shown:  # errors from refits
+        inferred |= {"std_error"}
+    kept = {key: value for key, value in shown.items() if key != "intervals"}
+    return kept | {"summary": without(shown["summary"], inferred)}
+
+
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_every_class_still_shows_what_it_did(release):
     pairs = pickle.loads((FOLDER / f"{release}-variety.pickle").read_bytes())
     for name, (stored, before) in pairs.items():
-        assert_still_shows(shown(stored), before, name)
+        assert_still_shows(now := shown(stored), lasting(before), name)
+        if isinstance(before, dict) and isinstance(before.get("intervals"), np.ndarray):
+            is_known = np.isfinite(before["intervals"])
+            assert np.isfinite(now["intervals"][is_known]).all(), name
+            assert (now["intervals"] >= now["predict"][0])[is_known].all(), name

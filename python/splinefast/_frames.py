@@ -60,6 +60,13 @@ def is_pandas(value: Any) -> bool:
     return (_KINDS.get(type(value)) or _learn(value)).is_pandas
 
 
+def dimensions(value: Any) -> int:
+    """`np.ndim` would convert a frame that has only a shape. A lazy frame has neither."""
+    if hasattr(value, "shape"):
+        return len(value.shape)
+    return np.asarray(value, object).ndim if column_names(value) is None else 2
+
+
 def is_dask(value: Any) -> bool:
     """Whether this is a Dask array, data frame or series."""
     return type(value).__module__.startswith("dask.") and hasattr(value, "to_delayed")

@@ -52,6 +52,7 @@ class Census:
     sums: Array
     present: Array  # the rows that have a value
     counts: dict[int, Counter[Any]]
+    declared: frozenset[int] = frozenset()  # the columns whose type is a category
 
     @classmethod
     def of(cls, table: RawTable, predictors: Columns, used: slice | BoolArray) -> Census:
@@ -63,8 +64,11 @@ class Census:
                 return cls(predictors, rows, ["number"] * len(whole), whole, present + rows, {})
             used = slice(None)
         kinds: list[str | None] = []
+        declared = set()
         for index, column in enumerate(columns_of(table)):
             if isinstance(column, Labelled):
+                if column.is_category:
+                    declared.add(index)
                 counts[index] = own = tally(column, used)
                 rows, present[index] = own.total(), own.total() - own.pop(None, 0)
             else:
@@ -76,7 +80,7 @@ class Census:
                         sums[index] = values[np.isfinite(values)].sum()
                         present[index] -= np.isnan(values).sum()
             kinds.append(kind_of(column) if present[index] else None)
-        return cls(predictors, rows, kinds, sums, present, counts)
+        return cls(predictors, rows, kinds, sums, present, counts, frozenset(declared))
 
     def __add__(self, other: Census) -> Census:
         for index, (own, theirs) in enumerate(zip(self.kinds, other.kinds, strict=True)):
@@ -94,6 +98,7 @@ class Census:
                 index: self.counts.get(index, empty) + other.counts.get(index, empty)
                 for index in self.counts | other.counts
             },
+            self.declared | other.declared,
         )
 
     def coding(self, listed: Collection[int], expands: bool, takes_gaps: bool) -> Coding:
@@ -105,7 +110,9 @@ class Census:
             missing = self.rows - int(present)
             if kind == "label":
                 if index not in listed:
-                    _require_category(self.counts[index], self.predictors.label(index))
+                    _require_category(
+                        self.counts[index], self.predictors.label(index), index in self.declared
+                    )
                 gap = Counter({None: missing * takes_gaps})
                 categories.append(_levels(index, self.counts[index] + gap))
             elif missing and takes_gaps:
@@ -124,7 +131,7 @@ def _levels(index: int, counts: Counter[Any]) -> Levels:
     return Levels(index, labels, numbers, shares)
 
 
-def _require_category(counts: Counter[Any], label: str) -> None:
+def _require_category(counts: Counter[Any], label: str, is_declared: bool) -> None:
     def refuse(cause: str, remedy: str) -> None:
         raise ValueError(
             f"{label} {cause}: {remedy}, or list it in categorical if those are levels"
@@ -132,7 +139,7 @@ def _require_category(counts: Counter[Any], label: str) -> None:
 
     texts = [own for own in counts if isinstance(own, str)]
     others = sum(type(own) in (int, float) for own in counts)
-    for kind, pattern in _LOOKALIKES.items() if texts else ():
+    for kind, pattern in _LOOKALIKES.items() if texts and not is_declared else ():
         alike = [own for own in texts if pattern.fullmatch(own)]
         if 2 * (len(alike) + others * (kind == "numbers")) > len(counts):
             if kind == "numbers" and all(map(_LOOKALIKES["dates"].fullmatch, alike or [""])):

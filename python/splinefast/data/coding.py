@@ -126,14 +126,15 @@ class Coding:
                 return self.levels[index].encode(column)
             if wanted == "number" and not any(isinstance(own, str) for own in column.labels):
                 return column.mapped(column.labels)
-        elif isinstance(column, Timed):
+            is_blank = bool((column.codes < 0).all())
+        else:
+            values = column.days if isinstance(column, Timed) else column
             if kind == wanted:
-                return column.days
-        elif kind == wanted:
-            return column
-        elif np.isnan(column).all():  # such a column has no type of its own
+                return values
+            is_blank = bool(np.isnan(values).all())
+        if is_blank:  # such a column has no type of its own
             missing = self.levels[index].by_label.get(None) if wanted == "label" else None
-            return column if missing is None else np.full(len(column), float(missing))
+            return np.full(shape_of([column])[0], np.nan if missing is None else float(missing))
         raise ValueError(f"{predictors.label(index)} holds {kind}s, but the fit had {wanted}s")
 
     def owners(self, count: int) -> IntArray:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._frames import column_names, is_pandas
-from splinefast._inputs import Array, Data, require_finite
+from splinefast._frames import column_names, dimensions, is_pandas
+from splinefast._inputs import Array, Data, require_finite, warn_caller
 from splinefast._times import as_days_or_floats
 from splinefast.data.columns import Columns, plain_names
 from splinefast.data.schema import Schema
@@ -33,29 +32,28 @@ def coded_rows(X: Data, schema: Schema, estimator: str) -> Array:
     for own in coding.categories:
         if not coding.takes_gaps and (table[own.index].codes < 0).any():  # type: ignore[union-attr]
             raise ValueError(f"X contains NaN in {known.label(own.index)}")
-    return coding.expanded(_filled(values, schema), known)
+    is_finite = _splinefast.all_finite(values, 1)
+    return coding.expanded(values if is_finite else _filled(values, schema), known)
 
 
 def checked_rows(values: Array, schema: Schema, threads: int) -> Array:
     """Raises for what the model cannot take. NaN is left only where its splines expect it."""
-    return values if _splinefast.all_finite(values, threads) else _filled(values, schema)
+    was_checked = schema.coding.expands and schema.coding.categories  # before its expansion
+    is_done = was_checked or _splinefast.all_finite(values, threads)
+    return values if is_done else _filled(values, schema)
 
 
 def _filled(values: Array, schema: Schema) -> Array:
-    coding, is_unknown = schema.coding, np.isnan(values)
+    """For coded columns that are not yet expanded."""
+    coding, predictors, is_unknown = schema.coding, schema.predictors, np.isnan(values)
     if not coding.takes_gaps:
         is_unknown[:, [own for own in range(values.shape[1]) if own not in coding.levels]] = False
-    is_coded = values.shape[1] == schema.predictors.count + len(coding.gaps)
-    columns_now = schema.predictors if is_coded else schema.coded_columns
-    require_finite(np.where(is_unknown, 0, values), "X", columns_now)
-    if not len(columns := np.flatnonzero(is_unknown.any(axis=0)).tolist()):
-        return values
-    subjects = ", ".join(map(columns_now.label, columns[:_NAMED]))
-    warnings.warn(
+    require_finite(np.where(is_unknown, 0, values), "X", predictors)
+    columns = np.flatnonzero(is_unknown.any(axis=0)).tolist()
+    subjects = ", ".join(map(predictors.label, columns[:_NAMED]))
+    warn_caller(
         f"X has a level or a missing value that the fit did not see, in {subjects}"
-        f"{' and others' * (len(columns) > _NAMED)}: it gets the average effect",
-        UserWarning,
-        stacklevel=2,
+        f"{' and others' * (len(columns) > _NAMED)}: it gets the average effect"
     )
     values = values.copy()
     for index in columns:
@@ -71,7 +69,7 @@ def matched(X: Data, known: Columns, estimator: str) -> Data:
     names = column_names(X)
     if names == known.names:
         return X
-    names = None if names is None or np.ndim(X) != 2 else plain_names(names)
+    names = None if names is None or dimensions(X) != 2 else plain_names(names)
     wanted: list[Any] = known.names or list(range(known.count))
     is_text = names is not None and all(type(name) is str for name in names)
     if known.are_text and (names is None or names == list(range(len(names)))):
@@ -86,7 +84,7 @@ def matched(X: Data, known: Columns, estimator: str) -> Data:
         return X
     else:
         return _selected(X, names, wanted, is_text)
-    warnings.warn(message, UserWarning, stacklevel=2)
+    warn_caller(message)
     return X
 
 

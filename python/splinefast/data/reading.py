@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._frames import column_names, is_pandas
+from splinefast._frames import column_names, dimensions, is_pandas
 from splinefast._inputs import (
     Array,
     Data,
@@ -21,6 +21,7 @@ from splinefast._inputs import (
     as_weights,
     require_finite,
     used_rows,
+    warn_caller,
 )
 from splinefast._precision import coarse_rtol
 from splinefast.data.census import Census, in_order, tally
@@ -164,8 +165,12 @@ class Reader:
         coding, predictors, source = self.schema.coding, self.schema.predictors, batch.arguments.X
         X, Y, groups = coding.encode(batch.table, predictors), batch.y, None
         if not batch.is_finite:
-            if coding.takes_gaps and batch.weights is not None:
-                X = np.where(np.isnan(X) & (batch.weights == 0)[:, None], 0, X)
+            if not isinstance(batch.used, slice):
+                # The census passed over these rows, so it does not know their levels and gaps.
+                is_excused = [
+                    coding.takes_gaps or own in coding.levels for own in range(X.shape[1])
+                ]
+                X = np.where(np.isnan(X) & ~batch.used[:, None] & is_excused, 0, X)
             require_finite(X, "X", source, self.reading.threads)
         if isinstance(Y, Labelled):
             Y = _numbered(Y, self._classes, batch, "y")[:, None].astype(float)
@@ -222,11 +227,15 @@ def as_offsets(offset: Data, rows: int) -> Array | None:
 
 
 def _one_column(y: Data) -> Data:
-    if np.ndim(y if hasattr(y, "shape") else np.asarray(y, object)) == 1:
+    if dimensions(y) == 1:
         return y
-    from sklearn.utils.validation import column_or_1d
+    from sklearn.exceptions import DataConversionWarning
 
-    return column_or_1d(y, warn=True)
+    if (column := np.asarray(y)).shape[1:] != (1,):
+        raise ValueError(f"y should be a 1d array of classes, but has shape {column.shape}")
+    message = "A column-vector y was passed when a 1d array was expected: pass it as (rows,)"
+    warn_caller(message, DataConversionWarning)
+    return column[:, 0]
 
 
 def _labels(values: Data, name: str, rows: int) -> Labelled:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from splinefast._frames import column_names, is_pandas
+from splinefast._frames import column_names, dimensions, is_pandas
 from splinefast._inputs import Array, Data, IntArray, as_floats
 from splinefast._times import TIME_TYPES, as_time_array, days_of
 
@@ -20,6 +20,7 @@ class Labelled(NamedTuple):
 
     codes: IntArray
     labels: list[Any]
+    is_category: bool = False  # whether its type says so
 
     def mapped(self, values: Sequence[float], missing: float = np.nan) -> Array:
         """Given a value for each label."""
@@ -39,7 +40,7 @@ RawTable: TypeAlias = Array | list[RawColumn]
 def read_table(X: Data, listed: Collection[int] = ()) -> RawTable:
     """The `listed` columns are read as labels, whatever they hold."""
     names = column_names(X)
-    if names is None or np.ndim(X) != 2:
+    if names is None or dimensions(X) != 2:
         return _read_array(X, listed)
     if is_pandas(X):
         kinds = [getattr(dtype, "kind", "O") for dtype in X.dtypes.tolist()]
@@ -81,9 +82,15 @@ def _read_pandas(series: Any, name: str, is_listed: bool) -> RawColumn:
         return series.to_numpy(float, na_value=np.nan)
     if getattr(dtype, "tz", None) is not None:
         return _read_vector(series.dt.tz_convert(None).to_numpy(), name, is_listed)
-    codes, labels = (series.array if dtype.name != "object" else series).factorize()
-    is_declared = is_listed or dtype.name.startswith(("category", "dictionary"))
-    return _interpreted(Labelled(codes, labels.tolist()), name, is_declared)
+    if dtype.kind in "mM":  # Arrow's, which it converts to UTC
+        return _read_vector(np.asarray(series.array.__arrow_array__()), name, is_listed)
+    try:
+        codes, labels = (series.array if dtype.name != "object" else series).factorize()
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(f"{name} must hold one value in each row: {error}") from None
+    is_category = dtype.name.startswith(("category", "dictionary"))
+    column = Labelled(codes, labels.tolist(), is_category)
+    return _interpreted(column, name, is_listed or is_category)
 
 
 def _read_series(series: Any, name: str, is_listed: bool) -> RawColumn:
@@ -101,7 +108,8 @@ def _read_series(series: Any, name: str, is_listed: bool) -> RawColumn:
         return np.full(len(series), np.nan)
     places = list(range(len(labels)))
     codes = series.replace_strict(labels, places, default=-1, return_dtype=narwhals.Int64)
-    return _interpreted(Labelled(codes.to_numpy(), labels), name, True)
+    is_category = dtype in (narwhals.Categorical, narwhals.Enum)
+    return _interpreted(Labelled(codes.to_numpy(), labels, is_category), name, True)
 
 
 def _read_array(X: Data, listed: Collection[int]) -> RawTable:
@@ -131,7 +139,11 @@ def _as_array(values: Data) -> Any:
 def _has_labels_or_times(array: Any) -> bool:
     if array.dtype.kind != "O":
         return array.dtype.kind in "UTmM"
-    return any(issubclass(kind, (str, *TIME_TYPES)) for kind in set(map(type, array.flat)))
+    # Nor is pandas's NA a number.
+    return any(
+        issubclass(kind, (str, *TIME_TYPES)) or kind.__name__ == "NAType"
+        for kind in set(map(type, array.flat))
+    )
 
 
 def _read_vector(vector: Any, name: str, is_listed: bool) -> RawColumn:
@@ -148,6 +160,8 @@ def _read_vector(vector: Any, name: str, is_listed: bool) -> RawColumn:
         labels = np.unique(vector)
         codes = np.where(vector == vector, np.searchsorted(labels, vector), -1)
         return Labelled(codes, labels[labels == labels].tolist())
+    if kind in "mM":
+        vector = vector.astype(f"{kind}8[us]")  # so that each unit gives the same labels
     places: dict[Any, int] = {}
     found = [
         -1 if _is_missing(own) else places.setdefault(own, len(places)) for own in vector.tolist()
@@ -172,9 +186,15 @@ def _interpreted(column: Labelled, name: str, is_declared: bool) -> RawColumn:
             timed: Any = _read_vector(as_time_array(labels), name, False)
             return Timed(column.mapped(timed.days), timed.kind)
     if kinds <= set(_PLAIN_LABELS):
-        return Labelled(column.codes, labels)
-    plain = [own if type(own) in _PLAIN_LABELS else str(own) for own in labels]
-    return Labelled(column.codes, plain)
+        return column._replace(labels=labels)
+    return column._replace(labels=list(map(_plain_label, labels)))
+
+
+def _plain_label(label: Any) -> Any:
+    """As a model file can hold it. Midnight is called by its date."""
+    if type(label) in _PLAIN_LABELS:
+        return label
+    return str(label) if isinstance(label, str) else str(label).removesuffix(" 00:00:00")
 
 
 def _as_matrix(X: Data) -> Array:
