@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _PLAIN = np.ndarray, list, tuple, dict, range, set, int, float, str, np.generic, type(None)
+_POLARS_NUMBERS = "Float64", "Float32", "Int64", "Int32"
 
 
 class _Kind(NamedTuple):
     names: Callable[[Any], list[Any] | None]
     is_pandas: bool = False
+    # Whether a frame's columns are all plain numbers, so that its own `to_numpy` is right.
+    is_numeric: Callable[[Any], bool] = lambda _: False
 
 
 # By class, as asking narwhals each time would cost as much as a small prediction.
@@ -21,6 +24,24 @@ _KINDS: dict[type, _Kind] = {}
 
 def _series_name(series: Any) -> list[Any] | None:
     return [series.name] if series.name and isinstance(series.name, str) else None
+
+
+def _pandas_names(frame: Any) -> list[Any]:
+    columns = frame.columns
+    if getattr(columns.dtype, "storage", None) == "pyarrow":
+        return columns.array.__arrow_array__().to_pylist()  # five times as fast as `tolist`
+    return columns.tolist()
+
+
+def _is_pandas_numeric(frame: Any) -> bool:
+    # `dtypes` builds a series, which takes twice as long as a small prediction.
+    listed = getattr(getattr(frame, "_mgr", None), "get_dtypes", None)
+    dtypes = set((listed() if listed else frame.dtypes).tolist())
+    return all(isinstance(own, np.dtype) and own.kind in "fiu" for own in dtypes)
+
+
+def _is_polars_numeric(frame: Any) -> bool:
+    return all(own.__name__ in _POLARS_NUMBERS for own in set(map(type, frame.dtypes)))
 
 
 def _learn(value: Any) -> _Kind:
@@ -33,10 +54,12 @@ def _classify(value: Any) -> _Kind:
     import narwhals
 
     kinds = narwhals.dependencies
-    if isinstance(value, narwhals.DataFrame) or kinds.is_polars_dataframe(value):
+    if isinstance(value, narwhals.DataFrame):
         return _Kind(lambda frame: frame.columns)
+    if kinds.is_polars_dataframe(value):
+        return _Kind(lambda frame: frame.columns, False, _is_polars_numeric)
     if kinds.is_pandas_like_dataframe(value):
-        return _Kind(lambda frame: frame.columns.tolist(), True)
+        return _Kind(_pandas_names, True, _is_pandas_numeric)
     if isinstance(value, narwhals.Series) or kinds.is_polars_series(value):
         return _Kind(_series_name)
     if kinds.is_pandas_like_series(value):
@@ -60,10 +83,15 @@ def is_pandas(value: Any) -> bool:
     return (_KINDS.get(type(value)) or _learn(value)).is_pandas
 
 
+def is_numeric_frame(value: Any) -> bool:
+    """A quick test, which says no for the rarer types of number and of frame."""
+    return (_KINDS.get(type(value)) or _learn(value)).is_numeric(value)
+
+
 def dimensions(value: Any) -> int:
     """`np.ndim` would convert a frame that has only a shape. A lazy frame has neither."""
-    if hasattr(value, "shape"):
-        return len(value.shape)
+    if (shape := getattr(value, "shape", None)) is not None:
+        return len(shape)
     return np.asarray(value, object).ndim if column_names(value) is None else 2
 
 

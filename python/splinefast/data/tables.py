@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from splinefast._frames import column_names, dimensions, is_pandas
+from splinefast._frames import column_names, dimensions, is_numeric_frame, is_pandas
 from splinefast._inputs import Array, Data, IntArray, as_floats
 from splinefast._times import TIME_TYPES, as_time_array, days_of
 
-_PLAIN_LABELS = str, bool, int, float
+PLAIN_LABELS = str, bool, int, float
 
 
 class Labelled(NamedTuple):
@@ -39,13 +39,14 @@ RawTable: TypeAlias = Array | list[RawColumn]
 
 def read_table(X: Data, listed: Collection[int] = ()) -> RawTable:
     """The `listed` columns are read as labels, whatever they hold."""
+    if not listed and type(X) is np.ndarray and X.dtype.kind == "f":
+        return _as_matrix(X)
+    if not listed and is_numeric_frame(X):
+        return _as_matrix(X.to_numpy())
     names = column_names(X)
     if names is None or dimensions(X) != 2:
         return _read_array(X, listed)
     if is_pandas(X):
-        kinds = [getattr(dtype, "kind", "O") for dtype in X.dtypes.tolist()]
-        if not listed and set(kinds) <= set("fiu"):
-            return _as_matrix(X.to_numpy(float))
         series = [own for _, own in X.items()]
     else:
         import narwhals
@@ -54,11 +55,13 @@ def read_table(X: Data, listed: Collection[int] = ()) -> RawTable:
         if not listed and all(dtype.is_numeric() for dtype in frame.schema.dtypes()):
             return _as_matrix(frame.to_numpy())
         series = list(frame.iter_columns())
-    _require_rows(len(series[0]), len(series))
-    return [
+    _require_rows(len(X), len(series))
+    columns = [
         read_column(own, f"column {name!r}", index in listed)
         for index, (own, name) in enumerate(zip(series, names, strict=True))
     ]
+    vectors = [own for own in columns if isinstance(own, np.ndarray)]
+    return np.array(vectors).T if len(vectors) == len(columns) else columns
 
 
 def read_column(values: Data, name: str, is_listed: bool) -> RawColumn:
@@ -113,8 +116,6 @@ def _read_series(series: Any, name: str, is_listed: bool) -> RawColumn:
 
 
 def _read_array(X: Data, listed: Collection[int]) -> RawTable:
-    if type(X) is np.ndarray and X.dtype.kind == "f" and not listed:
-        return _as_matrix(X)
     if X is None or hasattr(type(X), "tocsr") or np.ma.is_masked(X):
         return _as_matrix(X)  # which says why not
     array = _as_array(X)
@@ -185,14 +186,14 @@ def _interpreted(column: Labelled, name: str, is_declared: bool) -> RawColumn:
         if all(issubclass(kind, TIME_TYPES) for kind in kinds):
             timed: Any = _read_vector(as_time_array(labels), name, False)
             return Timed(column.mapped(timed.days), timed.kind)
-    if kinds <= set(_PLAIN_LABELS):
+    if kinds <= set(PLAIN_LABELS):
         return column._replace(labels=labels)
     return column._replace(labels=list(map(_plain_label, labels)))
 
 
 def _plain_label(label: Any) -> Any:
     """As a model file can hold it. Midnight is called by its date."""
-    if type(label) in _PLAIN_LABELS:
+    if type(label) in PLAIN_LABELS:
         return label
     return str(label) if isinstance(label, str) else str(label).removesuffix(" 00:00:00")
 

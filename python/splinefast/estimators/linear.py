@@ -24,6 +24,7 @@ from splinefast.terms.spline import Spline
 
 # The predictors make a constant if they leave under this share of one.
 _CONSTANT_SHARE = 1e-20
+_PLAIN = Objective()  # reading one costs a twentieth of a small fit
 
 
 class ABSRegressor(Regressor, Streaming):
@@ -84,7 +85,8 @@ class ABSRegressor(Regressor, Streaming):
         (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
         first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
         tolerance = source.rtol if self.rtol is None and source.rtol is not None else rtol
-        objective = Objective.read(None, shrinkage=self.shrinkage)
+        is_plain = type(self.shrinkage) is int and not self.shrinkage
+        objective = _PLAIN if is_plain else Objective.read(None, shrinkage=self.shrinkage)
         if objective.shrinks and not first:
             raise ValueError("shrinkage='auto' needs fit_intercept=True")
         factorization = Factorization(
