@@ -149,7 +149,7 @@ def in_excel(cases, folder):
         sheet = book.create_sheet(str(number))
         sheet.append(["heading"])
         formulas = [model.export("excel", response=at) for at in responses(model)]
-        for place, row in enumerate(X.to_numpy().tolist(), 2):
+        for place, row in enumerate(X.astype(object).to_numpy().tolist(), 2):
             moved = [Translator(own, "A2").translate_formula(f"A{place}") for own in formulas]
             sheet.append([None if value != value else value for value in row] + moved)
             for cell in sheet[place][: len(row)]:

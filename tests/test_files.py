@@ -3,9 +3,11 @@
 import hashlib
 import io
 import json
+import math
 import os
 import pickle
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ from sklearn.model_selection import KFold, PredefinedSplit
 
 import splinefast as sf
 import stored_variety
-from every_estimator import REGRESSORS, fitted, sites, table
+from every_estimator import MIXED, REGRESSORS, fitted, fitted_mixed, new_rows_for, sites, table
 from processes import run_python
 from stored_objects import FOLDER
 
@@ -233,6 +235,48 @@ def test_any_change_of_one_value_loads_or_raises_a_value_error(model, path):
     assert refused > 75
 
 
+def alike(value):
+    """Other values of the same type, which only a check of their meaning can refuse."""
+    if isinstance(value, dict) and value.get("shape") and value["values"]:
+        shapes = [[0], [], [len(value["values"]), 1], [value["shape"][0] - 1, *value["shape"][1:]]]
+        return [
+            value | {"shape": own, "values": value["values"][: math.prod(own)]} for own in shapes
+        ]
+    if isinstance(value, list):
+        return [[], value[1:], value + value[:1], value[::-1]]
+    if isinstance(value, int):
+        return [not value] if isinstance(value, bool) else [0, -1, value + 1, 40, 10**30]
+    return [0, -1.0, 1e300, "NaN", 10**400] if isinstance(value, float) else [None, "x", "date"]
+
+
+def uses(model, X):
+    yield lambda: model.predict(X)
+    yield lambda: model.export("sql")
+    yield lambda: repr(model.summary())
+    yield lambda: model.equation().text
+    yield lambda: model.feature_importances_
+    yield lambda: model.contributions(X)
+    yield lambda: getattr(model, "prediction_interval", model.confidence_interval)(X)
+    yield lambda: hasattr(model, "breakpoints") and model.breakpoints("age")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:X ")
+@pytest.mark.parametrize("name", ["surface", "two classes", "scores", "two-stage", "line"])
+def test_an_edited_model_works_or_raises_a_value_error(name, path):
+    fitted_mixed(name).save(path)
+    text, draws, X = path.read_text(), random.Random(0), new_rows_for(name)[20:]
+    for _ in range(40):
+        document = json.loads(text)
+        part = document["model"][draws.choice(["schema", "function", "findings", "evidence"])]
+        holder, key = draws.choice(list(slots(part)))
+        holder[key] = draws.choice(alike(holder[key]))
+        rewrite(path, document)
+        with suppress(ValueError):
+            for use in uses(sf.load(path), X):
+                with suppress(ValueError):
+                    use()
+
+
 def test_pickles_name_no_internal_module():
     class Watcher(pickle.Unpickler):
         def find_class(self, module, name):
@@ -287,9 +331,8 @@ def test_the_manual_names_every_field_of_the_format(path):
 
     manual = (Path(__file__).parents[1] / "docs" / "format.md").read_text(encoding="utf-8")
     missing = set()
-    for model in [
-        stored for stored in stored_variety.objects().values() if hasattr(stored, "n_features_in_")
-    ]:
+    models = [own for own in stored_variety.objects().values() if hasattr(own, "n_features_in_")]
+    for model in [*models, *map(fitted_mixed, MIXED)]:
         model.save(path)
         missing |= {key for key in keys(json.loads(path.read_text())) if f"`{key}`" not in manual}
     assert not missing

@@ -11,6 +11,7 @@ import numpy as np
 from splinefast._inputs import Array, IntArray
 from splinefast.data.columns import Columns
 from splinefast.data.tables import (
+    PLAIN_LABELS,
     Labelled,
     RawColumn,
     RawTable,
@@ -34,8 +35,12 @@ class Levels:
     shares: Array  # of the rows, for each code
 
     def check(self) -> bool:
-        return self.codes.shape == (len(self.labels),) and set(self.codes.tolist()) == set(
-            range(len(self.shares))
+        return (
+            self.codes.shape == (len(set(self.labels)),) == (len(self.labels),)
+            and all(own is None or type(own) in PLAIN_LABELS for own in self.labels)
+            and self.shares.ndim == 1
+            and set(self.codes.tolist()) == set(range(max(len(self.shares), 1)))
+            and bool((self.shares > 0).all())
         )
 
     @property
@@ -83,6 +88,14 @@ class Coding:
     times: list[tuple[int, str]] = field(default_factory=list)
     expands: bool = False
     takes_gaps: bool = False
+
+    def check(self) -> bool:
+        gaps = {own.predictor for own in self.gaps if np.isfinite(own.fill)}.difference(self.levels)
+        return (
+            len(self.kinds) == len(self.categories) + len(self.times)
+            and all(kind in ("date", "duration") for _, kind in self.times)
+            and len(self.gaps) == len(gaps) * self.takes_gaps
+        )
 
     @cached_property
     def kinds(self) -> dict[int, str]:

@@ -71,7 +71,10 @@ class Columns:
         return cls(count, plain_names(names))
 
     def check(self) -> bool:
-        return self.count >= 0 and (self.names is None or len(self.names) == self.count)
+        is_plain = all(type(name) in (str, int, float) for name in self.names or ())
+        return (
+            is_plain and self.count >= 0 and (self.names is None or len(self.names) == self.count)
+        )
 
     @cached_property
     def labels(self) -> list[str]:

@@ -33,7 +33,10 @@ class Projection:
 
     def check(self) -> bool:
         shape = *self.variances.shape, *self.mean.shape
-        return self.components.shape == shape == (*self.shares.shape, *self.scale.shape)
+        return self.mean.ndim == 1 == self.variances.ndim and self.components.shape == shape == (
+            *self.shares.shape,
+            *self.scale.shape,
+        )
 
     def __len__(self) -> int:
         return len(self.components)
@@ -125,8 +128,15 @@ class Schema:
                 }
             )
             and (projection is None or len(projection.mean) == self.coded_columns.count)
+            and len(set(self.passed)) == len(self.passed) * (projection is not None)
+            and (
+                projection is None or {own.index for own in self.coding.tabled} <= set(self.passed)
+            )
+            and not (projection is not None and self.is_expanded)
             and (not self.is_flat or responses.count == 1)
-            and (self.classes is None or np.shape(self.classes) == (responses.count + 1,))
+            and (
+                self.classes is None or getattr(self.classes, "shape", ()) == (responses.count + 1,)
+            )
         )
 
     @cached_property

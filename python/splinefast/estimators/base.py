@@ -12,13 +12,14 @@ from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 
 import splinefast
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_threads
 from splinefast.data.new_rows import checked_rows, coded_rows
+from splinefast.model.agreement import require_agreement
 from splinefast.model.model import Model
 from splinefast.storage import files, values
 from splinefast.storage.codec import AS_TEXT, IN_MEMORY
@@ -63,7 +64,10 @@ class Estimator(StoredWithoutRows, BaseEstimator):
         self = cls(**AS_TEXT.decode(document["options"], dict[str, Any]))
         if document["output"] is not None and hasattr(self, "set_output"):
             self.set_output(transform=values.expect(document["output"], str))
-        return self._adopt(AS_TEXT.decode(document["model"], cls._model_type))
+        model = AS_TEXT.decode(document["model"], cls._model_type)
+        if hasattr(self, "summary"):
+            require_agreement(model, is_classifier(self))
+        return self._adopt(model)
 
     def _state(self) -> dict[str, Any]:
         own = {"_fitted", "_rows", "_described", *self._described}

@@ -15,6 +15,15 @@ from splinefast.storage.state import FORMAT, require_known
 
 # Reading takes about five times a file's size in memory.
 LARGEST_FILE = 500_000_000
+_FAULTS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    RecursionError,
+    AttributeError,
+    AssertionError,
+)
 
 
 def write(path: str | os.PathLike[str], estimator: str, state: dict[str, Any]) -> None:
@@ -56,7 +65,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         return kind._from_document(document)
     # The checksum is no signature, so any part may still be wrong.
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+    except _FAULTS as error:
         raise ValueError(f"{subject} is not a valid model file: {error}") from None
 
 

@@ -34,6 +34,8 @@ _SPLITTERS = [
 
 
 def expect(state: Any, kind: type) -> Any:
+    if type(state) is int and abs(state) >= 1 << 63:
+        raise ValueError("should fit in 64 bits")
     if type(state) is not kind:
         raise ValueError(f"should be of type {kind.__name__}, not {type(state).__name__}")
     return state
@@ -49,7 +51,7 @@ def encode_number(value: float) -> float | str:
 def decode_number(state: Any) -> float:
     if type(state) is str and state in _NOT_FINITE:
         return _NOT_FINITE[state]
-    return state if type(state) is int else expect(state, float)
+    return expect(state, int) if type(state) is int else expect(state, float)
 
 
 def encode_array(array: Any) -> dict[str, Any]:
