@@ -322,6 +322,39 @@ def test_text_that_may_be_something_else_is_an_error_unless_listed(model, conver
     fit(clone(model).set_params(categorical=["odd"]), X, y).predict(X)
 
 
+@pytest.mark.parametrize("model", ESTIMATORS[:4], ids=repr)
+@pytest.mark.parametrize("blank", [None, np.nan, pd.NaT])
+def test_a_column_that_the_fit_saw_empty_may_later_hold_anything(model, blank):
+    """As a mostly missing one does in some fold."""
+    X, y = plain()
+    model, scope = fit(model, empty := X.assign(pool=blank), y), {}
+    exec(model.export("python"), scope)
+    for value in ("heated", 3.5, pd.Timestamp(0)):
+        assert_same(predictions(model, new := X.assign(pool=value)), predictions(model, empty))
+        assert_same(scope["predict"](new.iloc[0]), predictions(model, new)[0])
+    chunked = clone(model).fit_chunks(sf.row_chunks(empty, y > 1, rows=25))
+    assert_allclose(
+        predictions(chunked, empty), predictions(clone(model).fit(empty, y > 1), empty), atol=1e-6
+    )
+
+
+def test_a_table_in_the_wrong_form_says_what_to_do():
+    X, y = mixed_table()
+    for call, cause in [
+        (lambda: sf.SplineRegressor().fit(in_polars(X).lazy(), y), "collect"),
+        (lambda: sf.PCRegressor().fit(dask.dataframe.from_pandas(X, 2), y), "compute"),
+        (lambda: sf.SplineRegressor().fit(X.city, y), "to_frame"),
+        (
+            lambda: sf.SplineRegressor().fit(X, y, groups=X[["sex", "grade"]]),
+            "groups must have one",
+        ),
+        (lambda: sf.SplineRegressor().fit(X, y).predict(X[[*X, "age"]]), "same name"),
+        (lambda: sf.row_chunks(X, pd.Series(y)[::-1], rows=50), "different orders"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=cause):
+            call()
+
+
 def test_a_column_that_changes_its_kind_is_an_error():
     X, y = mixed_table()
     model = sf.SplineRegressor().fit(X, y)
@@ -456,6 +489,12 @@ def test_one_weight_serves_for_all_rows(model):
     X, y = plain()
     each = predictions(fit(model, X, y, sample_weight=np.full(len(y), 2.0)), X)
     assert_array_equal(predictions(fit(model, X, y, sample_weight=2.0), X), each)
+
+
+def test_one_weight_serves_for_all_chunks():
+    X, y = plain()
+    model = sf.ABSRegressor().fit_chunks(sf.row_chunks(X, y, 2.0, rows=25))
+    assert_same(model.rss_, 2 * sf.ABSRegressor().fit(X, y).rss_)
 
 
 def test_the_transformer_gives_indicators_with_their_names():

@@ -51,6 +51,12 @@ def _learn(value: Any) -> _Kind:
 def _classify(value: Any) -> _Kind:
     if isinstance(value, _PLAIN):
         return _Kind(lambda _: None)
+    if is_dask(value):  # which narwhals is ceasing to know
+        return _Kind(
+            lambda frame: (
+                list(frame.columns) if hasattr(type(frame), "columns") and frame.ndim == 2 else None
+            )
+        )
     import narwhals
 
     kinds = narwhals.dependencies

@@ -108,15 +108,16 @@ class Census:
             zip(self.kinds, self.present.tolist(), strict=True)
         ):
             missing = self.rows - int(present)
-            if kind == "label":
-                if index not in listed:
+            # A column with no value may turn out to hold anything, which is then an unseen level.
+            if kind == "label" or (kind is None and takes_gaps):
+                if kind and index not in listed:
                     _require_category(
                         self.counts[index], self.predictors.label(index), index in self.declared
                     )
                 gap = Counter({None: missing * takes_gaps})
-                categories.append(_levels(index, self.counts[index] + gap))
+                categories.append(_levels(index, self.counts.get(index, Counter()) + gap))
             elif missing and takes_gaps:
-                gaps.append(Gap(index, self.sums.item(index) / max(present, 1)))
+                gaps.append(Gap(index, self.sums.item(index) / present))
             if kind in ("date", "duration"):
                 times.append((index, kind))
         return Coding(categories, gaps, times, expands, takes_gaps)

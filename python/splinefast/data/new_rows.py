@@ -90,7 +90,9 @@ def matched(X: Data, known: Columns, estimator: str) -> Data:
 
 def _selected(X: Data, names: list[Any], wanted: list[Any], is_text: bool) -> Data:
     has, needs = set(names), set(wanted)
-    if needs <= has and len(has) == len(names) and not (is_text and has == needs):
+    if len(has) < len(names):
+        raise ValueError("X has two columns with the same name")
+    if needs <= has and not (is_text and has == needs):
         if is_pandas(X):
             return X.iloc[:, list(map(names.index, wanted))]
         import narwhals

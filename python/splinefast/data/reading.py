@@ -102,7 +102,7 @@ class Batch:
         X, y, weights, groups, offset = self.arguments = arguments
         self.table: RawTable = read_table(X, listed)
         rows, count = shape_of(self.table)
-        _require_one_order(arguments)
+        require_one_order(arguments)
         self.y: Array | Labelled
         if reading.has_classes:
             self.y, shape = _labels(_one_column(y), "y", rows), (rows,)
@@ -258,7 +258,7 @@ def _numbered(column: Labelled, known: dict[Any, int], batch: Batch, name: str) 
     return codes
 
 
-def _require_one_order(arguments: Arguments) -> None:
+def require_one_order(arguments: Arguments) -> None:
     """Rows are paired by position, which cannot be meant if the indexes pair them otherwise."""
     if not is_pandas(arguments.X):
         return

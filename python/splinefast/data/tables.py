@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from splinefast._frames import column_names, dimensions, is_numeric_frame, is_pandas
+from splinefast._frames import column_names, dimensions, is_dask, is_numeric_frame, is_pandas
 from splinefast._inputs import Array, Data, IntArray, as_floats
 from splinefast._times import TIME_TYPES, as_time_array, days_of
 
@@ -51,7 +51,10 @@ def read_table(X: Data, listed: Collection[int] = ()) -> RawTable:
     else:
         import narwhals
 
-        frame = narwhals.from_native(X, eager_only=True)
+        if is_dask(X) or isinstance(frame := narwhals.from_native(X), narwhals.LazyFrame):
+            raise TypeError(
+                "X is lazy, but is needed in memory here: call its collect() or compute()"
+            )
         if not listed and all(dtype.is_numeric() for dtype in frame.schema.dtypes()):
             return _as_matrix(frame.to_numpy())
         series = list(frame.iter_columns())
@@ -66,6 +69,8 @@ def read_table(X: Data, listed: Collection[int] = ()) -> RawTable:
 
 def read_column(values: Data, name: str, is_listed: bool) -> RawColumn:
     """From a series, or from anything that NumPy makes a vector of."""
+    if len(shape := getattr(values, "shape", ())) > 1:
+        raise ValueError(f"{name} must have one value in each row, but has shape {shape}")
     if is_pandas(values):
         return _read_pandas(values, name, is_listed)
     if not isinstance(values, np.ndarray | list | tuple):
@@ -119,6 +124,8 @@ def _read_array(X: Data, listed: Collection[int]) -> RawTable:
     if X is None or hasattr(type(X), "tocsr") or np.ma.is_masked(X):
         return _as_matrix(X)  # which says why not
     array = _as_array(X)
+    if array.ndim == 1 and _has_labels_or_times(array):
+        return _as_matrix(np.zeros(array.shape))  # its shape is the fault, and not its text
     if array.ndim != 2 or not array.size or not (listed or _has_labels_or_times(array)):
         return _as_matrix(X if array.dtype.kind == "O" else array)
     return [

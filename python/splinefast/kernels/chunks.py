@@ -10,6 +10,7 @@ import numpy as np
 
 from splinefast._frames import rows_between
 from splinefast._inputs import Data, as_integer
+from splinefast.data.reading import Arguments, require_one_order
 
 _CHUNK_VALUES = 1 << 23
 
@@ -28,10 +29,14 @@ class _RowChunks(Sequence[Any]):
         if isinstance(index, slice):
             return [self[at] for at in range(len(self))[index]]
         span = self.tops[index], self.tops[index] + self.tops.step
-        return tuple(None if own is None else rows_between(own, *span) for own in self.arrays)
+        return tuple(rows_between(own, *span) if _has_rows(own) else own for own in self.arrays)
 
     def __add__(self, other: Sequence[Any]) -> list[Any]:
         return [*self, *other]
+
+
+def _has_rows(value: Data) -> bool:
+    return not (value is None or np.isscalar(value))
 
 
 def row_chunks(
@@ -54,8 +59,9 @@ def row_chunks(
     """
     others = {"y": y, "weights": weights, "groups": groups, "offset": offset}
     for name, array in others.items():
-        if array is not None and len(array) != len(X):
+        if _has_rows(array) and len(array) != len(X):
             raise ValueError(f"{name} has {len(array)} rows, but X has {len(X)}")
+    require_one_order(Arguments(X, *others.values()))  # which no one chunk would show
     step = (
         max(1, _CHUNK_VALUES // max(np.shape(X)[-1], 8))
         if rows is None

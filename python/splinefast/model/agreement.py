@@ -15,6 +15,7 @@ from splinefast.fitting.fit import Fit
 from splinefast.model.effects import effect_names
 from splinefast.model.evidence import ResponseEvidence
 from splinefast.model.model import Model
+from splinefast.terms.lookups import Margin
 from splinefast.terms.spline import Spline
 
 
@@ -59,23 +60,30 @@ def _conditions(model: Model[Any], has_classes: bool) -> Iterator[tuple[str, boo
 
 
 def _fits_schema(spline: Spline, schema: Schema) -> bool:
-    """A margin without nodes must have a cell for each of its input's codes."""
-    sizes = {at: len(own.shares) for at, own in schema.levels.items()} | dict.fromkeys(
-        schema.flags, 2
-    )
-    inputs = range(schema.input_columns.count + len(schema.flags))
-    return len(spline.bounds) == schema.input_columns.count and all(
-        margin.input in inputs
-        and (
-            margin.nodes.shape == (margin.size,)
-            and margin.size > 1
-            and (np.diff(margin.nodes) > 0).all()
-            if margin.nodes.size
-            else margin.nodes.ndim == 1 and margin.size == sizes.get(margin.input)
+    return (
+        len(spline.bounds) == schema.input_columns.count
+        and spline.degree >= 0
+        and bool((spline.basis.powers[spline.basis.is_knot] == spline.degree).all())
+        and all(
+            _is_margin(margin, len(own.margins) == 2, schema)
+            for own in spline.lookups
+            for margin in own.margins
         )
-        and (margin.input in sizes if len(own.margins) == 1 else margin.input not in schema.flags)
-        for own in spline.lookups
-        for margin in own.margins
+    )
+
+
+def _is_margin(margin: Margin, is_paired: bool, schema: Schema) -> bool:
+    index, size, nodes = margin
+    if index in schema.flags:
+        return not is_paired and size == 2 and nodes.shape in ((0,), (2,))
+    if index in schema.levels and nodes.shape == (0,):
+        return size == len(schema.levels[index].shares)
+    return (
+        is_paired
+        and 0 <= index < schema.input_columns.count
+        and nodes.shape == (size,)
+        and size > 0
+        and bool((np.diff(nodes) > 0).all())
     )
 
 
@@ -93,7 +101,9 @@ def _has_tests(evidence: ResponseEvidence, fit: Fit, schema: Schema) -> bool:
     tests, count = evidence.tests(), schema.tested[0].count
     each = tests.predictor_p_values, tests.predictor_f, tests.predictor_df
     return (
-        all(own is None or own.shape == (count,) for own in each)
+        tests.method in ("classical", "reference", "bounded")
+        and (tests.predictor_f is None) == (tests.predictor_df is None)
+        and all(own is None or own.shape == (count,) for own in each)
         and (fit.selection is None or fit.selection.log_each.shape == fit.linear.shape)
         and (tests.factors is None or tests.factors.shape == fit.linear.shape)
         and (tests.robust_factor is None or tests.robust_factor.shape[:-1] == fit.factor.shape[:-1])
