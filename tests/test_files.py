@@ -20,7 +20,17 @@ from sklearn.model_selection import KFold, PredefinedSplit
 
 import splinefast as sf
 import stored_variety
-from every_estimator import MIXED, REGRESSORS, fitted, fitted_mixed, new_rows_for, sites, table
+from every_estimator import (
+    MIXED,
+    REGRESSORS,
+    fitted,
+    fitted_mixed,
+    mixed_table,
+    new_rows_for,
+    predictions,
+    sites,
+    table,
+)
 from processes import run_python
 from stored_objects import FOLDER
 
@@ -123,6 +133,49 @@ def test_options_keep_their_meaning(model, path):
     expected = model.fit(X, Y).predict(X)
     model.save(path)
     np.testing.assert_array_equal(clone(sf.load(path)).fit(X, Y).predict(X), expected)
+
+
+ODD_FITS = {
+    "constant response": lambda model, X, y: model.fit(X, 0 * y + 3),
+    "constant predictors": lambda model, X, y: model.fit(X.assign(age=1.0, dose=2.0, sex="f"), y),
+    "only constants": lambda model, X, y: model.fit(X.assign(**dict.fromkeys(X, 1.0)), y),
+    "only labels": lambda model, X, y: model.fit(X.assign(age=X.city, dose=X.sex), y),
+    "four rows": lambda model, X, y: model.fit(X[:4], y[:4]),
+    "twins": lambda model, X, y: model.fit(pd.concat([X[:30]] * 3), np.tile(y[:30], 3)),
+    "chunks": lambda model, X, y: model.fit_chunks(sf.row_chunks(X, np.c_[y, y**2], rows=50)),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_FITS)
+@pytest.mark.parametrize(
+    "model",
+    [
+        sf.SplineRegressor(degree="auto"),
+        sf.SplineRegressor(interactions=[("age", "dose"), ("sex", "city")]),
+        sf.BiresponseSplineRegressor(n_average=2),
+        sf.PCASplineRegressor(interactions="auto"),
+        sf.PCASplineRegressor(method="two-stage", max_knots=1),
+        sf.ABSRegressor(),
+        sf.ABSRegressor(shrinkage="auto"),
+        sf.PCRegressor(),
+        sf.PLSRegressor(),
+    ],
+    ids=repr,
+)
+def test_a_degenerate_model_is_not_taken_for_a_damaged_one(model, kind, path):
+    if kind == "chunks" and not hasattr(model, "fit_chunks"):
+        pytest.skip("it needs its rows in memory")
+    (X, y), scope = mixed_table(100, has_gaps=False), {}
+    X = X[["age", "dose", "city", "sex"]]
+    rows = X.assign(**dict.fromkeys(X, 1.0)) if kind == "only constants" else X
+    rows = X.assign(age=X.city, dose=X.sex) if kind == "only labels" else rows
+    (model := ODD_FITS[kind](clone(model), X, y)).save(path)
+    np.testing.assert_array_equal(
+        predictions(sf.load(path), rows), expected := predictions(model, rows)
+    )
+    exec(model.export("python"), scope)
+    exported = list(map(scope["predict"], rows.to_dict("records")))
+    np.testing.assert_allclose(exported, expected, rtol=1e-9, atol=1e-9)
 
 
 def test_what_cannot_be_saved_says_why_and_leaves_the_old_file(saved, monkeypatch):

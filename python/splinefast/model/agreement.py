@@ -63,6 +63,7 @@ def _fits_schema(spline: Spline, schema: Schema) -> bool:
     return (
         len(spline.bounds) == schema.input_columns.count
         and spline.degree >= 0
+        and bool(np.isfinite(spline.means).all() and np.isfinite(spline.bounds).all())
         and bool((spline.basis.powers[spline.basis.is_knot] == spline.degree).all())
         and all(
             _is_margin(margin, len(own.margins) == 2, schema)
