@@ -104,10 +104,10 @@ class Chooser:
         for degree in degrees:
             try:
                 own = plan if held is None else self._holding(plan, held, degree, mixing)
-                own = own if degree == degrees[0] else replace(own, may_limit=False)
                 searcher = Searcher(
                     self._source, own, own.axes(profile, degree), mixing, options.progress
                 )
+                searcher.may_limit = options.may_limit and degree == degrees[0]
                 on_grid = searcher.best()
             except ValueError:
                 if not tried:

@@ -68,7 +68,6 @@ class SearchPlan:
     refines: bool = False
     held: Held | None = None
     skipped: BoolArray | None = None
-    may_limit: bool = False
 
     @classmethod
     def read(
@@ -129,7 +128,6 @@ class SearchPlan:
             wants_refinement(options.refine, grid is None and not is_aligned),
             None,
             options.skipped,
-            options.may_limit,
         )
 
     def narrowed(self, count: int) -> SearchPlan:

@@ -51,6 +51,7 @@ class Searcher:
     ) -> None:
         self.sample = source.sample(axes, mixing)
         self._source, self.plan, self._mixing, self._progress = source, plan, mixing, progress
+        self.may_limit = False  # whether it may raise `NeedsLimits`
         self._compression = Compression([])
         self._tamed_source: Source | None = None
 
@@ -179,7 +180,7 @@ class Searcher:
         return models
 
     def _ask_for_limits(self) -> None:
-        if not self.plan.may_limit or (tamed := self._tamed) is None:
+        if not self.may_limit or (tamed := self._tamed) is None:
             return
         if tamed.weight_unit == self.sample.weight_unit and (limits := self._compression.limits()):
             raise NeedsLimits(limits)
