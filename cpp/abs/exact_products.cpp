@@ -64,7 +64,7 @@ Matrix ExactProducts::multiply_columns(View column, double scale, Index first) c
 
   const Index blocks = divide_up(design.rows, height);
   const int workers = worker_count(blocks, 0.6 * design.rows * (matrix.columns + 8));
-  Matrix sums = Matrix::zeros(2 * workers, columns + 1);
+  Matrix sums = Matrix::zeros(Index{2} * workers, columns + 1);
   parallel_for(workers, workers, [&](Index share, int /*worker*/) {
     const MutableView own = sums.row_range(2 * share, 2);
     const Matrix work(3, height);

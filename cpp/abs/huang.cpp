@@ -24,7 +24,7 @@ void add_rows(View source, MutableView target) {
 }
 
 void project_band(View search, MutableView vectors, MutableView coefficients) {
-  const ThinKernels& thin = kernels<ThinKernels>();
+  const auto& thin = kernels<ThinKernels>();
   for (Index first = 0; first < search.rows; first += group_height) {
     const View group = search.row_range(first, smaller(group_height, search.rows - first));
     const MutableView removed = coefficients.column_range(first, group.rows);
@@ -54,7 +54,7 @@ void rotate(double cosine, double sine, double* first, double* second, Index siz
 }  // namespace
 
 void find_overlaps(View vectors, View search, MutableView overlaps) {
-  const ThinKernels& thin = kernels<ThinKernels>();
+  const auto& thin = kernels<ThinKernels>();
   if (search.columns <= longest_whole) return thin.overlaps(vectors, search, overlaps);
   const Index pieces = divide_up(search.columns, piece_length);
   const int workers = worker_count(pieces, cycles_for(search, vectors));

@@ -205,7 +205,7 @@ SPLINEFAST_INLINE void add_row_products(const ExactProduct& product, Index top, 
     SPLINEFAST_UNROLL
     for (int row = 0; row < height; ++row) {
       if (row % (8 / lanes) == 0)
-        __builtin_prefetch(rows.row(2 * height) + left * height + row * lanes);
+        __builtin_prefetch(rows.row(Index{2} * height) + left * height + row * lanes);
       const Pack values = held(load(rows.row(row) + left, width));
       if constexpr (has_low) {
         sum.add_product(values, highs[row], lows[row]);

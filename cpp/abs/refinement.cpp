@@ -65,7 +65,7 @@ double Refinement::scale_of(Index side) const {
 void Refinement::start_from(View search_vectors) {
   // Under this share of bᵀb, the difference of squares has fewer than ten digits.
   constexpr double least_share = 1e-5;
-  const ThinKernels& thin = kernels<ThinKernels>();
+  const auto& thin = kernels<ThinKernels>();
   const Matrix sides = weighted_sides(design_, b_);
   copy(sides, sides, {.row_scale = by_side_.row(scale_row)});
   const Matrix coordinates(sides_, rank_);
@@ -185,10 +185,9 @@ bool Refinement::is_certain() const {
   for (Index side = 0; stores_.products != nullptr && side < sides_; ++side) {
     const double size = by_side_(length_row, side) + contributions(side);
     const double error = stores_.products->error() * size;
-    if (!(error * square(factorization_.inverse_norm()) <= error_allowed(side) &&
-          error * size <= epsilon * rss(side))) {
-      return false;
-    }
+    const bool is_small = error * square(factorization_.inverse_norm()) <= error_allowed(side) &&
+          error * size <= epsilon * rss(side);
+    if (!is_small) return false;
   }
   return true;
 }

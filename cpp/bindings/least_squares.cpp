@@ -199,7 +199,7 @@ struct OwningSolver {
     if (!refine) {
       stores.search_vectors =
           kept(vectors, threads, [&] { return factorization().search_vectors(); });
-    } else if (ExactProducts::would_pay(factorization(), sides_solved += sides.columns)) {
+    } else if (sides_solved += sides.columns; ExactProducts::would_pay(factorization(), sides_solved)) {
       stores.products = kept(products, threads, [&] { return ExactProducts(factorization()); });
     }
     Results results(b, 0, design->columns);

@@ -133,11 +133,12 @@ class OwningSample {
     const Terms terms = terms_of(records, sample_.dictionary().predictors());
     const Root root = call([&] { return sample_.root(terms, {growth_limit}); });
     const bool is_coarse = root.source == Root::Source::products_alone;
-    Vector rounding_scales;
-    for (const Term& term : terms)
-      rounding_scales.push_back(is_coarse ? 1 : sample_.dictionary().rounding_scale(term));
-    return py::make_tuple(array_of(root.matrix), array_of(rounding_scales),
-                          is_coarse ? products_tolerance : default_tolerance);
+    Vector tolerances;
+    for (const Term& term : terms) {
+      const double own = default_tolerance * std::sqrt(sample_.dictionary().rounding_scale(term));
+      tolerances.push_back(is_coarse ? std::max(own, products_tolerance) : own);
+    }
+    return py::make_tuple(array_of(root.matrix), array_of(tolerances));
   }
 
   py::tuple moments(double scale) {

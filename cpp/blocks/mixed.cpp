@@ -49,7 +49,8 @@ Matrix inverse_factor(View matrix, Vector& damping) {
   const Index size = matrix.rows;
   const Matrix upper(size, size);
   damping.resize(size);
-  for (double share = least_damping; share < 1; share *= 100) {
+  for (Index factor = 1; factor * least_damping < 1; factor *= 100) {
+    const double share = factor * least_damping;
     copy(matrix, upper);
     for (Index row = 0; row < size; ++row) {
       upper(row, row) += damping[row] = upper(row, row) > 0 ? share * upper(row, row) : 1;

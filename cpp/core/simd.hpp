@@ -190,7 +190,7 @@ SPLINEFAST_INLINE void transpose(Pack (&tile)[lanes]) {
     tile[row + width] = alternate<width, true>(tile[row], tile[row + width], LaneSequence{});
     tile[row] = even;
   }
-  if constexpr (2 * width < lanes) transpose<2 * width>(tile);
+  if constexpr (width < lanes / 2) transpose<2 * width>(tile);
 }
 
 // Lane i is the sum of sums[i], for far fewer shuffles than summing them in turn.
@@ -201,7 +201,7 @@ SPLINEFAST_INLINE Pack sum_each(Pack (&sums)[lanes]) {
     sums[row] = alternate<width, false>(sums[row], sums[row + width], LaneSequence{}) +
                 alternate<width, true>(sums[row], sums[row + width], LaneSequence{});
   }
-  if constexpr (2 * width < lanes) return sum_each<2 * width>(sums);
+  if constexpr (width < lanes / 2) return sum_each<2 * width>(sums);
   return sums[0];
 }
 

@@ -246,7 +246,8 @@ Index ActiveSet::draw(Index member, const double* odds, double chance) {
   const double total = kernel.weigh_entries(entries, odds, least, freedom);
   double rest = chance * (total + std::pow(least / vacant, freedom / 2.0));
   for (Index term = 0; rest < total && term < pool_.size(); ++term) {
-    if ((rest -= weights[term]) < 0) return term;
+    rest -= weights[term];
+    if (rest < 0) return term;
   }
   return -1;
 }

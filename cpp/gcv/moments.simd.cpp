@@ -119,7 +119,7 @@ void add_products(const AxisPair& arguments) {
 // `Value` is a pack of vectors, or a double for one alone.
 template <int order, class Value>
 void project_as(const AxisVectors& work) {
-  constexpr Index width = sizeof(Value) / sizeof(double);
+  constexpr Index width = std::is_same_v<Value, double> ? 1 : lanes;
   auto* table = reinterpret_cast<Value*>(work.scratch);  // (bin, pack, power)
   for (Index left = 0; left < work.vectors.columns; left += AxisVectors::strip) {
     const Index packs =

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from splinefast import _splinefast
 from splinefast._inputs import Array
 from splinefast.data.root import Root
@@ -37,7 +35,7 @@ class Sample:
 
     def root(self, basis: Basis) -> Root:
         """The root of these terms and the responses, with the caller's weights."""
-        root, rounding_scales, tolerance = self.native.root(basis.records, _GROWTH_LIMIT)
+        root, tolerances = self.native.root(basis.records, _GROWTH_LIMIT)
         root *= self.weight_unit**0.5
         count = len(basis)
-        return Root(root[:, :count], root[:, count:], tolerance * np.sqrt(rounding_scales))
+        return Root(root[:, :count], root[:, count:], tolerances)
