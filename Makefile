@@ -7,7 +7,7 @@ PACKAGE := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*pp) \
 	$(shell find python -name '*.py' -o -name '*.pyi')
 BUILD_TOOLS := 'pip>=23.1' 'scikit-build-core>=0.11' 'pybind11>=3.0' cmake ninja
 
-.PHONY: demo test lint bench sanitize address thread emulate packaging clean
+.PHONY: demo test lint bench sanitize address thread emulate windows packaging clean
 
 demo: build/demo/installed
 	build/demo/bin/python examples/diabetes.py build/diabetes.png
@@ -46,6 +46,11 @@ thread: build/thread/installed
 
 emulate: build/emulate/bin/ninja
 	PATH="$(CURDIR)/build/emulate/bin:$$PATH" tests/emulate.sh build/emulate/objects
+
+# For a part only, pass pytest's arguments: make windows ONLY='tests/kernels -x'
+windows: build/windows/bin/ninja
+	build/windows/bin/pip install --quiet uv
+	PATH="$(CURDIR)/build/windows/bin:$$PATH" tests/windows.sh $(ONLY)
 
 packaging:
 	PYTHON=$(PYTHON) tests/packaging.sh

@@ -14,6 +14,10 @@
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
+#elif defined(_WIN32)
+#include <windows.h>
+
+#include <bit>
 #endif
 
 namespace splinefast {
@@ -100,6 +104,12 @@ int affinity_cores() {
     const cpu_set_t cores = before_binding(own);
     return CPU_COUNT(&cores);
   }
+#elif defined(_WIN32)
+  // A mask covers one group of 64 cores, so it is the count only if it leaves some out.
+  if (DWORD_PTR own = 0, all = 0;
+      GetProcessAffinityMask(GetCurrentProcess(), &own, &all) != 0 && own != 0 && own != all) {
+    return std::popcount(own);
+  }
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
@@ -135,6 +145,20 @@ int allowed_cores() {
   // Read once, as that takes longer than most calls.
   static const int quota = quota_cores();
   return quota > 0 ? std::min(quota, affinity_cores()) : affinity_cores();
+}
+
+long requested_threads() {
+#ifdef _WIN32
+  // getenv reads a copy in this library's C run time, which Python's os.environ does not update.
+  char setting[64] = "";
+  if (GetEnvironmentVariableA("OMP_NUM_THREADS", setting, sizeof setting) >= sizeof setting) {
+    return 0;
+  }
+#else
+  const char* setting = std::getenv("OMP_NUM_THREADS");
+  if (setting == nullptr) return 0;
+#endif
+  return std::strtol(setting, nullptr, 10);
 }
 
 void unbind([[maybe_unused]] std::thread& helper) {

@@ -13,6 +13,9 @@ int allowed_cores();
 // if there is none. `root` is put before each path, so that a test can supply the files.
 int quota_cores(const std::string& root = "");
 
+// The first number in OMP_NUM_THREADS, or 0.
+long requested_threads();
+
 // A new thread inherits its creator's affinity. If OpenMP has bound the creator to one place, this
 // gives the new thread back the process's cores.
 void unbind(std::thread& helper);

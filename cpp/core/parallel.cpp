@@ -1,7 +1,6 @@
 #include "core/parallel.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <exception>
 #include <optional>
 #include <utility>
@@ -48,8 +47,7 @@ thread_local int sharers = 1;
 int default_threads() {
   int threads = thread_limit;
   if (threads <= 0) {
-    const char* setting = std::getenv("OMP_NUM_THREADS");
-    const long requested = setting != nullptr ? std::strtol(setting, nullptr, 10) : 0;
+    const long requested = requested_threads();
     threads = allowed_cores();
     if (requested > 0 && requested < threads) threads = static_cast<int>(requested);
   }
