@@ -10,17 +10,24 @@ windows_python=$folder/wine/drive_c/Python
 version=$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 
 # NumPy needs Microsoft's C run time, which comes with this CPython, in place of wine's.
-export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n;mscoree,mshtml='
+export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
 
 if [[ ! -e $folder/ready ]]; then
     rm -rf "$WINEPREFIX"
-    WINEDLLOVERRIDES='mscoree,mshtml=' wine winecfg -v win10
+    wine winecfg -v win10
     micromamba create --yes --quiet --prefix "$windows_python" --platform win-64 \
         --channel conda-forge "python=$version"
     # micromamba puts pip where Linux would, and wine could take that folder for Lib.
     rm -rf "${windows_python:?}/lib"
     touch "$folder/ready"
 fi
+# Wine 8 lacks this source of random bytes, without which polars cannot be imported.
+primitives=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+[[ -e $primitives ]] || x86_64-w64-mingw32-gcc-posix -shared -x c -o "$primitives" - << 'END'
+#include <windows.h>
+#include <ntsecapi.h>
+BOOL ProcessPrng(BYTE* bytes, SIZE_T count) { return RtlGenRandom(bytes, count); }
+END
 # Unlike pip, uv follows the requirements that apply to Windows alone.
 uv pip install --quiet --python-version "$version" --python-platform windows --only-binary :all: \
     --target "$windows_python/Lib/site-packages" --requirements pyproject.toml --extra test pip
