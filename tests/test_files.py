@@ -20,6 +20,7 @@ import splinefast as sf
 import stored_variety
 from every_estimator import REGRESSORS, fitted, sites, table
 from processes import run_python
+from splinefast.storage.files import LARGEST_FILE
 from stored_objects import FOLDER
 
 
@@ -145,6 +146,7 @@ def test_what_cannot_be_saved_says_why_and_leaves_the_old_file(saved, monkeypatc
     assert list(saved.parent.iterdir()) == [saved]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes, and links need a privilege")
 def test_saving_again_keeps_a_link_and_the_permissions(saved):
     link = saved.with_name("latest.json")
     link.symlink_to(saved)
@@ -152,6 +154,15 @@ def test_saving_again_keeps_a_link_and_the_permissions(saved):
     sf.ABSRegressor().fit(*table()).save(str(link))
     assert isinstance(sf.load(saved), sf.ABSRegressor)
     assert saved.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows locks a file that is open")
+def test_a_file_in_use_is_left_as_it_was(saved):
+    before = saved.read_bytes()
+    with saved.open("rb"), pytest.raises(PermissionError):
+        sf.ABSRegressor().fit(*table()).save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
 
 
 def test_a_file_may_be_laid_out_again(saved):
@@ -181,8 +192,9 @@ def test_a_bad_file_names_its_fault(saved, change, cause):
 
 
 def test_an_oversized_file_is_not_read(path):
+    # Only just too large, as Windows writes out every byte.
     with path.open("wb") as file:
-        file.truncate(10**10)
+        file.truncate(LARGEST_FILE + 1)
     with pytest.raises(ValueError, match="too large"):
         sf.load(path)
 

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +28,20 @@ def write(path: str | os.PathLike[str], estimator: str, state: dict[str, Any]) -
             "reports=False, or use pickle"
         )
     target = Path(path).resolve()
-    # In a folder of its own, the draft gets the permissions of any new file.
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=target.parent) as folder:
-        draft = Path(folder, "draft")
-        with draft.open("wb") as file:
+    # The draft must get the permissions of any new file. tempfile's files are private, and on
+    # Windows so is a file made in one of its folders, even after it is moved out.
+    draft = target.parent / f".saving-{uuid.uuid4().hex}"
+    try:
+        with draft.open("xb") as file:
+            # Windows's only mode is read-only, which would keep a failed draft from being removed.
+            if os.name != "nt" and target.exists():
+                shutil.copymode(target, draft)
             file.write(text.encode())
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
         draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
