@@ -14,6 +14,7 @@ from splinefast import _splinefast
 from splinefast.data.dask_arrays import tree_reduction
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="counts cores as on Linux")
+windows = pytest.mark.skipif(sys.platform != "win32", reason="checks code that only Windows has")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,30 @@ def test_openmp_binding_leaves_the_cores_of_the_process(modules):
     bound = run_python(script, env=plain | {"OMP_PROC_BIND": "true"})
     quota, cores = _splinefast.quota_cores(""), len(os.sched_getaffinity(0))
     assert int(bound) == min(cores, quota or cores)
+
+
+@windows
+def test_one_allowed_core_on_windows_gives_one_thread():
+    script = """
+import psutil, splinefast
+process = psutil.Process()
+process.cpu_affinity(process.cpu_affinity()[:1])
+print(splinefast._splinefast.default_threads())
+"""
+    assert int(run_python(script)) == 1
+
+
+def test_a_number_of_threads_set_after_the_import_is_followed(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert _splinefast.default_threads() == 1
+
+
+@windows
+def test_the_instruction_sets_are_those_that_numpy_finds():
+    found = np._core._multiarray_umath.__cpu_features__
+    has_avx2 = found.get("AVX2", False) and found.get("FMA3", False)
+    has_avx512 = has_avx2 and all(found.get(f"AVX512{part}") for part in ("F", "DQ", "VL", "BW"))
+    assert _splinefast.best_instruction_set() == has_avx2 + has_avx512
 
 
 UNIFIED = "30 25 0:26 {top} /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw"

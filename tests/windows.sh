@@ -46,4 +46,5 @@ run() {
 }
 run -m pip install --quiet --no-index --no-deps --force-reinstall "$folder"/wheel/*.whl
 run -c 'import splinefast; splinefast.show_config()'
-run -m pytest "$@"
+# A Dask cluster never starts under wine: it waits for a clock as coarse as that of Windows.
+run -m pytest -m 'not cluster' "$@"

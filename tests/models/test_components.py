@@ -345,6 +345,8 @@ def test_threads_and_forks(estimator):
     expected = threaded_curve(estimator)
     with ThreadPoolExecutor(4) as pool:
         assert_array_equal(list(pool.map(threaded_curve, [estimator] * 4)), [expected] * 4)
+    if "fork" not in multiprocessing.get_all_start_methods():
+        return
     with multiprocessing.get_context("fork").Pool(2) as pool:
         curves = pool.map_async(threaded_curve, [estimator] * 2).get(timeout=60)
     assert_array_equal(curves, [expected] * 2)
