@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 from processes import run_python
@@ -9,10 +10,28 @@ from reference_data import data_path
 ROOT = Path(__file__).parents[1]
 
 
+def code_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
+
+
+PAGES = list(filter(code_of, [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]))
+
+
 def test_the_main_job(tmp_path):
-    output = run_python(ROOT / "examples/diabetes.py", tmp_path / "figure.png", text=True)
-    assert re.search(r"progression: GCV \d+", output)
-    assert re.search(r"PCA spline +\d+\.\d+ +\d+\.\d+", output)
+    output = run_python(ROOT / "examples/meats.py", tmp_path / "figure.png", text=True)
+    fat = {
+        name: float(error) for name, error in re.findall(r"^(\w.*?)  +(\d+\.\d+) ", output, re.M)
+    }
+    rivals = "PLS", "Ridge (scikit-learn)", "LightGBM, defaults"
+    assert fat["PCA spline"] < min(fat[name] for name in rivals)
+    assert (tmp_path / "figure.png").stat().st_size > 10_000
+
+
+def test_odds_ratios(tmp_path):
+    path = data_path("regression/nhanes_dxa.csv")
+    output = run_python(ROOT / "examples/hba1c.py", path, tmp_path / "figure.png", text=True)
+    ratio, lower, upper = map(float, re.search(r"age: \d+ against \d+(.*)", output)[1].split())
+    assert 1 < lower < ratio < upper
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
@@ -30,8 +49,11 @@ def test_body_composition():
     assert re.findall(r"rank (\d+)", output) == ["85", "59"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/backend.md", "docs/scale.md"])
-def test_the_manual_s_code_runs(page, tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
-    assert blocks
-    assert run_python("\n".join(blocks), cwd=tmp_path)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_manual_s_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    try:
+        exec(code_of(page), {})
+    finally:
+        plt.close("all")
