@@ -7,10 +7,13 @@ PACKAGE := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*pp) \
 	$(shell find python -name '*.py' -o -name '*.pyi')
 BUILD_TOOLS := 'pip>=23.1' 'scikit-build-core>=0.11' 'pybind11>=3.0' cmake ninja
 
-.PHONY: demo test lint bench sanitize address thread emulate packaging clean
+.PHONY: demo docs test lint bench sanitize address thread emulate packaging clean
 
 demo: build/demo/installed
-	build/demo/bin/python examples/diabetes.py build/diabetes.png
+	build/demo/bin/python examples/meats.py build/meats.png
+
+docs: build/docs/installed
+	build/docs/bin/sphinx-build --quiet --fresh-env --fail-on-warning docs build/site
 
 test: lint
 	build/test/bin/pytest -n $(JOBS)
@@ -54,6 +57,7 @@ clean:
 	rm -rf build
 
 EXTRAS_demo := examples
+EXTRAS_docs := docs
 EXTRAS_test := test,lint
 EXTRAS_bench := bench
 EXTRAS_address := test
