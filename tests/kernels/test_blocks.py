@@ -19,7 +19,9 @@ BLOCKS = [[SMOOTH, ROUGH], [FEW], [SMOOTH, FEW], [FEW, MANY], [MANY]]
 
 
 def rows_of(count, random):
-    return np.column_stack([random.standard_normal((count, 2)), random.integers((3, 9), size=(count, 2))])
+    return np.column_stack(
+        [random.standard_normal((count, 2)), random.integers((3, 9), size=(count, 2))]
+    )
 
 
 def dense(X, margins):
@@ -27,19 +29,33 @@ def dense(X, margins):
     return np.einsum("ij,ik->ijk", first, *second).reshape(len(X), -1) if second else first
 
 
-@given(seed=st.integers(0, 1000), rows=st.sampled_from([1, 7, 129, 1025, 9000]), has_diagonal=st.booleans())
+@given(
+    seed=st.integers(0, 1000),
+    rows=st.sampled_from([1, 7, 129, 1025, 9000]),
+    has_diagonal=st.booleans(),
+)
 @pytest.mark.threads
 def test_products_and_lookups(instruction_set, seed, rows, has_diagonal):
     random = np.random.default_rng(seed)
-    X, weights, sides = rows_of(rows, random), random.standard_normal(rows), random.random((rows, 2))
+    X, weights, sides = (
+        rows_of(rows, random),
+        random.standard_normal(rows),
+        random.random((rows, 2)),
+    )
     basis, extra = Basis.textbook([np.zeros(1)], 1), random.random((rows, seed % 3))
     directions = [random.random((8, 3)), None, random.random((12, 5)), None, None]
     cells = [dense(X, own) for own in BLOCKS]
-    blocks = [own if turn is None else own @ turn for own, turn in zip(cells, directions, strict=True)]
+    blocks = [
+        own if turn is None else own @ turn for own, turn in zip(cells, directions, strict=True)
+    ]
     columns = np.hstack([basis.values(X), extra, *blocks])
     kept = columns[:, : -MANY.size if has_diagonal else None]
-    found = _splinefast.block_products(X, basis.records, extra, BLOCKS, directions, has_diagonal, weights, sides, 2)
-    assert_allclose(np.vstack(found), columns.T @ np.hstack([kept * weights[:, None], sides]), atol=1e-9)
+    found = _splinefast.block_products(
+        X, basis.records, extra, BLOCKS, directions, has_diagonal, weights, sides, 2
+    )
+    assert_allclose(
+        np.vstack(found), columns.T @ np.hstack([kept * weights[:, None], sides]), atol=1e-9
+    )
 
     lookups = [Lookup(own, random.random([part.size for part in own])) for own in BLOCKS]
     values = np.concatenate([own.values.ravel() for own in lookups])
@@ -53,8 +69,14 @@ def test_pair_scores(instruction_set, rows):
     X, residuals = rows_of(rows, random), random.standard_normal((rows, 2))
     directions = [random.random((own.size, 2)) for own in (SMOOTH, ROUGH, MANY)]
     margins = [[SMOOTH], [ROUGH], [MANY]]
-    features = np.hstack([dense(X, own) @ turn for own, turn in zip(margins, directions, strict=True)])
-    expected = [(features.T**power * own**power) @ features**power for own in residuals.T for power in (1, 2)]
+    features = np.hstack(
+        [dense(X, own) @ turn for own, turn in zip(margins, directions, strict=True)]
+    )
+    expected = [
+        (features.T**power * own**power) @ features**power
+        for own in residuals.T
+        for power in (1, 2)
+    ]
     found = _splinefast.pair_scores(X, margins, directions, residuals, 2)
     assert_allclose(np.triu(found), np.triu(expected), atol=1e-10)
 
@@ -80,13 +102,17 @@ def test_a_random_intercept_agrees_with_statsmodels(groups, instruction_set):
     assert_allclose(summary.std_error, sm.GLS(y, design, covariance).fit().bse, rtol=1e-5)
     values, vectors = np.linalg.eigh(covariance)
     whitening = vectors / np.sqrt(values) @ vectors.T
-    robust = sm.OLS(whitening @ y, whitening @ design).fit(cov_type="cluster", cov_kwds={"groups": labels})
+    robust = sm.OLS(whitening @ y, whitening @ design).fit(
+        cov_type="cluster", cov_kwds={"groups": labels}
+    )
     assert_allclose(model.summary().std_error, robust.bse, rtol=1e-5)
 
 
 def test_a_linear_model_has_the_clustered_errors_of_statsmodels():
     X, y, labels = grouped(20)
-    theirs = sm.OLS(y, sm.add_constant(X)).fit(cov_type="cluster", cov_kwds={"groups": labels}, use_t=True)
+    theirs = sm.OLS(y, sm.add_constant(X)).fit(
+        cov_type="cluster", cov_kwds={"groups": labels}, use_t=True
+    )
     summary = sf.ABSRegressor().fit(X, y, groups=labels).summary()
     assert_allclose([summary.std_error, summary.p_values], [theirs.bse, theirs.pvalues], rtol=1e-9)
 

@@ -61,7 +61,9 @@ def test_pairs_in_other_models():
     X, truth, y = data(2000)
     model = sf.SplineClassifier(interactions="auto").fit(X, np.digitize(y, [0.3, 1.2]))
     assert ("a", "b") in model.interactions_
-    model = sf.BiresponseSplineRegressor(interactions="auto").fit(X, np.column_stack([y, y - truth]))
+    model = sf.BiresponseSplineRegressor(interactions="auto").fit(
+        X, np.column_stack([y, y - truth])
+    )
     assert [len(own) for own in model.interactions_] == [2, 0]
     numbers = X[list("ab")].assign(b=X.a + X.b)
     model = sf.PCASplineRegressor(interactions="auto").fit(numbers, y - truth + X.a * X.b)
@@ -132,6 +134,8 @@ def test_a_flat_segment_has_its_least_squares_knot(segment, sign):
     x = random.uniform(-2, 2, (200, 1))
     y = 0.2 * x[:, 0] + np.maximum(sign * x[:, 0], 0) + 0.2 * random.standard_normal(200)
     model = sf.SplineRegressor(1, flat={0: segment}).fit(x, y)
-    designs = (np.hstack([x**0, np.maximum(sign * (x - k), 0)]) for k in np.linspace(-1.5, 1.5, 999))
+    designs = (
+        np.hstack([x**0, np.maximum(sign * (x - k), 0)]) for k in np.linspace(-1.5, 1.5, 999)
+    )
     assert model.rss_ <= min(np.linalg.lstsq(own, y)[1][0] for own in designs)
     assert abs(model.breakpoints(0).slopes[0 if sign > 0 else -1]) < 1e-14

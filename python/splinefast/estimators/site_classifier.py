@@ -22,6 +22,7 @@ from splinefast.curves.logit import SOLVERS
 from splinefast.curves.roughness import Roughness
 from splinefast.curves.selection import Given, ScaleSearch, Trial, Verdict, count_ladder
 from splinefast.curves.spatial import GEOMETRIES, KERNELS, Field, map_corners, positions
+from splinefast.curves.twins import Twins
 from splinefast.data.schema import Schema
 from splinefast.estimators.base import require_target
 from splinefast.estimators.curve_estimator import CurveEstimator
@@ -55,7 +56,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         The number of scores. "loo" chooses it by leave-one-out log-loss, and may choose 0.
     max_components : int
         The most that "loo" tries. It also stops at half the number of sites.
-    times, n_basis, smoothing
+    times, n_basis, smoothing, gaps
         As for `FunctionalPCA`.
     neighbouring_time : bool
         Include z: for each variable, the standardised log mean square of the differences between
@@ -78,6 +79,9 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
     coef_curves_ : array of shape (classes, variables, times)
         β, where ξᵀb_k is the sum over variables of ∫β_k(t)(x(t) − mean(t))dt.
     n_components_ : int
+    n_sites_ : int
+        The sites that were counted. If most rows have twins, with their class and with their
+        curves or their coordinates, each set of twins counts once.
     coefficient_sd_, field_sd_, range_ : float
         Without a field, `field_sd_` is 0 and `range_` is NaN. Without coefficients, so is τ.
     null_probability_ : float
@@ -103,6 +107,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         times: Data = None,
         n_basis: int | None = None,
         smoothing: str | float = "gcv",
+        gaps: str = "components",
         neighbouring_time: bool = False,
         geometry: str = "planar",
         kernel: str = "exponential",
@@ -117,6 +122,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         self.times = times
         self.n_basis = n_basis
         self.smoothing = smoothing
+        self.gaps = gaps
         self.neighbouring_time = neighbouring_time
         self.geometry = geometry
         self.kernel = kernel
@@ -137,14 +143,21 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         curves = array if array.ndim == 3 else array[:, None]
         classes, labels = self._read_classes(y, len(curves))
         coords = None if coords is None else as_coords(coords, len(curves)).copy()
-        points = self._field_points(given, coords, len(classes))
+        kept = None if coords is None else (coords, labels)
+        # Copies add nothing, whereas other curves from the same place help to find the components.
+        copies = Twins.among(curves, labels)
+        curves, labels = copies.first(curves), labels[copies.firsts]
+        places = None if coords is None else copies.first(coords)
+        twins = Twins.among(places, labels)
+        places = None if places is None else twins.first(places)
+        points = self._field_points(given, places, len(classes))
 
         fpca, deviations = self._fpca()._analyse(curves)
         scores, roughness = fpca.function, Roughness.of(curves) if self.neighbouring_time else None
-        counts = self._counts(len(curves), len(scores.variances))
+        counts = self._counts(len(twins.firsts), len(scores.variances))
         leading = scores.of_deviations(deviations)[:, : counts[-1]]
-        features = site_features(curves, leading, scores.variances, roughness)
-        likelihood = Likelihood(labels, len(classes))
+        features = twins.average(site_features(curves, leading, scores.variances, roughness))
+        likelihood = Likelihood(labels[twins.firsts], len(classes))
         distances = None if points is None else cdist(points, points)
         problem = Problem(likelihood, features, distances, correlation, solver)
         verdict = ScaleSearch(problem, features.shape[1] - 1 - counts[-1], given).select(counts)
@@ -170,10 +183,9 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
             field,
             array.ndim == 2,
         )
-        model = Model(
-            Schema.of(column_names(X), array.shape[1]), function, None, _attributes(verdict)
-        )
-        return self._adopt(model, None if coords is None else (coords, labels))
+        attributes = _attributes(verdict) | {"n_sites_": len(twins.firsts)}
+        model = Model(Schema.of(column_names(X), array.shape[1]), function, None, attributes)
+        return self._adopt(model, kept)
 
     def predict_proba(self, X: Data, coords: Data = None) -> Array:
         """The probability of each class at each site."""
@@ -217,7 +229,11 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
     ) -> list[Axes]:
         """Draw the coefficient curves, with a panel for each of the variables `names`."""
         return functional_plots.plot_coefficients(
-            self._model.function.scores.times, self.coef_curves_, self.classes_, names=names, ax=ax
+            self._model.function.scores.shown_times,
+            self.coef_curves_,
+            self.classes_,
+            names=names,
+            ax=ax,
         )
 
     def plot_class_map(self, *, ax: Axes | None = None) -> Axes:
@@ -237,7 +253,9 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         )
 
     def _fpca(self) -> FunctionalPCA:
-        fpca = FunctionalPCA(times=self.times, n_basis=self.n_basis, smoothing=self.smoothing)
+        fpca = FunctionalPCA(
+            times=self.times, n_basis=self.n_basis, smoothing=self.smoothing, gaps=self.gaps
+        )
         return fpca.set_output(transform="default")
 
     def _given_scales(self) -> Given:
