@@ -4,6 +4,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+import splinefast as sf
 from processes import run_python
 from reference_data import data_path
 
@@ -57,3 +58,8 @@ def test_the_manual_s_code_runs(page, tmp_path, monkeypatch):
         exec(code_of(page), {})
     finally:
         plt.close("all")
+
+
+def test_the_reference_has_every_public_name():
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert {*re.findall(r"~splinefast\.(\w+)", page), "__version__"} == set(sf.__all__)
