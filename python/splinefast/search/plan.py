@@ -46,6 +46,7 @@ class Options(NamedTuple):
     monotonic_cst: Any = None
     # The inputs that are categories of over two levels, and so get no terms.
     skipped: BoolArray | None = None
+    may_limit: bool = False  # whether a search may raise `NeedsLimits`
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,16 @@ from splinefast.terms.taming import HARMFUL_EXCESS, Compression, Limit, renamed
 
 # A model is lost on the real rows if it leaves this many times the stand-in's RSS.
 _LOST = 1.25
+# Far values mislead the prior long before they harm the arithmetic. See `HARMFUL_EXCESS`.
+_SWAMPING_EXCESS = 1e3
 _NO_TERMS = Basis.of([])
+
+
+class NeedsLimits(Exception):
+    """Ends a search whose inputs have values so far out that they must be drawn in first."""
+
+    def __init__(self, limits: list[Limit]) -> None:
+        self.limits = limits
 
 
 class Searcher:
@@ -42,8 +51,7 @@ class Searcher:
     ) -> None:
         self.sample = source.sample(axes, mixing)
         self._source, self.plan, self._mixing, self._progress = source, plan, mixing, progress
-        # Set by an automatic search whose model of the stand-in the real rows cannot hold.
-        self.limits: list[Limit] = []
+        self.may_limit = False  # whether it may raise `NeedsLimits`
         self._compression = Compression([])
         self._tamed_source: Source | None = None
 
@@ -90,6 +98,9 @@ class Searcher:
     def best(self) -> Found:
         """The model for an estimator. If the search is automatic, its fit is only rough."""
         if self.plan.counts is None:
+            if self.plan.objective.shrinks and len(self.plan.linear) > self.sample.rows:
+                # The shrunk lines carry such a fit, and far values would swamp theirs.
+                self._ask_for_limits()
             return self._steadier(partial(self._shrunk, count=1))[0]
         if (held := self.plan.held) is None:
             return self.fixed(self.plan.counts)[0][0]
@@ -105,10 +116,11 @@ class Searcher:
 
     def drawn(self, count: int, best: Found) -> list[Found]:
         """That many models from the posterior, with rough fits."""
-        if self._tamed is None or best.amounts:
+        tamed = None if best.amounts else self._stand_in(_SWAMPING_EXCESS)
+        if tamed is None:
             return self._shrunk(self.sample, count)
         # Penalties are relative to the terms' variances, which far values swamp.
-        return [own._replace(amounts=()) for own in self._shrunk(self._tamed, count)]
+        return [own._replace(amounts=()) for own in self._shrunk(tamed, count)]
 
     def automatic(self, keep: int = 1) -> list[Found]:
         """The best models by plain least squares."""
@@ -163,9 +175,15 @@ class Searcher:
             return models
         models = self._better(models, others := search(tamed))
         scores = [gcv_of(own[0].rss, own[0].df, tamed.rows) for own in (models, others)]
-        if tamed.weight_unit == self.sample.weight_unit and scores[0] > _LOST * scores[1]:
-            self.limits = self._compression.limits()
+        if scores[0] > _LOST * scores[1]:
+            self._ask_for_limits()
         return models
+
+    def _ask_for_limits(self) -> None:
+        if not self.may_limit or (tamed := self._tamed) is None:
+            return
+        if tamed.weight_unit == self.sample.weight_unit and (limits := self._compression.limits()):
+            raise NeedsLimits(limits)
 
     def _named(self, models: list[Any], sample: Sample) -> list[Found]:
         """With the real terms."""
@@ -187,7 +205,10 @@ class Searcher:
     @cached_property
     def _tamed(self) -> Sample | None:
         """The stand-in. Ask after a search, which should read the rows with its own threads."""
-        axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(HARMFUL_EXCESS)
+        return self._stand_in(HARMFUL_EXCESS)
+
+    def _stand_in(self, excess: float) -> Sample | None:
+        axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(excess)
         compression = self._compression = Compression.of(bulks, self.sample.rows, axes.degree)
         source = self._tamed_source = self._source.tamed(compression)
         return None if source is None else source.sample(compression.axes(axes), self._mixing)
