@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def column_names(value: Any) -> list[Any] | None:
     return (_KINDS.get(type(value)) or _learn(value)).names(value)
 
 
-def is_pandas(value: Any) -> bool:
+def is_pandas(value: Any) -> TypeGuard[Any]:
     """Whether this is a series or a data frame of pandas's kind."""
     return (_KINDS.get(type(value)) or _learn(value)).is_pandas
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import datetime
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_floats, as_number, require_finite
 from splinefast._times import as_days_or_floats
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike
 
 _SITE_FIELDS = ("curves", "coords")
 # Sums of squares of larger values can overflow.
@@ -74,7 +77,7 @@ def number_unless(word: str, value: Any, name: str, below: float = math.inf) -> 
     return None
 
 
-def pack_sites(curves: Data, coords: Data) -> np.ndarray[Any, np.dtype[np.void]]:
+def pack_sites(curves: ArrayLike, coords: ArrayLike) -> np.ndarray[Any, np.dtype[np.void]]:
     """One record per site, to pass to `SpatialFunctionalLogit` in place of the curves.
 
     scikit-learn's named scorers and `cross_val_predict` hand nothing but X to `predict_proba`.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast import _splinefast
 from splinefast._frames import column_names
-from splinefast._inputs import Array, Data
+from splinefast._inputs import Array
 from splinefast._precision import coarser
 from splinefast.data.columns import Columns, as_degree
 from splinefast.data.root import Root
@@ -22,6 +22,9 @@ from splinefast.terms.grids import unpadded
 from splinefast.terms.profile import Profile
 from splinefast.terms.spline import HIGHEST_DEGREE
 from splinefast.terms.taming import Compression
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, ColumnList, Knots
 
 # Their cross-products then take 2 GB.
 _MOST_COLUMNS = 16_000
@@ -54,18 +57,26 @@ class Moments(StoredRecord):
     @classmethod
     def of(
         cls,
-        X: Data,
-        y: Data,
-        grid: Data,
+        X: ArrayLike,
+        y: ArrayLike,
+        grid: Knots,
         *,
         degree: int = 1,
-        linear: Any = (),
-        weights: Data = None,
+        linear: ColumnList = (),
+        weights: ArrayLike | None = None,
         n_threads: int | None = None,
     ) -> Moments:
-        """The moments of some rows. The arguments are those of `search_knots`.
+        """The moments of some rows.
 
-        `grid` lists each predictor's possible knots, and is the same for every chunk.
+        Parameters
+        ----------
+        X : (rows, predictors), of finite numbers
+        y : (rows,) or (rows, responses)
+        grid : the possible knots of each predictor, which must be the same for every chunk
+        degree : int, 0 to 5
+        linear : the predictors that have a line and no knots
+        weights : (rows,), precision weights
+        n_threads : int, default the cores that the process is allowed
         """
         if is_blank(X, weights):
             names = Columns(np.shape(X)[1] if np.ndim(X) > 1 else 1, column_names(X))

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
-    Data,
     as_choice,
     as_integer,
     as_level,
@@ -33,6 +32,11 @@ from splinefast.search.rounds import fit_model
 from splinefast.search.searcher import NeedsLimits
 from splinefast.terms.spline import EXTRAPOLATIONS, Spline
 
+if TYPE_CHECKING:
+    from scipy.interpolate import PPoly
+
+    from splinefast._types import Axes, Panels, Values
+
 _REPEATING = "plots that repeat a search"
 
 
@@ -49,12 +53,21 @@ class Additive(Streaming):
     def breakpoints(
         self, predictor: int | str, level: float = 0.95, *, response: int | str = 0
     ) -> Breakpoints:
-        """A predictor's knots with their intervals, its slopes, and the test of "no bend"."""
+        """A predictor's knots with their intervals, its slopes, and the test of "no bend".
+
+        The predictor and the response are given by position or by name. It needs a model that has
+        seen its rows, and is not an average.
+        """
         return breakpoints(self._model, self._response_index(response), predictor, as_level(level))
 
     def plot_interaction(
-        self, first: int | str, second: int | str, *, response: int | str = 0, ax: Any = None
-    ) -> list[Any]:
+        self,
+        first: int | str,
+        second: int | str,
+        *,
+        response: int | str = 0,
+        ax: Panels | None = None,
+    ) -> list[Axes]:
         """A pair's surface as a heat map, and the first one's whole effect in slices of the second.
 
         `ax` holds two axes.
@@ -63,12 +76,12 @@ class Additive(Streaming):
             self._model, self._response_index(response), first, second, ax
         )
 
-    def ppoly(self, predictor: int | str, *, response: int | str = 0) -> Any:
+    def ppoly(self, predictor: int | str, *, response: int | str = 0) -> PPoly:
         """A predictor's partial effect as a `scipy.interpolate.PPoly`."""
         return self._part(predictor, response)[1].ppoly(self._extrapolation)
 
     def partial_effect(
-        self, predictor: int | str, x: Data, *, derivative: int = 0, response: int | str = 0
+        self, predictor: int | str, x: Values, *, derivative: int = 0, response: int | str = 0
     ) -> Array:
         """A predictor's term of the model at the values x, or a derivative of it from the right.
 
@@ -90,14 +103,16 @@ class Additive(Streaming):
             return part.ppoly(rule)(values, nu=derivative)
         return part(column, rule, self._threads).reshape(values.shape)
 
-    def plot_gcv(self, predictor: int | str, *, response: int | str = 0, ax: Any = None) -> Any:
+    def plot_gcv(
+        self, predictor: int | str, *, response: int | str = 0, ax: Axes | None = None
+    ) -> Axes:
         """GCV as each of a predictor's knots moves over the grid, and the other terms stay."""
         at = self._response_index(response)
         return model_plots.gcv_of_places(
             self._model, predictor, at, self._rows_of(at, _REPEATING), ax
         )
 
-    def plot_gcv_by_count(self, *, response: int | str = 0, ax: Any = None) -> Any:
+    def plot_gcv_by_count(self, *, response: int | str = 0, ax: Axes | None = None) -> Axes:
         """The least GCV for each size of model, from a new search on this response alone.
 
         An automatic search shows each number of terms that it visits. One with fixed counts is

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,12 +16,28 @@ from splinefast.fitting.objective import Objective
 from splinefast.model.attributes import describe_splines
 from splinefast.model.model import Model, Splines
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, ColumnList, KnotCounts, Knots, Pairs, PerColumn
+
 
 class BiresponseSplineRegressor(SplineRegressor):
     """A spline for each of two or more responses, fitted together by minimising eᵀ(Σ⁻¹ ⊗ W)e.
 
+    Here e stacks the responses' errors, Σ is their covariance, and W has the rows' weights. X may
+    have categories, dates and missing values. Options name predictors by position or by column
+    name, and one with an entry for each may be a sequence or a mapping.
+
+    `degree`, `n_knots` and `knots` may also be lists with one value for each response, as in
+    `degree=[1, 3]`. The fitted attributes have an entry for each response.
+
     Parameters
     ----------
+    n_knots : "auto", a count, or one of those for each predictor
+        "auto" also chooses which predictors enter. One that a mapping leaves out has a line.
+    degree : int from 0 to 5, or "auto" for the best of 0 to 3
+    knots : a sequence for each predictor
+        These are not searched, and the other predictors get what `n_knots` counts or names. With
+        `refine=True` they are where refinement starts.
     share_knots : bool
         Whether one search, on the whitened responses, chooses the knots for all. The fit then
         equals separate least squares.
@@ -30,15 +46,61 @@ class BiresponseSplineRegressor(SplineRegressor):
         E of separate fits. A data frame is matched to the responses by name.
     iterate : bool
         Whether to estimate Σ again from the weighted fit, until it settles.
-
-    The others are those of `SplineRegressor`. `degree`, `n_knots` and `knots` may also be lists
-    with one such value for each response, as in `degree=[1, 3]` or `n_knots=[[2, 0], [1, 1]]`.
+    grid : a size, or the possible knots of each predictor
+    spacing : "quantile" or "uniform"
+        Of the grid's points. The default is uniform only when aligned.
+    layout : "free" or "aligned"
+        Aligned predictors all use the same places in their grids, and need one count.
+    linear : the predictors that may only have a line
+    knot_penalty : float
+        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
+        number of predictors.
+    min_segment : int
+        The fewest rows between two knots, or between a knot and an end.
+    shrinkage : "auto" or 0
+        With "auto", an automatic model also has every predictor's line, shrunk together by one
+        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
+        do fixed counts and given knots.
+    refine : bool
+        Whether knots leave the grid for their best places. By default they do, unless `grid` or
+        `knots` is given, or the layout is aligned.
+    n_average : int
+        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
+        data make them. It is still one spline, with more knots.
+    include : predictors
+        These are always in the model, unshrunk, as confounders should be.
+    flat : a mapping from predictors to "first" or "last"
+        That segment has no slope, as below a threshold. It needs a count or given knots.
+    categorical : "auto", or a list of columns
+        Text, boolean and category columns are categories, and so are those that are listed.
+    family : "gaussian", "poisson", "gamma" or "huber"
+        "poisson" and "gamma" have a log link. "huber" resists gross outliers in the response.
+    interactions : None, "auto" or a list of pairs
+        Each pair gets a shrunk surface beside the two predictors' own effects.
+    monotonic_cst : 1, −1 or 0 for each predictor
+        The prediction then never falls, or never rises, with that predictor.
+    extrapolation : "bounded", "continue", "constant" or "error"
+        Outside a predictor's training range, "bounded" follows the end slope for half that range
+        and then holds. It goes further where a correlated predictor is out too, and less far on a
+        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
+    progress : bool, whether to show a tqdm bar
+    n_threads : int, default the cores that the process is allowed
 
     Attributes
     ----------
-    knots_, degree_, coef_, intercept_, active_, chosen_, shrinkage_, gcv_, rss_, df_
-        Those of `SplineRegressor`, with one entry for each response.
-    covariance_ : (responses, responses), the Σ used
+    knots_ : a sorted array for each predictor
+    degree_ : int
+    coef_, intercept_
+        On the columns of `truncated_basis(X, knots_, degree=degree_, intercept=False)`, and on the
+        scale of the link. The effects of levels, gaps and pairs are not among them.
+    active_ : (predictors,), whether the model uses each
+    chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
+    shrinkage_ : for each response
+        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
+    interactions_ : the pairs that have a surface
+    gcv_, rss_, df_ : for each response
+        GCV, the weighted residual sum of squares, and the model's degrees of freedom.
+    covariance_ : (responses, responses), the errors' covariance that was used
     coupled_ : (responses,)
         Whether each was weighted with the others. One is fitted alone if all have the same terms,
         if it has no residual variance, or if its errors nearly repeat the others'. All are, with
@@ -47,36 +109,36 @@ class BiresponseSplineRegressor(SplineRegressor):
 
     def __init__(
         self,
-        n_knots: Any = "auto",
+        n_knots: KnotCounts | Sequence[KnotCounts] = "auto",
         *,
-        degree: Any = 1,
-        knots: Any = None,
+        degree: int | str | Sequence[int | str] = 1,
+        knots: Knots | Sequence[Knots] | None = None,
         share_knots: bool = False,
-        covariance: Data = None,
+        covariance: ArrayLike | None = None,
         iterate: bool = False,
-        grid: Any = None,
+        grid: int | Knots | None = None,
         spacing: str | None = None,
         layout: str = "free",
-        linear: Any = (),
+        linear: ColumnList = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
         shrinkage: str | int = "auto",
         refine: bool | None = None,
         n_average: int = 1,
-        include: Any = (),
-        flat: Any = None,
-        categorical: Any = "auto",
+        include: ColumnList = (),
+        flat: PerColumn[str | None] | None = None,
+        categorical: ColumnList = "auto",
         family: str = "gaussian",
-        interactions: Any = None,
-        monotonic_cst: Any = None,
+        interactions: Pairs | None = None,
+        monotonic_cst: PerColumn[int] | None = None,
         extrapolation: str = "bounded",
         progress: bool = False,
         n_threads: int | None = None,
     ) -> None:
         super().__init__(
-            n_knots,
-            degree=degree,
-            knots=knots,
+            n_knots,  # type: ignore[arg-type]
+            degree=degree,  # type: ignore[arg-type]
+            knots=knots,  # type: ignore[arg-type]
             grid=grid,
             spacing=spacing,
             layout=layout,

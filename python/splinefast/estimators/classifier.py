@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
 from splinefast._frames import is_dask
-from splinefast._inputs import Data
+from splinefast._inputs import Array
 from splinefast.data.schema import Schema
 from splinefast.estimators.additive import Additive
 from splinefast.fitting.families import Family, class_family
@@ -16,43 +16,115 @@ from splinefast.fitting.multinomial import log_softmax
 from splinefast.model.model import Model, Splines
 from splinefast.report import plots
 
+if TYPE_CHECKING:
+    from splinefast._types import (
+        ArrayLike,
+        Axes,
+        ColumnList,
+        KnotCounts,
+        Knots,
+        Labels,
+        Pairs,
+        PerColumn,
+        TableLike,
+    )
+
 
 class SplineClassifier(ClassifierMixin, Additive):
-    """A truncated spline for the log odds of each class against the first.
+    """A sum of truncated splines for the log odds of each class against the first.
 
-    The parameters are those of `SplineRegressor`, without `family`. Whole weights count cases, and
-    others are scaled to average 1. `monotonic_cst` and an offset need two classes.
+    X may have categories, dates and missing values. Options name predictors by position or by
+    column name, and one with an entry for each may be a sequence or a mapping.
+
+    Whole weights count cases, and others are scaled to average 1. With over two classes, each but
+    the first is a response in the attributes and reports. `monotonic_cst` and an offset need two
+    classes.
+
+    Parameters
+    ----------
+    n_knots : "auto", a count, or one of those for each predictor
+        "auto" also chooses which predictors enter. One that a mapping leaves out has a line.
+    degree : int from 0 to 5, or "auto" for the best of 0 to 3
+    knots : a sequence for each predictor
+        These are not searched, and the other predictors get what `n_knots` counts or names. With
+        `refine=True` they are where refinement starts.
+    grid : a size, or the possible knots of each predictor
+    spacing : "quantile" or "uniform"
+        Of the grid's points. The default is uniform only when aligned.
+    layout : "free" or "aligned"
+        Aligned predictors all use the same places in their grids, and need one count.
+    linear : the predictors that may only have a line
+    knot_penalty : float
+        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
+        number of predictors.
+    min_segment : int
+        The fewest rows between two knots, or between a knot and an end.
+    shrinkage : "auto" or 0
+        With "auto", an automatic model also has every predictor's line, shrunk together by one
+        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
+        do fixed counts and given knots.
+    refine : bool
+        Whether knots leave the grid for their best places. By default they do, unless `grid` or
+        `knots` is given, or the layout is aligned.
+    n_average : int
+        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
+        data make them. It is still one spline, with more knots.
+    include : predictors
+        These are always in the model, unshrunk, as confounders should be.
+    flat : a mapping from predictors to "first" or "last"
+        That segment has no slope, as below a threshold. It needs a count or given knots.
+    categorical : "auto", or a list of columns
+        Text, boolean and category columns are categories, and so are those that are listed.
+    interactions : None, "auto" or a list of pairs
+        Each pair gets a shrunk surface beside the two predictors' own effects.
+    monotonic_cst : 1, −1 or 0 for each predictor
+        The prediction then never falls, or never rises, with that predictor.
+    extrapolation : "bounded", "continue", "constant" or "error"
+        Outside a predictor's training range, "bounded" follows the end slope for half that range
+        and then holds. It goes further where a correlated predictor is out too, and less far on a
+        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
+    progress : bool, whether to show a tqdm bar
+    n_threads : int, default the cores that the process is allowed
 
     Attributes
     ----------
     classes_ : (classes,), sorted
-    knots_, degree_, coef_, intercept_, active_, chosen_, interactions_, shrinkage_, df_
-        As for `SplineRegressor`. With over two classes, each but the first is a response.
+    knots_ : a sorted array for each predictor
+    degree_ : int
+    coef_, intercept_
+        On the columns of `truncated_basis(X, knots_, degree=degree_, intercept=False)`, and on the
+        scale of the link. The effects of levels, gaps and pairs are not among them.
+    active_ : (predictors,), whether the model uses each
+    chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
+    shrinkage_ : for each response
+        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
+    interactions_ : the pairs that have a surface
     deviance_ : float
+    df_ : the model's degrees of freedom
     """
 
     _has_classes = True
 
     def __init__(
         self,
-        n_knots: Any = "auto",
+        n_knots: KnotCounts = "auto",
         *,
         degree: int | str = 1,
-        knots: Any = None,
-        grid: Any = None,
+        knots: Knots | None = None,
+        grid: int | Knots | None = None,
         spacing: str | None = None,
         layout: str = "free",
-        linear: Any = (),
+        linear: ColumnList = (),
         knot_penalty: float | None = None,
         min_segment: int | None = None,
         shrinkage: str | int = "auto",
         refine: bool | None = None,
         n_average: int = 1,
-        include: Any = (),
-        flat: Any = None,
-        categorical: Any = "auto",
-        interactions: Any = None,
-        monotonic_cst: Any = None,
+        include: ColumnList = (),
+        flat: PerColumn[str | None] | None = None,
+        categorical: ColumnList = "auto",
+        interactions: Pairs | None = None,
+        monotonic_cst: PerColumn[int] | None = None,
         extrapolation: str = "bounded",
         progress: bool = False,
         n_threads: int | None = None,
@@ -78,7 +150,7 @@ class SplineClassifier(ClassifierMixin, Additive):
         self.progress = progress
         self.n_threads = n_threads
 
-    def decision_function(self, X: Data, offset: Data = None) -> Any:
+    def decision_function(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The log odds of the second class, or with more, of every class against the first."""
         classes = len(self._model.schema.classes)
         if is_dask(X):
@@ -88,7 +160,7 @@ class SplineClassifier(ClassifierMixin, Additive):
         latent = self._latent(X, offset)
         return latent[:, 0] if classes == 2 else np.pad(latent, ((0, 0), (1, 0)))
 
-    def predict_log_proba(self, X: Data, offset: Data = None) -> Any:
+    def predict_log_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The log of each class's probability, in the order of `classes_`."""
         if is_dask(X):
             return self._lazily(
@@ -97,18 +169,20 @@ class SplineClassifier(ClassifierMixin, Additive):
         latent = self._latent(X, offset)
         return log_softmax(np.column_stack([np.zeros(len(latent)), latent]))
 
-    def predict_proba(self, X: Data, offset: Data = None) -> Any:
+    def predict_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """Each class's probability, in the order of `classes_`."""
         return np.exp(self.predict_log_proba(X, offset))
 
-    def predict(self, X: Data, offset: Data = None) -> Any:
+    def predict(self, X: TableLike, offset: ArrayLike | None = None) -> Labels:
         """The most probable class."""
         classes = self._model.schema.classes
         if is_dask(X):
             return self._lazily("predict", X, offset, classes[:0])
         return classes[self.predict_log_proba(X, offset).argmax(axis=1)]
 
-    def plot_calibration(self, X: Data, y: Data, *, offset: Data = None, ax: Any = None) -> Any:
+    def plot_calibration(
+        self, X: TableLike, y: ArrayLike, *, offset: ArrayLike | None = None, ax: Axes | None = None
+    ) -> Axes:
         """How often each class occurs against its probability, best on new rows."""
         classes, chances = self._model.schema.classes, self.predict_proba(X, offset)
         if (

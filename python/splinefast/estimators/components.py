@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -25,6 +25,9 @@ from splinefast.model.of_components import component_model
 from splinefast.report import model_plots, spectra_plots
 from splinefast.terms.spline import Spline
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Axes, ColumnList, Folds, TableLike, Values
+
 # Each partial least-squares component costs a step in every fold, and few are usually needed.
 _FIRST_PARTIAL_LIMIT = 30
 
@@ -41,8 +44,8 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         *,
         max_components: int | None = None,
         scale: bool = True,
-        cv: Any = None,
-        categorical: Any = "auto",
+        cv: Folds | None = None,
+        categorical: ColumnList = "auto",
         n_threads: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -52,7 +55,13 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         self.categorical = categorical
         self.n_threads = n_threads
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: Values | None = None,
+    ) -> Self:
         """Choose the number of components, unless it is given, and fit them to all rows.
 
         `sample_weight` holds precision weights. Rows of one of the `groups` are left out
@@ -76,12 +85,17 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         self.scores_ = fit.projection.scores(rows.X, rows.threads)
         return self
 
-    def transform(self, X: Data) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """The scores, of shape (rows, `n_components_`)."""
         return self._scores(X)
 
     def restore_rows(
-        self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, offset: Data = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: Values | None = None,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """Give the training rows back, for the reports that need them and for `scores_`."""
         rows = super().restore_rows(X, y, sample_weight, groups, offset)._rows
@@ -89,7 +103,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         self.scores_ = self._model.projection.scores(rows.X, rows.threads)
         return self
 
-    def plot_rmsep(self, *, ax: Any = None) -> Any:
+    def plot_rmsep(self, *, ax: Axes | None = None) -> Axes:
         """The held-out error against the number of components. Several responses share a scale."""
         return model_plots.rmsep(self._model, ax)
 
@@ -165,14 +179,19 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
             raise AttributeError("this model was saved with reports=False, so it has no vip_")
         return vip_scores(self._model)
 
-    def outliers(self, X: Data, *, level: float = 0.95) -> Outliers:
+    def outliers(self, X: TableLike, *, level: float = 0.95) -> Outliers:
         """Hotelling's T² and the Q residual of each row of X, with their limits for new rows."""
         rows, index = self._read_predictors(X), X.index if is_pandas(X) else None
         return find_outliers(self._model, rows, as_level(level), self._threads, index)
 
     def plot_scores(
-        self, X: Data = None, *, components: Any = None, level: float = 0.95, ax: Any = None
-    ) -> Any:
+        self,
+        X: TableLike | None = None,
+        *,
+        components: int | Sequence[int] | None = None,
+        level: float = 0.95,
+        ax: Axes | None = None,
+    ) -> Axes:
         """The scores of any kept training rows and of X, with Hotelling's ellipse.
 
         `components` holds one or two positions from 0, and is by default the first two.
@@ -181,15 +200,24 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         return spectra_plots.scores(self._model, self._rows, new, components, as_level(level), ax)
 
     def plot_coefficients(
-        self, wavelengths: Data = None, *, response: int | str = 0, ax: Any = None
-    ) -> Any:
+        self,
+        wavelengths: ArrayLike | None = None,
+        *,
+        response: int | str = 0,
+        ax: Axes | None = None,
+    ) -> Axes:
         """`coef_` along the wavelengths, which are by default the numbers in the columns' names."""
         at = self._response_index(response)
         return spectra_plots.coefficients(self._model, wavelengths, at, ax)
 
     def plot_predictions(
-        self, X: Data = None, y: Data = None, *, response: int | str = 0, ax: Any = None
-    ) -> Any:
+        self,
+        X: TableLike | None = None,
+        y: ArrayLike | None = None,
+        *,
+        response: int | str = 0,
+        ax: Axes | None = None,
+    ) -> Axes:
         """Predicted against measured values, for X and y or else for the training rows."""
         new, at = None if X is None else self._read_predictors(X), self._response_index(response)
         return spectra_plots.predictions(self._model, self._rows, new, y, at, ax)
@@ -241,9 +269,39 @@ class PCRegressor(ComponentRegressor):
 class PLSRegressor(ComponentRegressor):
     """Partial least-squares regression, for one or more responses.
 
-    The parameters and attributes are those of `PCRegressor`, with two differences. `scale` also
-    scales the responses. Without `max_components`, 30 components are tried, and twice as many
-    for as long as the best count is in the last third.
+    Parameters
+    ----------
+    n_components : "loo", "cv" or int
+        A fixed count, or either word for the count with the least cross-validated error.
+    max_components : int, optional
+        The largest count to try. By default 30 are tried, and twice as many for as long as the best
+        count is in the last third.
+    scale : bool
+        Whether to divide the predictors and the responses by their standard deviations.
+    cv : int, splitter or list of (train, test), optional
+        The folds that choose the count. The default is exact leave-one-out.
+    categorical : "auto", or a list of columns
+        Each becomes an indicator for every level but the first, with its own entry in `coef_`.
+    n_threads : int, optional
+        By default, the cores that the process is allowed.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        In the data's units: predictions are ``intercept_ + X @ coef_.T``.
+    n_components_ : int
+    rmsep_ : (counts,) or (counts, responses), or None with a fixed count
+        Entry i is the held-out root mean squared error of i components.
+    components_ : (components, predictors)
+        Scores are ``((X - mean_) / scale_) @ components_.T``.
+    scores_, loadings_, y_loadings_
+        The training scores, which are not stored, and the regressions of X and y on them.
+    explained_variance_, explained_variance_ratio_, y_explained_variance_ratio_
+        Each score's variance, and the shares of X and of each response that it explains.
+    vip_ : (predictors,)
+        Variable importance in projection. Above 1, a predictor counts for more than the average.
+    rss_, tss_, n_samples_
+        The weighted residual and total sums of squares, and the rows of positive weight.
     """
 
     _partial = True

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
     from matplotlib.axes import Axes
 
+    from splinefast._types import ArrayLike, Panels, Values
+
 _MAX_BASIS = 1000
 
 
@@ -77,7 +79,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         self,
         n_components: int | float | None = None,
         *,
-        times: Data = None,
+        times: Values | None = None,
         n_basis: int | None = None,
         smoothing: str | float = "gcv",
         gaps: str = "components",
@@ -90,20 +92,20 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         self.gaps = gaps
         self.scale = scale
 
-    def fit(self, X: Data, y: Data = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Smooth the curves X and find their components. `y` is ignored."""
         return self._adopt(self._analyse(X)[0])
 
-    def fit_transform(self, X: Data, y: Data = None) -> Array:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
         """Fit, and return the scores without smoothing twice."""
         model, deviations = self._analyse(X)
         return self._adopt(model)._model.function.of_deviations(deviations)
 
-    def transform(self, X: Data) -> Array:
+    def transform(self, X: ArrayLike) -> Array:
         """The scores, of shape (sites, components)."""
         return self._model.function(self._read_curves(X))
 
-    def inverse_transform(self, scores: Data) -> Array:
+    def inverse_transform(self, scores: ArrayLike) -> Array:
         """The smooth curves that have these scores, at every time."""
         function, values = self._model.function, as_floats(scores, "scores")
         if values.shape[1:] != (count := len(function.variances),):
@@ -112,7 +114,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         return function.curves(values)
 
     def plot_components(
-        self, count: int = 4, *, names: Sequence[str] | None = None, ax: Data = None
+        self, count: int = 4, *, names: Sequence[str] | None = None, ax: Panels | None = None
     ) -> list[Axes]:
         """Draw the first `count` components, with a panel for each of the variables `names`."""
         own, count = self._model.function, as_integer(count, "count", 1)

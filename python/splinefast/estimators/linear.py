@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from splinefast.storage.lazy import Lazy
 from splinefast.terms.axes import mean_and_spread
 from splinefast.terms.spline import Spline
 
+if TYPE_CHECKING:
+    from splinefast._types import ColumnList
+
 # The predictors make a constant if they leave under this share of one.
 _CONSTANT_SHARE = 1e-20
 _PLAIN = Objective()  # reading one costs a twentieth of a small fit
@@ -37,9 +40,8 @@ class ABSRegressor(Regressor, Streaming):
         A predictor is dependent if the others explain all but this share of its length before
         centring. Raise it to find totals that are sums of parts only up to rounding.
     shrinkage : 0 or "auto"
-        "auto" gives the model of `SplineRegressor` with lines alone: the predictors that stand out
-        are chosen, and all are shrunk by one estimated amount, unless the data favour the chosen
-        ones alone. It needs an intercept.
+        With "auto", the predictors that stand out are chosen, and all are shrunk by one estimated
+        amount, unless the data favour the chosen ones alone. It needs an intercept.
     categorical : "auto", or a list of columns
         Each becomes an indicator for every level but the first, with its own entry in `coef_`.
     n_threads : int, default the cores that the process is allowed
@@ -48,8 +50,9 @@ class ABSRegressor(Regressor, Streaming):
     ----------
     coef_, intercept_
         Of all the best fits, that with the shortest `coef_`.
-    shrinkage_, chosen_
-        As for `SplineRegressor`.
+    shrinkage_ : for each response
+        The ridge penalty on the predictors at unit variance, or 0.
+    chosen_ : (predictors,), whether each was chosen, and is not only shrunk
     rank_ : int
         Of the predictors, after centring if there is an intercept.
     dependent_ : (predictors,), whether each is a combination of others
@@ -70,7 +73,7 @@ class ABSRegressor(Regressor, Streaming):
         fit_intercept: bool = True,
         rtol: float | None = None,
         shrinkage: str | int = 0,
-        categorical: Any = "auto",
+        categorical: ColumnList = "auto",
         n_threads: int | None = None,
     ) -> None:
         self.fit_intercept = fit_intercept

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, as_choice, as_integer, as_number, warn_caller
+from splinefast._inputs import Array, as_choice, as_integer, as_number, warn_caller
 from splinefast.data.columns import as_degree
 from splinefast.data.reading import Reading
 from splinefast.data.schema import Projection, Schema, projected_part
@@ -30,6 +30,9 @@ from splinefast.search.scores import ScoreSearch, judged_count, passed_predictor
 from splinefast.search.splines import search_splines
 from splinefast.terms.spline import Spline
 
+if TYPE_CHECKING:
+    from splinefast._types import Axes, ColumnList, KnotCounts, Knots, Pairs, PerColumn, TableLike
+
 
 class PCASplineRegressor(ProjectingRegressor, Additive):
     """Principal components of the predictors, then splines, for one or more responses.
@@ -41,20 +44,56 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         If the data favour the chosen terms alone, it keeps the components up to the last of those.
         For "two-stage" it chooses by GCV.
     method : "scores" or "two-stage"
-        "scores" fits a `BiresponseSplineRegressor` to the component scores. "two-stage" is the form
+        "scores" fits each response as a spline in the component scores. "two-stage" is the form
         of Islamiyati et al. (2022): each component becomes a spline in its main predictors, and the
         responses are regressed on those. It describes components, and predicts no better than PCR.
     scale : bool, whether to divide the predictors by their standard deviations
-    degree, extrapolation, progress, n_threads
-        As for `SplineRegressor`.
-    n_knots, share_knots, grid, spacing, layout, knot_penalty, min_segment, refine, shrinkage,
-    n_average
-        For "scores": as for `BiresponseSplineRegressor`, with the components as its predictors.
-    categorical, family, interactions
-        As for `SplineRegressor`. Pairs are of components, such as ("PC1", "PC2"), and categories.
-    include, monotonic_cst
-        For "scores": as for `SplineRegressor`. The predictors that they name stay out of the
-        components, as do categories of over two levels, and have effects of their own.
+    degree : int from 0 to 5, or "auto" for the best of 0 to 3
+    n_knots : "auto", a count, or one of those for each component
+        This and the options down to `n_average` are for "scores", and take the components as the
+        predictors.
+    share_knots : bool
+        Whether one search, on the whitened responses, chooses the knots for all.
+    grid : a size, or the possible knots of each predictor
+    spacing : "quantile" or "uniform"
+        Of the grid's points. The default is uniform only when aligned.
+    layout : "free" or "aligned"
+        Aligned predictors all use the same places in their grids, and need one count.
+    knot_penalty : float
+        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
+        number of predictors.
+    min_segment : int
+        The fewest rows between two knots, or between a knot and an end.
+    shrinkage : "auto" or 0
+        With "auto", an automatic model also has every predictor's line, shrunk together by one
+        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
+        do fixed counts and given knots.
+    refine : bool
+        Whether knots leave the grid for their best places. By default they do, unless `grid` or
+        `knots` is given, or the layout is aligned.
+    n_average : int
+        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
+        data make them. It is still one spline, with more knots.
+    include : predictors
+        For "scores": these stay out of the components, and are always in the model, unshrunk.
+    categorical : "auto", or a list of columns
+        Text, boolean and category columns are categories, and so are those that are listed. For
+        "scores", one of over two levels stays out of the components.
+    family : "gaussian", "poisson", "gamma" or "huber"
+        For "scores". "poisson" and "gamma" have a log link. "huber" resists gross outliers in the
+        response.
+    interactions : None, "auto" or a list of pairs
+        For "scores": each pair, such as ("PC1", "PC2"), gets a shrunk surface. A pair may also name
+        a predictor that stays out of the components.
+    monotonic_cst : 1, −1 or 0 for each predictor
+        For "scores": such a predictor stays out of the components, and the prediction never falls,
+        or never rises, with it.
+    extrapolation : "bounded", "continue", "constant" or "error"
+        Outside a predictor's training range, "bounded" follows the end slope for half that range
+        and then holds. It goes further where a correlated predictor is out too, and less far on a
+        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
+    progress : bool, whether to show a tqdm bar
+    n_threads : int, default the cores that the process is allowed
     loading_threshold : float from 0 to 1
         For "two-stage": a component keeps the predictors with at least this share of its largest
         loading.
@@ -69,9 +108,16 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
     explained_variance_, explained_variance_ratio_ : (components,)
     loadings_ : (components, predictors), the components times their standard deviations
         With `scale=True`, these are the correlations of the scores with the predictors.
-    knots_, degree_, coef_, intercept_, active_, chosen_, shrinkage_, gcv_, rss_, df_,
-    covariance_, coupled_
-        Those of `BiresponseSplineRegressor`, on the scores or on the fitted components.
+    knots_, degree_, coef_, intercept_ : for each response
+        Its spline in the scores, or in the fitted components.
+    active_, chosen_ : for each response
+        Whether it uses each component, and whether for more than a shrunk line.
+    shrinkage_ : for each response
+        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
+    gcv_, rss_, df_ : for each response
+        GCV, the weighted residual sum of squares, and the model's degrees of freedom.
+    covariance_ : (responses, responses), the errors' covariance that was used
+    coupled_ : (responses,), whether each was weighted with the others
     component_splines_ : for "two-stage", a `ComponentSpline` for each component
     composed_knots_, composed_coef_, composed_intercept_
         For "two-stage": the whole model as one spline in the predictors.
@@ -79,14 +125,14 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
 
     def __init__(
         self,
-        n_components: Any = "auto",
+        n_components: int | float | str = "auto",
         *,
         method: str = "scores",
         scale: bool = True,
-        degree: Any = 1,
-        n_knots: Any = "auto",
+        degree: int | str | Sequence[int | str] = 1,
+        n_knots: KnotCounts = "auto",
         share_knots: bool = False,
-        grid: Any = None,
+        grid: int | Knots | None = None,
         spacing: str | None = None,
         layout: str = "free",
         knot_penalty: float | None = None,
@@ -94,11 +140,11 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         shrinkage: str | int = "auto",
         refine: bool | None = None,
         n_average: int = 1,
-        include: Any = (),
-        categorical: Any = "auto",
+        include: ColumnList = (),
+        categorical: ColumnList = "auto",
         family: str = "gaussian",
-        interactions: Any = None,
-        monotonic_cst: Any = None,
+        interactions: Pairs | None = None,
+        monotonic_cst: PerColumn[int] | None = None,
         loading_threshold: float = 0.5,
         max_predictors: int = 12,
         max_knots: int = 11,
@@ -132,7 +178,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         self.progress = progress
         self.n_threads = n_threads
 
-    def scores(self, X: Data) -> Array:
+    def scores(self, X: TableLike) -> Array:
         """The component scores, of shape (rows, `n_components_`)."""
         return self._scores(X)
 
@@ -140,7 +186,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         """The responses in the components, and then each component in the predictors."""
         return equations(self._model, form, digits, by_stage=True)
 
-    def plot_component_gcv(self, component: int = 0, *, ax: Any = None) -> Any:
+    def plot_component_gcv(self, component: int = 0, *, ax: Axes | None = None) -> Axes:
         """For "two-stage": a component's GCV against each of its predictors' number of knots."""
         return model_plots.component_gcv(self._model, component, ax)
 
@@ -241,6 +287,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         return described
 
     def _given_count(self, pca: Projection) -> int:
+        wanted: Any
         wanted, rank = self.n_components, len(pca)
         if isinstance(wanted, numbers.Real) and not isinstance(wanted, numbers.Integral):
             share = as_number(wanted, "n_components, as a share of the variance,", below=1)

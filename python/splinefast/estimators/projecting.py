@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,14 +13,19 @@ from splinefast.estimators.regressor import Regressor
 from splinefast.model.model import Model
 from splinefast.report import model_plots, plots
 
+if TYPE_CHECKING:
+    from splinefast._types import Axes
+
 
 class ProjectingRegressor(Regressor):
-    def plot_scree(self, *, ax: Any = None) -> Any:
+    def plot_scree(self, *, ax: Axes | None = None) -> Axes:
         """The share of the predictors' variance in each of the model's components."""
         model_plots.count_components(self._model)
         return plots.scree(self._model.projection.shares, ax)
 
-    def plot_loadings(self, components: Any = None, *, ax: Any = None) -> Any:
+    def plot_loadings(
+        self, components: int | Sequence[int] | None = None, *, ax: Axes | None = None
+    ) -> Axes:
         """The loadings of some components, given by position from 0: by default the first three."""
         return model_plots.loadings(self._model, components, ax)
 

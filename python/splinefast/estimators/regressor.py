@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from splinefast._frames import is_dask
-from splinefast._inputs import Data
+from splinefast._inputs import Array
 from splinefast.estimators.supervised import Supervised
 from splinefast.inference.intervals import Intervals
 from splinefast.inference.residuals import check_residuals
 from splinefast.report import plots
 from splinefast.report.residuals import ResidualChecks
-from splinefast.report.responses import by_response
+from splinefast.report.responses import ByResponse, by_response
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Axes, TableLike
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Supervised):
     """For one or more responses."""
 
-    def predict(self, X: Data, offset: Data = None) -> Any:
+    def predict(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The fitted means, in the shape that y had. A Dask array or data frame gives a Dask array.
 
-        `offset` is added on the scale of the link, as in `fit`.
+        `offset` is added on the scale of the link, such as the log of each row's exposure.
         """
         model = self._model
         if is_dask(X):
@@ -36,7 +39,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):
         return model.schema.like_y(model.family.mean(self._latent(X, offset)), axis=1)
 
     def prediction_interval(
-        self, X: Data, *, level: float = 0.95, sample_weight: Data = None, offset: Data = None
+        self,
+        X: TableLike,
+        *,
+        level: float = 0.95,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> Intervals:
         """Intervals for new observations at the rows of X.
 
@@ -44,17 +52,17 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):
         """
         return self._intervals(X, level, offset, True, sample_weight)
 
-    def residual_checks(self) -> Any:
+    def residual_checks(self) -> ResidualChecks | ByResponse:
         """Tests of the errors' assumptions: a `ResidualChecks`, or a `ByResponse` of them."""
         schema = self._model.schema
         return by_response(schema, list(map(self._checks, range(schema.responses.count))))
 
-    def plot_residuals(self, *, response: int | str = 0, ax: Any = None) -> Any:
+    def plot_residuals(self, *, response: int | str = 0, ax: Axes | None = None) -> Axes:
         """Standardised residuals against fitted values."""
         checks = self._checks(self._response_index(response))
         return plots.residuals(checks.fitted, checks.standardized, checks.response, ax)
 
-    def plot_qq(self, *, response: int | str = 0, ax: Any = None) -> Any:
+    def plot_qq(self, *, response: int | str = 0, ax: Axes | None = None) -> Axes:
         """Standardised residuals against normal quantiles."""
         return plots.normal_quantiles(self._checks(self._response_index(response)).standardized, ax)
 

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
     from matplotlib.axes import Axes
 
+    from splinefast._types import ArrayLike, Labels, Panels, Values
+
 # The side of the largest matrix that is inverted, which then takes 0.5 GB.
 MAX_UNKNOWNS = 8000
 # A prior deviation this large, in logits, is as good as flat. Ten times more defeats float64.
@@ -56,8 +58,14 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         The number of scores. "loo" chooses it by leave-one-out log-loss, and may choose 0.
     max_components : int
         The most that "loo" tries. It also stops at half the number of sites.
-    times, n_basis, smoothing, gaps
-        As for `FunctionalPCA`.
+    times : array of shape (times,), optional
+        Increasing, and evenly spaced or not. The default is 0, 1, 2, ….
+    n_basis : int, optional
+        The number of cubic B-splines that smooth each curve.
+    smoothing : "gcv" or float
+        The weight of the penalty on a curve's first derivative.
+    gaps : "components" or "mean"
+        Whether a gap is filled from its variable's components, or runs parallel to the mean curve.
     neighbouring_time : bool
         Include z: for each variable, the standardised log mean square of the differences between
         adjacent times.
@@ -104,7 +112,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         n_components: str | int = "loo",
         *,
         max_components: int = 20,
-        times: Data = None,
+        times: Values | None = None,
         n_basis: int | None = None,
         smoothing: str | float = "gcv",
         gaps: str = "components",
@@ -132,7 +140,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         self.moderate = moderate
         self.solver = solver
 
-    def fit(self, X: Data, y: Data, coords: Data = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, coords: ArrayLike | None = None) -> Self:
         """Fit to the curves X, the classes y and the (sites, 2) coordinates."""
         given = self._given_scales()
         correlation = KERNELS[as_choice(self.kernel, "kernel", KERNELS)]
@@ -187,7 +195,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         model = Model(Schema.of(column_names(X), array.shape[1]), function, None, attributes)
         return self._adopt(model, kept)
 
-    def predict_proba(self, X: Data, coords: Data = None) -> Array:
+    def predict_proba(self, X: ArrayLike, coords: ArrayLike | None = None) -> Array:
         """The probability of each class at each site."""
         X, coords = unpack_sites(X, coords)
         function, curves = self._model.function, self._read_curves(X)
@@ -199,15 +207,15 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         coords = None if coords is None else as_coords(coords, len(curves))
         return function.probabilities(function.features(curves), coords, self.moderate)
 
-    def predict(self, X: Data, coords: Data = None) -> Any:
+    def predict(self, X: ArrayLike, coords: ArrayLike | None = None) -> Labels:
         """The most probable class at each site."""
         return self._model.function.classes[self.predict_proba(X, coords).argmax(axis=1)]
 
-    def predict_field(self, coords: Data) -> Array:
+    def predict_field(self, coords: ArrayLike) -> Array:
         """The fields u_k at any coordinates, of shape (points, classes)."""
         return self._model.function.field_at(as_coords(coords))
 
-    def restore_rows(self, X: Data, y: Data, coords: Data = None) -> Self:
+    def restore_rows(self, X: ArrayLike, y: ArrayLike, coords: ArrayLike | None = None) -> Self:
         """Give a stored model its sites and their classes back, for `plot_class_map`."""
         model, (X, coords) = self._model, unpack_sites(X, coords)
         classes, labels = self._read_classes(y, len(self._read_curves(X)))
@@ -215,17 +223,25 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
             raise ValueError("y does not have the classes that the model was fitted to")
         return self._adopt(model, (as_coords(coords, len(labels)).copy(), labels))
 
-    def score(self, X: Data, y: Data, sample_weight: Data = None, coords: Data = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        coords: ArrayLike | None = None,
+    ) -> float:
         """The accuracy."""
         return accuracy_score(y, self.predict(X, coords), sample_weight=sample_weight)
 
-    def plot_components(self, *, names: Sequence[str] | None = None, ax: Data = None) -> list[Axes]:
+    def plot_components(
+        self, *, names: Sequence[str] | None = None, ax: Panels | None = None
+    ) -> list[Axes]:
         """Draw the components in use, or else the first, with a panel for each variable."""
         count = max(self._model.function.count, 1)
         return self.fpca_.plot_components(count, names=names, ax=ax)
 
     def plot_coefficients(
-        self, *, names: Sequence[str] | None = None, ax: Data = None
+        self, *, names: Sequence[str] | None = None, ax: Panels | None = None
     ) -> list[Axes]:
         """Draw the coefficient curves, with a panel for each of the variables `names`."""
         return functional_plots.plot_coefficients(

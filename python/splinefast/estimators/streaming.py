@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from splinefast._frames import is_dask
-from splinefast._inputs import Data
 from splinefast.data.chunks import Reduction, in_turn, read_chunks
 from splinefast.data.dask_arrays import tree_reduction
 from splinefast.data.reading import Arguments
@@ -14,13 +13,21 @@ from splinefast.data.source import Source
 from splinefast.estimators.supervised import Supervised
 from splinefast.model.model import Model
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, ChunkSource, TableLike, Values
+
 
 class Streaming(Supervised):
     def _fit_source(self, schema: Schema, source: Source) -> Model[Any]:
         raise NotImplementedError
 
     def fit(
-        self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, offset: Data = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: Values | None = None,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """Fit to arrays or data frames, or to Dask's without gathering their rows.
 
@@ -42,7 +49,7 @@ class Streaming(Supervised):
         schema, rows = self._read_training(arguments)
         return self._keep(self._fit_source(schema, rows), rows)
 
-    def fit_chunks(self, chunks: Any) -> Self:
+    def fit_chunks(self, chunks: ChunkSource) -> Self:
         """Fit in memory that does not grow with the rows.
 
         `chunks` holds tuples (X, y), in which `sample_weight`, `groups` and `offset` may follow. It

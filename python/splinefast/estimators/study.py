@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,20 +28,23 @@ from splinefast.search.mixtures import best_mixtures, knot_counts, ranking
 from splinefast.search.plan import Options, SearchPlan
 from splinefast.terms.grids import LARGEST_GRID, unpadded
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, ColumnList, Knots
+
 # Three counts for each of 12 predictors.
 MOST_COMBINATIONS = 3**12
 _TEXTBOOK: dict[str, Any] = {"layout": "aligned", "spacing": "uniform", "min_segment": 0}
 
 
 def classic_study(
-    X: Data,
-    y: Data,
-    n_knots: Any = (1, 2, 3),
+    X: ArrayLike,
+    y: ArrayLike,
+    n_knots: int | Sequence[int] = (1, 2, 3),
     *,
-    degree: Any = 1,
-    grid: Any = 48,
-    linear: Any = (),
-    weights: Data = None,
+    degree: int | Sequence[int] = 1,
+    grid: int | Knots = 48,
+    linear: ColumnList = (),
+    weights: ArrayLike | None = None,
     combine: bool = True,
     keep: int = 10,
     n_threads: int | None = None,
@@ -59,8 +63,10 @@ def classic_study(
     combine : bool
         Whether to let each predictor take its knots from any count's winner. There may be at most
         3^12 such mixtures.
-    linear, weights, keep, n_threads
-        As for `search_knots`.
+    linear : the predictors that have a line and no knots, by position or by name
+    weights : (rows,), precision weights
+    keep : int, the most candidates listed for each count
+    n_threads : int, default the cores that the process is allowed
     """
     if is_sequence(degree):
         shared: dict[str, Any] = {
@@ -80,7 +86,7 @@ def classic_study(
         )
     source = Rows.read(X, y, weights, n_threads)
     rows, width, _ = source.shape
-    given = n_knots if is_sequence(n_knots) else [n_knots]
+    given: Any = n_knots if is_sequence(n_knots) else [n_knots]
     counts = sorted({as_integer(count, "n_knots", 1, LARGEST_GRID) for count in given})
     if not counts:
         raise ValueError("n_knots is empty")
@@ -121,7 +127,7 @@ def classic_study(
     knots, is_joint = found[winner].knots[:1], np.ndim(y) != 1
     model = (BiresponseSplineRegressor if is_joint else SplineRegressor)(
         knots=dict(zip(predictors.names or range(width), unpadded(knots[0]), strict=True)),
-        degree=degree,
+        degree=degree,  # type: ignore[arg-type]
         linear=linear,
         n_threads=n_threads,
     )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -35,10 +36,15 @@ from splinefast.report.effects import (
     importances,
 )
 from splinefast.report.equation import Equations, equations
-from splinefast.report.responses import by_response
+from splinefast.report.responses import ByResponse, by_response
 from splinefast.report.summarise import summarise
+from splinefast.report.summary import Summary
+from splinefast.report.table import Table
 from splinefast.storage.lazy import Lazy
 from splinefast.terms.spline import Spline
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Axes, Column, Panels, TableLike, Value, Values
 
 # An estimator keeps its training rows in memory if X has at most this many values.
 _KEPT_VALUES = 1 << 22
@@ -50,8 +56,8 @@ class Supervised(Estimator):
     _takes_gaps: ClassVar[bool] = False
 
     @property
-    def coef_(self) -> Any:
-        """The coefficients, which the class's own docstring describes."""
+    def coef_(self) -> Array | list[Array]:
+        """The coefficients, in the data's units. The class's docstring gives their order."""
         if "coef_" not in vars(self):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute 'coef_'")
         # scikit-learn's selectors would take these for one importance for each predictor. They
@@ -70,14 +76,14 @@ class Supervised(Estimator):
             raise AttributeError("feature_importances_ needs a fitted model that has its reports")
         return feature_importances(self._fitted)
 
-    def importances(self) -> Any:
+    def importances(self) -> Table | ByResponse:
         """The root mean square of each predictor's and each pair's effect, from the largest down.
 
         Returns a `Table`, or with several responses a `ByResponse` of them.
         """
         return by_response(self._model.schema, importances(self._model))
 
-    def contributions(self, X: Data, *, response: int | str = 0) -> Contributions:
+    def contributions(self, X: TableLike, *, response: int | str = 0) -> Contributions:
         """The intercept and each term's effect in each row. They add up to the prediction.
 
         For a family with a link they add up on its scale, and without any offset.
@@ -90,9 +96,9 @@ class Supervised(Estimator):
     def effect_interval(
         self,
         predictor: int | str,
-        x: Data,
+        x: Values,
         level: float = 0.95,
-        reference: Any = None,
+        reference: Value | None = None,
         *,
         response: int | str = 0,
     ) -> Intervals:
@@ -119,11 +125,17 @@ class Supervised(Estimator):
         return source_text(self._model, language, self._extrapolation, response)
 
     def restore_rows(
-        self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, offset: Data = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: Values | None = None,
+        offset: ArrayLike | None = None,
     ) -> Self:
-        """Give the arguments of `fit` back to a model that does not have them, for its reports.
+        """Give the training data back to a model that does not have them, for its reports.
 
-        The arrays are not copied, and `forget_rows` drops them again.
+        The arguments must be those that `fit` had, and raise ValueError if they do not match the
+        model. The arrays are not copied, and `forget_rows` drops them again.
         """
         model = self._model
         arguments = Arguments(
@@ -152,7 +164,7 @@ class Supervised(Estimator):
                 )
         return self._adopt(model, rows) if model.seen.saw_rows else self._examine(model, rows)
 
-    def summary(self, tests: str = "auto", *, level: float = 0.95) -> Any:
+    def summary(self, tests: str = "auto", *, level: float = 0.95) -> Summary | ByResponse:
         """Coefficients, tests and measures of fit: a `Summary`, or a `ByResponse` of them.
 
         Parameters
@@ -167,7 +179,7 @@ class Supervised(Estimator):
         return summarise(self._model, type(self).__name__, is_classical, as_level(level))
 
     def confidence_interval(
-        self, X: Data, *, level: float = 0.95, offset: Data = None
+        self, X: TableLike, *, level: float = 0.95, offset: ArrayLike | None = None
     ) -> Intervals:
         """Pointwise intervals for the mean response at the rows of X, or for a probability."""
         return self._intervals(X, level, offset, False)
@@ -189,9 +201,9 @@ class Supervised(Estimator):
         response: int | str = 0,
         level: float | None = 0.95,
         residuals: bool = True,
-        reference: Any = None,
-        ax: Any = None,
-    ) -> Any:
+        reference: Value | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
         """A predictor's effect with its knots and band, or a dot plot of a category's levels.
 
         Parameters
@@ -210,18 +222,28 @@ class Supervised(Estimator):
 
     def plot_effects(
         self,
-        predictors: Any = None,
+        predictors: Iterable[Column] | None = None,
         *,
         response: int | str = 0,
         level: float | None = 0.95,
         residuals: bool = True,
-        reference: Any = None,
-        ax: Any = None,
-    ) -> list[Any]:
-        """`plot_effect` for several predictors, by default the 12 with the largest effects.
+        reference: Mapping[Any, Value] | None = None,
+        ax: Panels | None = None,
+    ) -> list[Axes]:
+        """A panel for each predictor's effect, with its knots and band, or a category's levels.
 
-        `reference` maps predictors to their values. `ax` holds the axes to draw on, and limits the
-        default choice to their number.
+        Parameters
+        ----------
+        predictors : by default, the 12 with the largest effects
+        response : its position or name
+        level : float or None
+            That of the bands and of the knots' intervals. None leaves them out.
+        residuals : bool
+            Whether to show partial residuals, if the model has kept its rows and has no link.
+        reference : a mapping from predictors to values, optional
+            Each effect is then the difference from there: as an odds ratio or a rate ratio, for a
+            family that has those.
+        ax : the axes to draw on, whose number limits the default choice of predictors
         """
         at, rows = self._response_index(response), self._rows if residuals else None
         level = None if level is None else as_level(level)

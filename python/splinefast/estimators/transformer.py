@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from splinefast._inputs import Array, Data, IntArray, as_choice
+from splinefast._inputs import Array, IntArray, as_choice
 from splinefast.data.columns import Columns, as_degree
 from splinefast.data.reading import Arguments, Reading, read_rows
 from splinefast.estimators.base import Estimator
@@ -18,9 +18,14 @@ from splinefast.terms.basis import Basis
 from splinefast.terms.grids import SPACINGS, even_shares, grid_points, unpadded
 from splinefast.terms.profile import profile_of
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Knots, Labels, PerColumn, TableLike
+
 
 class TruncatedSplineTransformer(TransformerMixin, Estimator):
-    """The columns of `truncated_basis`, without the intercept. Categories become indicators.
+    """For each predictor x, the columns x, …, x^degree and (x − k)₊^degree for each knot k.
+
+    There is no intercept. Degree 0 gives the steps 1{x ≥ k}, and categories become indicators.
 
     Parameters
     ----------
@@ -41,9 +46,9 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
 
     def __init__(
         self,
-        n_knots: Any = 5,
+        n_knots: int | PerColumn[int] = 5,
         *,
-        knots: Any = None,
+        knots: Knots | None = None,
         degree: int = 1,
         spacing: str = "quantile",
         n_threads: int | None = None,
@@ -54,7 +59,9 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
         self.spacing = spacing
         self.n_threads = n_threads
 
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+    def fit(
+        self, X: TableLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Place the knots, using the rows of positive weight."""
         arguments, degree = Arguments(X, None, sample_weight), as_degree(self.degree)
         schema, rows = read_rows(arguments, Reading(threads=self._threads, has_responses=False))
@@ -67,11 +74,11 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
             knots = self._placed(rows.X, counts, degree)
         return self._adopt(Model(schema, Basis.textbook(knots, degree)[1:]))
 
-    def transform(self, X: Data) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """The (rows, columns) basis."""
         return self._model.function.values(self._read_predictors(X), self._threads)
 
-    def get_feature_names_out(self, input_features: Data = None) -> Any:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Labels:
         """Names such as `age`, `age^2` and `(age - 40)+^2`, or `[age >= 40]` at degree 0."""
         columns = self._model.function.columns()
         names = list(OneToOneFeatureMixin.get_feature_names_out(self, input_features))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -18,13 +18,22 @@ from splinefast.model.model import Model
 from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
 
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
+
 # A fit's variance at a row is within the usual up to this multiple of its mean.
 _USUAL_RANGE = 3
 
 
 @dataclass(frozen=True)
 class Intervals(Stored):
-    """Fitted values, and the ends of an interval about each. They share one shape."""
+    """Fitted values, and the ends of an interval about each.
+
+    Attributes
+    ----------
+    fit, lower, upper : arrays of one shape, with a last axis for any several responses
+    response_names : list of str
+    """
 
     fit: Array
     lower: Array
@@ -32,7 +41,7 @@ class Intervals(Stored):
     response_names: list[str]
     index: Any = None  # of the pandas data frame that the rows came in
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """A pandas data frame. With several responses, its columns are (field, response)."""
         import pandas
 

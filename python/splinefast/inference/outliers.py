@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -16,6 +16,9 @@ from splinefast.fitting.components import ComponentProblem
 from splinefast.model.model import Model
 from splinefast.storage.lazy import Lazy
 from splinefast.storage.state import Stored
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 _FOLDS = 10
 # Rows share a response by chance, and not as scans of one sample, if more than this do on average.
@@ -49,7 +52,7 @@ class Outliers(Stored):
         """Whether each row passes either limit."""
         return (self.t2 > self.t2_limit) | (self.q > self.q_limit)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """A pandas data frame of the distances, their limits and `is_outlier`."""
         import pandas
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from splinefast._frames import column_names
-from splinefast._inputs import Array, Data, as_columns, as_threads
+from splinefast._inputs import Array, as_columns, as_threads
 from splinefast.data.columns import Columns, as_degree
 from splinefast.terms.basis import Basis
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Knots
+
 
 def truncated_basis(
-    X: Data,
-    knots: Data,
+    X: ArrayLike,
+    knots: Knots,
     *,
     degree: int = 1,
     intercept: bool = True,
@@ -29,6 +34,7 @@ def truncated_basis(
         Degree 0 gives the steps 1{x ≥ k}.
     intercept : bool
     out : a writable float64 array of the result's shape, in any layout
+    n_threads : int, default the cores that the process is allowed
     """
     threads = as_threads(n_threads)
     values = as_columns(X, "X", threads=threads)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast._frames import rows_between
 from splinefast._inputs import Data, as_integer
 from splinefast.data.reading import Arguments, require_one_order
+
+if TYPE_CHECKING:
+    from splinefast._types import Chunk, Sliceable
 
 _CHUNK_VALUES = 1 << 23
 
@@ -40,14 +43,14 @@ def _has_rows(value: Data) -> bool:
 
 
 def row_chunks(
-    X: Data,
-    y: Data,
-    weights: Data = None,
+    X: Sliceable,
+    y: Sliceable,
+    weights: Sliceable | float | None = None,
     *,
-    groups: Data = None,
-    offset: Data = None,
+    groups: Sliceable | None = None,
+    offset: Sliceable | float | None = None,
     rows: int | None = None,
-) -> Sequence[tuple[Any, ...]]:
+) -> Sequence[Chunk]:
     """Runs of rows for `fit_chunks`, each read only when it is wanted.
 
     Parameters
@@ -57,13 +60,13 @@ def row_chunks(
     rows : int, optional
         The rows in a chunk. By default a chunk of X has about 64 MB.
     """
-    others = {"y": y, "weights": weights, "groups": groups, "offset": offset}
+    others: dict[str, Any] = {"y": y, "weights": weights, "groups": groups, "offset": offset}
     for name, array in others.items():
         if _has_rows(array) and len(array) != len(X):
             raise ValueError(f"{name} has {len(array)} rows, but X has {len(X)}")
     require_one_order(Arguments(X, *others.values()))  # which no one chunk would show
     step = (
-        max(1, _CHUNK_VALUES // max(np.shape(X)[-1], 8))
+        max(1, _CHUNK_VALUES // max(np.shape(X)[-1], 8))  # type: ignore[call-overload]
         if rows is None
         else as_integer(rows, "rows", 1)
     )

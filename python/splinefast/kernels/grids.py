@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from splinefast._inputs import (
     Array,
-    Data,
     as_choice,
     as_columns,
     as_integer,
@@ -16,14 +17,17 @@ from splinefast.data.columns import as_degree
 from splinefast.terms.grids import LARGEST_GRID, SPACINGS, even_shares, grid_points, unpadded
 from splinefast.terms.profile import profile_of
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike
+
 
 def knot_grid(
-    X: Data,
+    X: ArrayLike,
     size: int,
     *,
     spacing: str = "quantile",
     degree: int = 1,
-    weights: Data = None,
+    weights: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> list[Array]:
     """One sorted array of up to `size` points for each predictor.
@@ -38,6 +42,7 @@ def knot_grid(
     degree : int, 0 to 5
     weights : (rows,)
         Only the rows of positive weight count, and they count equally.
+    n_threads : int, default the cores that the process is allowed
     """
     threads = as_threads(n_threads)
     values = as_columns(X, "X", threads=threads)

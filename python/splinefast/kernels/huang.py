@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, Data, as_floats, as_integer, as_threads, require_finite
+from splinefast._inputs import Array, as_floats, as_integer, as_threads, require_finite
 from splinefast._precision import DEFAULT_RTOL, as_rtol, default_rtol
 from splinefast.storage.state import Stored
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Labels
 
 _VERDICTS = ("new", "dependent", "incompatible")
 # The relative error of an equation in double precision, after its projections.
@@ -50,7 +53,7 @@ class Huang(Stored):
         # The kernel changes the solver without the GIL.
         self._lock = threading.RLock()
 
-    def add(self, a: Data, b: Data) -> Any:
+    def add(self, a: ArrayLike, b: ArrayLike) -> str | Labels:
         """Take the equation `a @ x = b`, or a block of them in order.
 
         Parameters

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_floats, as_threads, require_finite
 from splinefast._precision import default_rtol
 from splinefast.storage.state import Stored
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class LeastNorm(Stored):
     multipliers: Array | None
 
 
-def least_norm(g: Data, h: Data, *, n_threads: int | None = None) -> LeastNorm:
+def least_norm(g: ArrayLike, h: ArrayLike, *, n_threads: int | None = None) -> LeastNorm:
     """The shortest x with `g @ x >= h`, or a proof that there is none, in finitely many steps.
 
     Parameters

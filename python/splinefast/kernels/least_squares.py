@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -29,6 +29,9 @@ from splinefast._precision import (
 )
 from splinefast.kernels.inequalities import as_inequalities
 from splinefast.storage.state import Stored
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike
 
 _METHODS = ("auto", "gram", "huang")
 
@@ -74,14 +77,14 @@ class LeastSquares(Stored):
 
 
 def lstsq(
-    a: Data,
-    b: Data,
+    a: ArrayLike,
+    b: ArrayLike,
     *,
-    weights: Data = None,
-    rtol: Data = None,
+    weights: ArrayLike | None = None,
+    rtol: ArrayLike | None = None,
     method: str = "auto",
-    penalty: Data = None,
-    constraints: tuple[Data, Data] | None = None,
+    penalty: ArrayLike | None = None,
+    constraints: tuple[ArrayLike, ArrayLike] | None = None,
     n_threads: int | None = None,
 ) -> LeastSquares:
     """Minimise the weighted sum of squares of `b - a @ x`, for any shape and rank.
@@ -150,22 +153,28 @@ def solve_checked(
 class Factorization(Stored):
     """A matrix factored once, for new right-hand sides and for what depends on it alone.
 
-    It keeps its own copy of `a`, unless `copy=False` promises that `a` will not change.
-    `weights`, `rtol` and `method` are those of `lstsq`, for one matrix. With `intercept`, a first
-    column of ones is added, and its coefficient is left out of the norm.
-
-    Attributes
+    Parameters
     ----------
-    rank, condition, order, pivots, dependent, method
-        As in `LeastSquares`.
+    a : (rows, columns), of any shape and rank
+    weights : (rows,)
+        Precision weights. Rows of weight zero affect nothing.
+    rtol : float or (columns,), default 1e-13, or 2.4e-7 for a column in float32
+        A column is dependent if the others explain all but this share of its length.
+    method : "auto", "gram" or "huang"
+        "huang" is the modified Huang recurrence, and "gram" is repeated pivoted Cholesky QR.
+    intercept : bool
+        Whether to add a first column of ones, whose coefficient is left out of the norm.
+    copy : bool
+        False promises that `a` will not change, so that no copy of it is kept.
+    n_threads : int, default the cores that the process is allowed
     """
 
     def __init__(
         self,
-        a: Data,
+        a: ArrayLike,
         *,
-        weights: Data = None,
-        rtol: Data = None,
+        weights: ArrayLike | None = None,
+        rtol: ArrayLike | None = None,
         method: str = "auto",
         intercept: bool = False,
         copy: bool = True,
@@ -202,26 +211,32 @@ class Factorization(Stored):
 
     @property
     def rank(self) -> int:
+        """The number of independent columns."""
         return self._solver.rank()
 
     @property
     def condition(self) -> float:
+        """An estimate of the condition number of the independent columns at unit length."""
         return self._facts.condition
 
     @property
     def order(self) -> IntArray:
+        """The columns in the order taken: `rank` independent ones, then the others."""
         return self._facts.order
 
     @property
     def pivots(self) -> Array:
+        """In `order`, the share of each column's length that the earlier ones do not explain."""
         return self._facts.pivots
 
     @property
     def method(self) -> str:
+        """How the matrix was factored: "gram" or "huang"."""
         return self._facts.method
 
     @property
     def dependent(self) -> BoolArray:
+        """For each column, whether it is a combination of the independent ones."""
         return self._facts.dependent
 
     def _state(self) -> dict[str, Any]:
@@ -230,8 +245,8 @@ class Factorization(Stored):
     def _restore(self, state: dict[str, Any]) -> None:
         Factorization.__init__(self, **state)
 
-    def solve(self, b: Data, *, refine: bool = True) -> LeastSquares:
-        """What `lstsq(a, b)` returns.
+    def solve(self, b: ArrayLike, *, refine: bool = True) -> LeastSquares:
+        """The least-squares solution of least norm, for b of shape (rows,) or (rows, sides).
 
         `refine=False` is faster, and as accurate as Householder QR. Its first use stores the search
         vectors, which take as much memory as `a`.

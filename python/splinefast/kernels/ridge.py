@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import (
     Array,
-    Data,
     as_floats,
     as_threads,
     as_weights,
@@ -19,6 +19,9 @@ from splinefast._inputs import (
 from splinefast._precision import default_rtol, split_rtol
 from splinefast.kernels.least_squares import as_matrix, as_penalties, check_shapes, explain
 from splinefast.storage.state import Stored
+
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,12 @@ class RidgePath(Stored):
 
 
 def ridge_path(
-    a: Data, b: Data, penalties: Data, *, weights: Data = None, n_threads: int | None = None
+    a: ArrayLike,
+    b: ArrayLike,
+    penalties: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    n_threads: int | None = None,
 ) -> RidgePath:
     """For each penalty, minimise the weighted sum of squares of `b - a @ x` plus penalty·Σx².
 

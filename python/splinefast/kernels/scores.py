@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +15,19 @@ from splinefast.data.source import Rows
 from splinefast.storage.state import Stored
 from splinefast.terms.grids import LARGEST_GRID, stacked
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, Knots
+
 
 @dataclass(frozen=True)
 class Scores(Stored):
-    """One entry for each candidate."""
+    """What `gcv_scores` returns.
+
+    Attributes
+    ----------
+    gcv, rss, rank : (candidates,)
+        Each one's GCV, its weighted residual sum of squares, and the rank of its design.
+    """
 
     gcv: Array
     rss: Array
@@ -24,12 +35,12 @@ class Scores(Stored):
 
 
 def gcv_scores(
-    X: Data,
-    y: Data,
-    candidates: Data,
+    X: ArrayLike,
+    y: ArrayLike,
+    candidates: ArrayLike | Sequence[Knots],
     *,
     degree: int = 1,
-    weights: Data = None,
+    weights: ArrayLike | None = None,
     knot_penalty: float = 0.0,
     n_threads: int | None = None,
 ) -> Scores:
@@ -48,6 +59,7 @@ def gcv_scores(
         Precision weights. Rows of weight zero affect nothing.
     knot_penalty : float
         GCV is n·RSS/(n − df)², where df is the design's rank plus this for each knot.
+    n_threads : int, default the cores that the process is allowed
     """
     source = Rows.read(X, y, weights, n_threads)
     knots = _read_candidates(candidates, source.X.shape[1])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from splinefast._frames import column_names
-from splinefast._inputs import Array, BoolArray, Data, IntArray, as_integer
+from splinefast._inputs import Array, BoolArray, IntArray, as_integer
 from splinefast._splinefast import gcv_of
 from splinefast.data.columns import Columns, as_degree
 from splinefast.data.source import Rows
@@ -19,12 +19,22 @@ from splinefast.storage.state import Stored
 from splinefast.terms.basis import knots_of
 from splinefast.terms.grids import unpadded
 
+if TYPE_CHECKING:
+    from splinefast._types import ArrayLike, ColumnList, DataFrame, Knots, PerColumn
+
 _LARGEST_TABLE = 1_000_000
 
 
 @dataclass(frozen=True)
 class Candidates(Stored):
-    """The best candidates of a search, best first. Only the first is refined."""
+    """The best candidates of a search, best first. Only the first is refined.
+
+    Attributes
+    ----------
+    knots : (candidates, predictors, knots), padded with NaN
+    gcv, rss, rank, df : (candidates,)
+        `df` is the rank plus the penalties that GCV was charged.
+    """
 
     knots: Array  # (candidates, predictors, knots), padded with NaN, as `gcv_scores` takes
     gcv: Array
@@ -35,7 +45,7 @@ class Candidates(Stored):
     def __len__(self) -> int:
         return len(self.gcv)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """A pandas data frame with a row for each candidate."""
         import pandas
 
@@ -70,24 +80,26 @@ class KnotSearch(Stored):
 
 
 def search_knots(
-    X: Data,
-    y: Data,
-    n_knots: Any = "auto",
+    X: ArrayLike,
+    y: ArrayLike,
+    n_knots: int | str | PerColumn[int] = "auto",
     *,
     degree: int = 1,
-    grid: Any = None,
+    grid: int | Knots | None = None,
     spacing: str | None = None,
     layout: str = "free",
-    linear: Any = (),
+    linear: ColumnList = (),
     knot_penalty: float | None = None,
     min_segment: int | None = None,
     refine: bool | None = None,
-    weights: Data = None,
+    weights: ArrayLike | None = None,
     keep: int = 10,
     progress: bool = False,
     n_threads: int | None = None,
 ) -> KnotSearch:
     """Find the knots of an additive truncated spline that minimise GCV.
+
+    Options for each predictor may be mappings, and may name a data frame's columns.
 
     Parameters
     ----------
@@ -114,8 +126,7 @@ def search_knots(
     weights : (rows,), precision weights
     keep : int, the most candidates in the result's table
     progress : bool, whether to show a tqdm bar
-
-    Options for each predictor may be mappings, and may name a data frame's columns.
+    n_threads : int, default the cores that the process is allowed
     """
     source = Rows.read(X, y, weights, n_threads)
     rows, count, _ = source.shape

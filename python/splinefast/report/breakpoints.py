@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from splinefast._times import date_text
 from splinefast.inference.bends import Limits
 from splinefast.model.model import Model
 from splinefast.report.table import Report, Table
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,12 +48,14 @@ class Breakpoints(Report):
 
     @property
     def table(self) -> Table:
+        """Each knot, with the ends of its interval."""
         columns = {name: self._places(getattr(self, name)) for name in ("knots", "lower", "upper")}
         title = f"Knots of {self.predictor}, with {100 * self.level:g}% intervals"
         return Table(title, {"knot": columns.pop("knots"), **columns})
 
     @property
     def segments(self) -> Table:
+        """Each segment's ends, and its slope with a standard error."""
         ends = self._places(np.insert(self.bounds, 1, self.knots))
         return Table(
             "Segments",
@@ -62,7 +67,7 @@ class Breakpoints(Report):
             },
         )
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The knots as a pandas data frame."""
         return self.table.to_frame()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -18,6 +18,9 @@ from splinefast.report.table import Table
 from splinefast.report.text import for_spreadsheet
 from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 # A component's effect is set against a line at this many normal quantiles.
 _SCORE_STEPS = 32
@@ -40,7 +43,7 @@ class Contributions(Stored):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype, copy=copy)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """A pandas data frame with a column for each term."""
         import pandas
 

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -20,6 +20,9 @@ from splinefast.report.table import Table
 from splinefast.report.text import for_console
 from splinefast.storage.state import StoredRecord
 from splinefast.terms.spline import Spline
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 # Powers are of x − centre where those of x would cancel more than this.
 _MOST_CANCELLATION = 100
@@ -287,6 +290,7 @@ class Equations(StoredRecord):
 
     @property
     def text(self) -> str:
+        """Every term, as plain text. A hinge is written `max(x - k, 0)`."""
         return self._written(TEXT)
 
     @property
@@ -311,7 +315,7 @@ class Equations(StoredRecord):
             del columns["end_slope"]
         return Table("Segments", columns)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The segments as a pandas data frame."""
         return self.segments.to_frame()
 

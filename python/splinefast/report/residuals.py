@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast._inputs import Array
 from splinefast.report.table import Report, Table
 from splinefast.storage.state import StoredWithoutRows
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,6 +52,7 @@ class ResidualChecks(StoredWithoutRows, Report):
 
     @property
     def table(self) -> Table:
+        """Each check's statistic, and its p-value if it has one."""
         rows = [
             ("equal variance, Glejser F", self.glejser_f, self.glejser_p),
             ("normality, Shapiro-Wilk W", self.shapiro_w, self.shapiro_p),
@@ -60,7 +64,7 @@ class ResidualChecks(StoredWithoutRows, Report):
         columns = zip(("check", "statistic", "p_value"), zip(*rows, strict=True), strict=True)
         return Table(f"Residual checks: {self.response}", dict(columns))
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The checks as a pandas data frame."""
         return self.table.to_frame()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from splinefast.data.columns import Columns
 from splinefast.data.schema import Schema
 from splinefast.report.table import Report, Table
 from splinefast.report.text import for_spreadsheet
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,7 +45,7 @@ class ByResponse(Report):
         is_numeric = all(isinstance(value, int | float | np.ndarray) for value in values)
         return np.array(values) if is_numeric and len(set(map(np.shape, values))) == 1 else values
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The reports' data frames, one under another."""
         import pandas
 

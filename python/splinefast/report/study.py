@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from splinefast.report.labels import knot_digits
 from splinefast.report.table import Report, Table
 from splinefast.search.mixtures import knot_counts
 from splinefast.terms.grids import unpadded
+
+if TYPE_CHECKING:
+    from splinefast._types import Axes, DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,11 +49,11 @@ class Study(Report):
     notes: list[str]
     degrees: Table | None = None
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The comparison as a pandas data frame."""
         return self.comparison.to_frame()
 
-    def knots_frame(self) -> Any:
+    def knots_frame(self) -> DataFrame:
         """A pandas data frame with a row for each knot of each candidate."""
         import pandas
 
@@ -62,7 +65,7 @@ class Study(Report):
         ]
         return pandas.DataFrame(rows, columns=["search", "place", "predictor", "knot"])
 
-    def plot_gcv(self, *, ax: Any = None) -> Any:
+    def plot_gcv(self, *, ax: Axes | None = None) -> Axes:
         """The least GCV for each count of knots, beside that of the best combination."""
         least = {key: table["gcv"][0] for key, table in self.candidates.items()}
         mixed = least.pop("combination", None)

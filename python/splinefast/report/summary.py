@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.inference.distributions import ratio
 from splinefast.report.table import Report, Table
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 # A chosen model with more predictors than this prints only the largest effects, with this many
 # terms, levels and shrunk lines.
@@ -29,9 +32,9 @@ class Summary(Report):
     f_statistic, df_model, df_residual : the ordinary F ratio of this fit
     p_value, predictor_p_values : by the method that `tests` names
     tests : "classical", "reference" or "bounded"
-    sse, sst, r2, adjusted_r2, gcv
+    sse, sst, r2, adjusted_r2, gcv : weighted
     mse, residual_variance : SSE / n and SSE / (n − rank)
-    coefficients, anova, predictors, statistics : Table
+    predictors : a Table of each one's importance and test
     shrunk : (1 + columns,), whether each is only a shrunk line. None if the model has no such lines
     shrunk_lines : a Table of those, from the largest change over a predictor's range down
     levels : for each category in the model, a Table of its levels' effects
@@ -40,7 +43,7 @@ class Summary(Report):
     stand_ins : for a chosen predictor, those that could take its place
     joint_p_values : (predictors,), for each together with its stand-ins, or its own if it has none
     family, deviance, null_deviance
-        `residual_variance` is then the dispersion.
+        Unless the family is Gaussian, `residual_variance` is the dispersion.
     held_out_rmse : estimated from refits on parts of the rows, if the intervals need those
     n_groups, group_variance : the number of groups, and the variance of their intercepts
     """
@@ -94,6 +97,7 @@ class Summary(Report):
 
     @property
     def coefficients(self) -> Table:
+        """The terms that the model uses, with their standard errors, tests and intervals."""
         if self.shrunk is None:
             return self._coefficients(np.flatnonzero(self.used))
         order = np.argsort(self.shrunk, kind="stable")
@@ -118,6 +122,7 @@ class Summary(Report):
 
     @property
     def anova(self) -> Table:
+        """The analysis of variance, or of deviance."""
         explained, blank = self.sst - self.sse, np.nan
         if self.family != "gaussian":
             columns = {
@@ -143,6 +148,7 @@ class Summary(Report):
 
     @property
     def statistics(self) -> Table:
+        """The measures of fit."""
         values: dict[str, float] = {
             "rows": self.n_samples,
             "rank": self.rank,
@@ -167,7 +173,7 @@ class Summary(Report):
             columns,
         )
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The coefficients as a pandas data frame."""
         return self.coefficients.to_frame()
 

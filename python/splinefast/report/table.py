@@ -6,12 +6,16 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from splinefast._inputs import BoolArray, IntArray
 from splinefast.report.text import for_console, for_html, for_latex, for_spreadsheet, printable
 from splinefast.storage.state import Stored
+
+if TYPE_CHECKING:
+    from splinefast._types import DataFrame
 
 _WIDTH = 88
 
@@ -51,13 +55,13 @@ class Table(Stored):
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def rows(self, chosen: Any) -> Table:
+    def rows(self, chosen: slice | Sequence[int] | IntArray | BoolArray) -> Table:
         """Some of them: a slice, positions or a mask."""
         return Table(
             self.title, {name: np.asarray(own)[chosen] for name, own in self.columns.items()}
         )
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """A pandas data frame, indexed by the first column.
 
         A name that a spreadsheet would run as a formula gets a leading apostrophe.
