@@ -29,7 +29,8 @@ MODELS = {
     "Ridge (scikit-learn)": make_pipeline(
         StandardScaler(), RidgeCV(np.logspace(-6, 5, 45), alpha_per_target=True)
     ),
-    "LightGBM, defaults": MultiOutputRegressor(LGBMRegressor(verbose=-1)),
+    # On so few rows its threads gain nothing, and on a busy machine they cost seconds.
+    "LightGBM, defaults": MultiOutputRegressor(LGBMRegressor(n_jobs=1, verbose=-1)),
 }
 FOLDS = KFold(5, shuffle=True, random_state=0)
 
