@@ -186,7 +186,7 @@ bool Refinement::is_certain() const {
     const double size = by_side_(length_row, side) + contributions(side);
     const double error = stores_.products->error() * size;
     const bool is_small = error * square(factorization_.inverse_norm()) <= error_allowed(side) &&
-          error * size <= epsilon * rss(side);
+                          error * size <= epsilon * rss(side);
     if (!is_small) return false;
   }
   return true;

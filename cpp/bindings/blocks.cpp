@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "bindings/terms.hpp"
 #include "blocks/mixed.hpp"
 #include "blocks/products.hpp"

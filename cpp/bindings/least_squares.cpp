@@ -1,4 +1,5 @@
 #include <memory>
+#include <tuple>
 
 #include "bindings/arrays.hpp"
 #include "linear/least_squares.hpp"
@@ -199,7 +200,8 @@ struct OwningSolver {
     if (!refine) {
       stores.search_vectors =
           kept(vectors, threads, [&] { return factorization().search_vectors(); });
-    } else if (sides_solved += sides.columns; ExactProducts::would_pay(factorization(), sides_solved)) {
+    } else if (sides_solved += sides.columns;
+               ExactProducts::would_pay(factorization(), sides_solved)) {
       stores.products = kept(products, threads, [&] { return ExactProducts(factorization()); });
     }
     Results results(b, 0, design->columns);

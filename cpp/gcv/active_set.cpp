@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index most_members = 1000;
 // The least share of a term's squared length that must be new.
-constexpr double least_residual = 1e-10;
+constexpr double least_residual = 1e-12;
 // Axes prepared together when each preparation reads all the rows.
 constexpr Index axes_per_reading = 16;
 

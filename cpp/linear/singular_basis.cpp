@@ -47,7 +47,8 @@ bool SingularBasis::decompose_rows(const DenseDesign& design, double tolerance,
   Matrix products = cross_products_of(factor_.transposed());
   double trace = 0;
   for (Index row = 0; row < rows; ++row) trace += products(row, row);
-  if (!(trace > 1e-25 && trace < 1e25)) return false;
+  const bool is_moderate = trace > 1e-25 && trace < 1e25;
+  if (!is_moderate) return false;
 
   const Matrix shifted = copy_of(products);
   for (Index row = 0; row < rows; ++row) shifted(row, row) += std::min(least_penalty, trace);

@@ -115,7 +115,7 @@ Proposal refine_effect(std::span<const Term> terms, const Predictor& predictor, 
                        Standing standing) {
   const Term& last = terms.back();
   const Tails tails(predictor.cells, predictor.edges, last.power, last.scale, predictor.rounding);
-  const Proposal unchanged{{terms.begin(), terms.end()}, 0, 0};
+  Proposal unchanged{{terms.begin(), terms.end()}, 0, 0};
   Curve curve(tails, std::ssize(terms) + last.power + 1);
   const auto add = [&](const Term& term) {
     return term.side == 0 ? curve.add_power(predictor.centre)

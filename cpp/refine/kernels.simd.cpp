@@ -95,7 +95,7 @@ SPLINEFAST_INLINE void try_pack(const Trials& trials, Index top, Gains gains) {
                                    100 * least_novelty * length.step);
   const Mask is_inside = (shift > 0) & (shift < gap);
   const Pack room = novelty.at(shift);
-  store(gains.in_gap + top, is_placed & is_inside & (room > least_novelty * length.at(shift))
+  store(gains.in_gap + top, (is_placed & is_inside & (room > least_novelty * length.at(shift)))
                                 ? explained.at(shift) / room
                                 : Pack{});
   store(gains.retreats + top, shift / trials.scale);

@@ -124,8 +124,13 @@ Estimate Evidence::best_given(Penalties penalties) {
   // With no terms to go by, one is expected to explain as little as any may.
   const Range range{step_of(CrossProducts::error), step_of(most_chosen_penalty / rows_) + 1};
   if (swept_.rows == 0) step_ = range.end - 1;
-  const double least =
-      descend(step_, 4, range, [&](Index step) { return deviance(penalty_at(step)); });
+  const auto deviance_at = [&](Index step) { return deviance(penalty_at(step)); };
+  double least = descend(step_, 4, range, deviance_at);
+  // Terms that nearly cancel need vast coefficients, and so have a peak of their own.
+  if (!penalties.has_lines() && deviance_at(range.begin) < least - least_gain) {
+    step_ = range.begin;
+    least = descend(step_, 4, range, deviance_at);
+  }
   penalties.chosen = penalty_at(step_);
   return {penalties, least};
 }

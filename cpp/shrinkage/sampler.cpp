@@ -115,6 +115,7 @@ std::vector<ShrunkModel> sample_models(Sample& sample, const AutomaticSearch& op
     if (other.beats(candidates[0])) std::swap(other, candidates[0]);
   }
   std::vector<Start> starts;
+  starts.reserve(candidates.size());
   for (const Candidate& candidate : candidates) starts.push_back({candidate, {}, {}});
 
   const Index chains = smaller(count, most_chains);

@@ -7,6 +7,7 @@ problem that its last fit makes of it: first on a sample of the rows, and last o
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ _LEAST_GAP_VARIANCE = 0.05
 _UNSHRUNK_VARIANCE, _UNSHRUNK_DIAGONAL = 1e15, 1e4
 _MOST_UNSHRUNK_LEVELS = 1000
 _SCREENINGS = 2
-_PAIRED_COMPONENTS = 10
+_PAIRED_COMPONENTS, _VOUCHED_COMPONENTS = 10, 6
 
 
 def is_one_search(schema: Schema, options: Options, family: Family) -> bool:
@@ -310,6 +311,13 @@ class _Rounds:
                 )
             ):
                 break
+            if self._schema.projection is not None and not taken:
+                # A curved relation spreads thinly over the leading components' pairs, and the
+                # shrunk lines hide most of them from the screening. One that shows vouches for all.
+                found = [tuple(margin.input for margin in own.margins) for own in new]
+                leading = range(min(_VOUCHED_COMPONENTS, len(self._schema.projection)))
+                others = (own for own in combinations(leading, 2) if own not in found)
+                new += filter(None, map(surfaces.block, others))
             taken |= {tuple(margin.input for margin in own.margins) for own in new}
             # The terms keep their places until the search has seen the surfaces.
             design = replace(fit.design, gates=np.full(len(fit.design.gates), -np.inf))
