@@ -1,15 +1,20 @@
 """Timing one piece of work in splinefast and in its peers, with the answers checked."""
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 # Each contender is repeated for about this long, and its best time counts.
-SECONDS = 0.3
+SECONDS = 0.05
+LEAST_RUNS = 4
+# There are fewer runs once this is spent, as cold caches are then a small part of a call.
+LONG_SECONDS = 1
 
 
 class Missing(Exception):
@@ -31,7 +36,7 @@ class Case:
     # Each imports its library when called, so that a missing one is only reported.
     peers: dict[str, Callable[[], Any]]
     # Takes our answer and a peer's. Raises if ours is wrong, and may return a remark.
-    check: Callable[[Any, Any], str | None]
+    check: Callable[[Any, Any], str | None] | None
     goal: float = 2
     # Peers that are timed, but do not do the whole job and so do not count.
     shown: tuple[str, ...] = ()
@@ -39,6 +44,8 @@ class Case:
     column: str = ""
     # For shown peers: each takes our answer and the peer's, and returns a remark.
     notes: dict[str, Callable[[Any, Any], str]] = field(default_factory=dict)
+    # A goal in seconds, for work that has no peer.
+    limit: float | None = None
 
 
 @dataclass
@@ -47,6 +54,7 @@ class Outcome:
     seconds: float
     peer_seconds: dict[str, float] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    is_wrong: bool = False
 
     @property
     def ratio(self):
@@ -70,17 +78,40 @@ def close(tolerance):
 
 
 def best_time(call):
-    best, runs, began = np.inf, 0, time.perf_counter()
-    # A second run shows the time without imports, unless the first was too long for them to count.
-    while (spent := time.perf_counter() - began) < SECONDS or (runs < 3 and spent < 5):
-        answer = None
+    times = []
+    while sum(times) < SECONDS or (len(times) < LEAST_RUNS and sum(times) < LONG_SECONDS):
+        answer, loaded = None, len(sys.modules)
         start = time.perf_counter()
         answer = call()
-        best = min(best, time.perf_counter() - start)
-        runs += 1
+        taken = time.perf_counter() - start
         if isinstance(answer, Timed):
             return answer
-    return Timed(best, answer)
+        # A run that imported something does not count.
+        if len(sys.modules) == loaded:
+            times.append(taken)
+    return Timed(min(times), answer)
+
+
+def once(call):
+    """A peer that has threads of its own or none, timed once with one BLAS thread."""
+
+    @cache
+    def timed():
+        with threadpool_limits(1, user_api="blas"):
+            return best_time(call)
+
+    return timed
+
+
+def no_worse(loss, factor, name="error"):
+    """A check that our answer's `loss` is under `factor` times the peer's, which reports both."""
+
+    def check(ours, theirs):
+        remark = f"{name} {loss(theirs):.3g} against our {loss(ours):.3g}"
+        assert loss(ours) < factor * loss(theirs), remark
+        return remark
+
+    return check
 
 
 def best_peer_time(call):
@@ -91,7 +122,7 @@ def best_peer_time(call):
 
 
 def measure(case):
-    time.sleep(0.2)  # OpenBLAS's threads spin for a while after the set-up
+    time.sleep(0.1)  # OpenBLAS's threads spin for a while after the set-up
     ours = best_time(case.ours)
     outcome = Outcome(case, ours.seconds)
     for name, call in case.peers.items():
@@ -102,6 +133,11 @@ def measure(case):
             continue
         outcome.peer_seconds[name] = theirs.seconds
         judge = case.notes.get(name) if name in case.shown else case.check
-        if judge and (remark := judge(ours.answer, theirs.answer)):
+        try:
+            remark = judge and judge(ours.answer, theirs.answer)
+        except AssertionError as error:
+            print(f"{case.name} fails its check against {name}: {error}", file=sys.stderr)
+            remark, outcome.is_wrong = "**our answer fails the check**", True
+        if remark:
             outcome.remarks.append(f"{name}: {remark}")
     return outcome

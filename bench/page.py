@@ -1,127 +1,113 @@
-"""The results as a Markdown page and a chart."""
+"""The pages of results. Each module has a section, which is replaced when the module is run."""
 
 import platform
 import re
 from importlib.metadata import version
 from pathlib import Path
 
-from matplotlib.figure import Figure
 from threadpoolctl import threadpool_info
 
 import splinefast as sf
-from bench.harness import SECONDS
+from bench.harness import LEAST_RUNS, LONG_SECONDS, SECONDS
+from bench.rows import markdown
 
-INTRODUCTION = """# Performance
+DOCS = Path(__file__).parents[1] / "docs"
 
-`make bench` writes this page, and `make bench ONLY='least 80'` runs the cases that match. Set
-`SPLINEFAST_DATA` to include the [reference data](development.md#reference-data).
+HEADLINES = f"""# Performance
 
-Every time is for the public call with its defaults, and is the best of those made in {seconds} s.
-Each peer gets the better of one BLAS thread and all, and its answer is checked against ours. A
-ratio is against the fastest peer that counts. **Bold** marks one that is under its goal.
+Speed and accuracy beside other tools. **Bold** marks a figure that misses its goal. The
+[sweep](sweep.md) has every public call, the kernels and memory.
 
-Measured on {processor}, with {threads} threads and the {kernels} kernels. Python {python},
-{packages}; their OpenBLAS ran its {blas} kernels.
+Times are for the public call, and are the best of at least {LEAST_RUNS} runs and {SECONDS} s, or of
+the runs that start within {LONG_SECONDS} s. R times itself, in at least two runs within that limit.
+A peer's answer is checked against ours, and "times faster" is against the fastest peer that counts.
+Peers get the better of one BLAS thread and all, but earth, `bam`, segmented and LightGBM get one.
+Held-out losses are from five folds, with row i in fold i mod 5.
 
-![Times faster than the fastest peer, for every case](performance.png)
-"""
+`make bench` writes both pages, and the command under a table rewrites that table alone. Set
+`SPLINEFAST_DATA` to include the [reference data](development.md#reference-data). Peers' held-out
+losses are read from `bench/stored.json`, to which `python -m bench.stored` adds any that are
+missing."""
 
+DETAILS = """# Speed sweep
 
-def duration(seconds):
-    unit, size = next(
-        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s or u == "µs"
-    )
-    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+Every public call, the kernels and memory. [Performance](performance.md) has the headline figures
+and the method. **Bold** marks a figure that misses its goal."""
 
+# For each page: its opening, and the modules of its sections in order.
+PAGES = {
+    "performance.md": (
+        HEADLINES,
+        [
+            "cases.spline_fits",
+            "studies.prediction",
+            "cases.boosting",
+            "studies.interactions",
+            "cases.million",
+            "cases.frames",
+            "studies.raw_tables",
+            "cases.families",
+            "studies.classes",
+            "studies.counts",
+            "studies.outliers",
+            "cases.reports",
+            "studies.calibration",
+            "studies.solvers",
+            "studies.digits",
+            "studies.scale",
+        ],
+    ),
+    "sweep.md": (
+        DETAILS,
+        [
+            "sweep",
+            "cases.threads",
+            "cases.least_squares",
+            "cases.knot_search",
+            "cases.basis",
+            "cases.components",
+            "cases.models",
+            "cases.functional",
+            "studies.classification",
+            "studies.resources",
+        ],
+    ),
+}
+MODULES = {name: file for file, (_, names) in PAGES.items() for name in names}
 
-def ratio_of(outcome):
-    ratio = outcome.ratio
-    if ratio is None:
-        return ""
-    shown = f"{float(f'{ratio:.2g}' if ratio < 10 else f'{ratio:.0f}'):g}"
-    return f"**{shown}**" if ratio < outcome.case.goal else shown
-
-
-def row_of(outcome):
-    return {
-        "Work": outcome.case.name,
-        "splinefast": duration(outcome.seconds),
-        "Peers": ", ".join(f"{name} {duration(t)}" for name, t in outcome.peer_seconds.items()),
-        "Times faster": ratio_of(outcome),
-        "Goal": f"{outcome.case.goal:g}" if outcome.ratio else "",
-        "Notes": "; ".join(outcome.remarks),
-    }
-
-
-def rows_of(outcomes):
-    if not any(outcome.case.column for outcome in outcomes):
-        return list(map(row_of, outcomes))
-    rows = {}
-    for outcome in outcomes:
-        case = outcome.case
-        row = rows.setdefault(case.name, {"Call": case.name, "Peers": ", ".join(case.peers)})
-        cell = ratio_of(outcome) or duration(outcome.seconds)
-        row[case.column] = f"{row[case.column]}, {cell}" if case.column in row else cell
-    return list(rows.values())
-
-
-def line_of(cells):
-    return "| " + " | ".join(str(cell).replace("|", r"\|") for cell in cells) + " |"
-
-
-def section(module, rows):
-    columns = [
-        name
-        for name in dict.fromkeys(name for row in rows for name in row)
-        if any(row.get(name, "") != "" for row in rows)
-    ]
-    lines = [line_of(columns), line_of(["---"] * len(columns))]
-    lines += [line_of(row.get(name, "") for name in columns) for row in rows]
-    return "\n\n".join(
-        filter(None, [f"## {module.TITLE}", getattr(module, "NOTE", ""), "\n".join(lines)])
-    )
+# A section ends with its command, which is how it is found again.
+COMMAND = "`make bench ONLY={}`"
 
 
-def introduction():
+def machine():
     cpu = Path("/proc/cpuinfo")
-    facts = (
-        dict(re.findall(r"^(model name|cpu family)\s*: (.*)", cpu.read_text(), re.M))
-        if cpu.exists()
-        else {}
-    )
-    pools = threadpool_info()
-    return INTRODUCTION.format(
-        seconds=SECONDS,
-        processor=", family ".join(reversed(facts.values())) or platform.machine(),
-        threads=next(pool["num_threads"] for pool in pools if pool["user_api"] == "splinefast"),
-        kernels=sf.instruction_sets()[-1],
-        python=platform.python_version(),
-        packages=", ".join(
-            f"{name} {version(name)}" for name in ("NumPy", "SciPy", "scikit-learn")
-        ),
-        blas=next(pool.get("architecture") for pool in pools if pool["user_api"] == "blas"),
-    )
+    text = cpu.read_text() if cpu.exists() else ""
+    facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)", text, re.M))
+    processor = ", family ".join(reversed(facts.values())) or platform.machine()
+    threads = next(p["num_threads"] for p in threadpool_info() if p["user_api"] == "splinefast")
+    packages = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "scikit-learn"))
+    return f"{processor}, {sf.instruction_sets()[-1]}, threads: {threads}; {packages}"
 
 
-def draw(outcomes, path):
-    """`outcomes` maps each section's title to its own."""
-    outcomes = {title: own for title, own in outcomes.items() if any(o.ratio for o in own)}
-    figure = Figure(figsize=(8, 1.2 + 0.42 * len(outcomes)), layout="constrained")
-    ax = figure.subplots()
-    for level, own in enumerate(outcomes.values()):
-        for index, outcome in enumerate(o for o in own if o.ratio):
-            colour = "C0" if outcome.ratio >= outcome.case.goal else "C3"
-            ax.plot(outcome.ratio, level + (index % 5 - 2) * 0.09, "o", color=colour, alpha=0.7)
-    ax.axvline(1, color="black", linewidth=1)
-    ax.axvline(2, color="grey", linestyle=":")
-    ax.set_yticks(range(len(outcomes)), list(outcomes))
-    ax.invert_yaxis()
-    ax.set(xscale="log", xlabel="Times faster than the fastest peer (red: under its goal)")
-    ax.xaxis.set_major_formatter("{x:g}×")
-    figure.savefig(path, dpi=110)
+def section(name, module, rows):
+    # Most studies are of accuracy, which does not depend on the machine.
+    is_timed = getattr(module, "IS_TIMED", hasattr(module, "cases"))
+    source = f"From {COMMAND.format(name)}" + (f" on {machine()}." if is_timed else ".")
+    parts = f"## {module.TITLE}", getattr(module, "NOTE", ""), markdown(rows), source
+    return "\n\n".join(filter(None, parts))
 
 
-def write(sections, outcomes):
-    docs = Path(__file__).parents[1] / "docs"
-    (docs / "performance.md").write_text("\n\n".join(sections) + "\n")
-    draw(outcomes, docs / "performance.png")
+def rewrite(name, module, rows):
+    """Replace one module's section, and keep the page's others."""
+    path = DOCS / MODULES[name]
+    opening, names = PAGES[path.name]
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    sections = {
+        own: part.strip()
+        for part in re.split(r"^(?=## )", text, flags=re.M)[1:]
+        for own in names
+        if COMMAND.format(own) in part
+    }
+    sections[name] = section(name, module, rows)
+    parts = [opening, *(sections[own] for own in names if own in sections)]
+    path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")

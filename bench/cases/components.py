@@ -8,32 +8,27 @@ import numpy as np
 
 import splinefast as sf
 from bench.data import additive, regression_set
-from bench.harness import Case, Timed, best_time, close
+from bench.harness import Case, best_time, close
 from bench.r import r_peer
 
 TITLE = "PCR and PLS"
 NOTE = """Leave-one-out errors are for up to 30 components, and plain fits have 10. "Within" is the
-largest relative difference between a peer's curve and ours."""
+largest relative difference between a peer's curve and ours. R refits every fold, so it is not run
+on nhanes_dxa."""
 
 COMPONENTS = 30
-# R refits every fold, so on many rows it is timed on a sample of the folds, and scaled up.
+# R refits every fold, which takes minutes on more rows than this, so it is then left out.
 MANY_ROWS = 250
-SAMPLED_FOLDS = 100
 
 
-def r_pls(X, Y, method, scale):
-    """R's RMSEP from one component on, or only its time if the folds are sampled."""
-    rows = len(X)
-    folds = rows if rows <= MANY_ROWS else SAMPLED_FOLDS
-    segments = f"as.list(1:{folds})"
+def r_pls(name, X, Y, method, scale):
+    """The peer, if it is quick enough, whose answer is R's RMSEP from one component on."""
     timed = (
         f'pls:::mvrCv(X, Y, {COMPONENTS}, method = "{method}", scale = {str(scale).upper()}, '
-        f"segments = {segments})"
+        "segments = as.list(seq_len(nrow(X))))"
     )
-    run = r_peer("pls", timed, "sqrt(fit$PRESS / nrow(X))", X=X, Y=Y)
-    if folds == rows:
-        return run
-    return lambda: Timed(run().seconds * rows / folds, None)
+    peer = r_peer("pls", timed, "sqrt(fit$PRESS / nrow(X))", X=X, Y=Y)
+    return {name: peer} if len(X) <= MANY_ROWS else {}
 
 
 def ikpls_curve(X, Y, algorithm, scale, jobs):
@@ -59,8 +54,6 @@ def fastest_ikpls(X, Y, scale):
 
 
 def same_curve(ours, theirs):
-    if theirs is None:
-        return f"time scaled up from {SAMPLED_FOLDS} folds"
     # The peers' kernel algorithms lose digits in the last components.
     np.testing.assert_allclose(ours.ravel(), theirs.ravel(), rtol=1e-4)
     return f"within {np.abs(ours.ravel() / theirs.ravel() - 1).max():.0e}"
@@ -78,14 +71,14 @@ def leave_one_out_cases(name, X, Y):
         yield Case(
             f"PCR {label}",
             partial(curve, sf.PCRegressor, X, Y, scale),
-            {"R pls": r_pls(X, Y, "svdpc", scale)},
+            r_pls("R pls", X, Y, "svdpc", scale),
             same_curve,
             goal=20 if headline else 3,
         )
         peers = {"ikpls": partial(fastest_ikpls, X, Y, scale)}
-        peers["R pls"] = r_pls(X, Y, "kernelpls", scale)
+        peers |= r_pls("R pls", X, Y, "kernelpls", scale)
         if wide:
-            peers["R pls, wide kernel"] = r_pls(X, Y, "widekernelpls", scale)
+            peers |= r_pls("R pls, wide kernel", X, Y, "widekernelpls", scale)
         yield Case(
             f"PLS {label}",
             partial(curve, sf.PLSRegressor, X, Y, scale),

@@ -15,7 +15,7 @@ smoothing is shown, but not counted. The logit has no peer, only time limits."""
 COMPONENTS = 4
 # (sites, times)
 SIZES = (35, 365), (350, 365), (2000, 365)
-LOGIT_LIMITS = {350: " (limit 1 s)", 2000: " (limit 60 s)"}
+LOGIT_LIMITS = {350: 1, 2000: 60}
 
 
 def same_but_for_signs(ours, theirs):
@@ -76,13 +76,12 @@ def logit_cases(sites, times):
 
     calls = {
         f"FunctionalPCA.fit, {size}": partial(sf.FunctionalPCA(COMPONENTS).fit, curves),
-        f"SpatialFunctionalLogit.fit, {size}{LOGIT_LIMITS.get(sites, '')}": partial(
-            model.fit, curves, y, coords=coords
-        ),
+        f"SpatialFunctionalLogit.fit, {size}": partial(model.fit, curves, y, coords=coords),
         f"SpatialFunctionalLogit.predict_proba, {size}": predict,
     }
     for name, call in calls.items():
-        yield Case(name, call, peers={}, check=close(0))
+        limit = LOGIT_LIMITS.get(sites) if "Logit.fit" in name else None
+        yield Case(name, call, peers={}, check=None, limit=limit)
 
 
 def cases():

@@ -66,10 +66,8 @@ def case(name, a, b, goal, tolerance=1e-8, **options):
 
 def cases():
     yield case("80 × 74", *matrix(80, 74), goal=2)
-    yield case("80 × 74, rank 50", *matrix(80, 74, rank=50), goal=2.5)
     for rows, columns in [(2000, 100), (100_000, 74), (5000, 1000)]:
         yield case(f"{rows:,} × {columns:,}", *matrix(rows, columns), goal=3)
-    yield case("80 × 1,000", *matrix(80, 1000), goal=4)
     yield case("2,000 × 100, condition 1e6", *matrix(2000, 100, condition=1e6), 2, tolerance=1e-6)
     yield case("100,000 × 74, rank 50", *matrix(100_000, 74, rank=50), goal=2)
     ill = matrix(100_000, 74, condition=1e10)

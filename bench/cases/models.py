@@ -4,7 +4,7 @@ import numpy as np
 
 import splinefast as sf
 from bench.data import additive, regression_set
-from bench.harness import Case, close
+from bench.harness import Case, close, once
 from bench.r import r_peer
 
 TITLE = "Biresponse and PCA-spline models"
@@ -46,11 +46,10 @@ def pca_spline_cases(name, X, Y):
     def check(model, fitted):
         ratio = np.sqrt(model.rss_ / ((Y - fitted.reshape(Y.shape, order="F")) ** 2).sum(axis=0))
         assert ratio.max() < 1.3
-        return f"our training RMSE is {ratio.mean():.2f} of its"
 
     def earth(count):
         call = f"earth(prcomp(X, scale. = TRUE, rank. = {count})$x, Y)"
-        return r_peer("earth", call, "fit$fitted.values", X=X, Y=Y)
+        return once(r_peer("earth", call, "fit$fitted.values", X=X, Y=Y))
 
     def case(wanted, peers):
         fit = partial(sf.PCASplineRegressor(wanted).fit, X, Y)

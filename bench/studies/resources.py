@@ -6,6 +6,8 @@ import numpy as np
 
 import splinefast as sf
 
+IS_TIMED = True
+
 TITLE = "Memory and overheads"
 NOTE = """Extra memory is the rise in a new process's peak resident size during the call, as a share
 of the matrix. The import is the best of ten, after NumPy's."""
@@ -55,6 +57,12 @@ def table():
             "Measured": f"{share:.2f}",
         }
 
+    responses = "y = y[:, None] + np.random.default_rng(2).standard_normal((len(X), 200))"
+    script = MEMORY.format(shape=(800, 73), change=responses, call="model.fit(X, y).summary()")
+    yield {
+        "What": "Extra memory, fit and summary, 800 × 73 with 200 responses (goal 500 MB)",
+        "Measured": f"{measured(script) * 800 * 73 * 8 / 1e6:.0f} MB",
+    }
     yield {
         "What": "`import splinefast`",
         "Measured": f"{1e3 * min(measured(IMPORT) for _ in range(10)):.0f} ms",

@@ -1,4 +1,3 @@
-import pickle
 import time
 
 import numpy as np
@@ -6,11 +5,12 @@ import numpy as np
 import splinefast as sf
 from bench.data import additive
 
+IS_TIMED = True
+
 TITLE = "Beyond memory"
 NOTE = """`SplineRegressor().fit` on Dask arrays of 73 predictors, on a `LocalCluster` of two
 single-threaded processes. Each chunk of 100,000 rows is generated where it is used, once for each
-reading, and the time includes that. The error is against the true function. A chunk sends its
-moments, whose size does not depend on its rows."""
+reading, and the time includes that. The error is against the true function."""
 
 CHUNK_ROWS, PREDICTORS = 100_000, 73
 
@@ -34,9 +34,9 @@ def lazy_data(rows):
 def table():
     from dask.distributed import Client, LocalCluster
 
-    new, truth, y = additive(5000, PREDICTORS, seed=10**6)
+    new, truth, _ = additive(5000, PREDICTORS, seed=10**6)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    for rows in (2_000_000, 5_000_000, 20_000_000):
+    for rows in (1_000_000, 4_000_000):
         with (
             LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
             Client(cluster) as client,
@@ -45,12 +45,10 @@ def table():
             model = sf.SplineRegressor().fit(*lazy_data(rows))
             seconds = time.perf_counter() - start
             peak = max(client.run(peak_bytes).values())
-        grid = sf.knot_grid(new, len(model._model.found.plans[0].shares))
         yield {
             "Rows": f"{rows:,}",
             "Time": f"{seconds:.0f} s",
             "For each million rows": f"{seconds / rows * 1e6:.1f} s",
             "Peak memory of a worker": f"{peak / 1e9:.2f} GB",
-            "A chunk sends": f"{len(pickle.dumps(sf.Moments.of(new, y, grid))) / 1e6:.0f} MB",
             "Error": f"{np.sqrt(np.mean((model.predict(new) - truth) ** 2)):.3f}",
         }

@@ -15,7 +15,9 @@ import scipy.optimize
 import splinefast as sf
 from bench.cases.least_squares import case, matrix
 from bench.harness import Case, close, measure
-from bench.page import row_of
+from bench.rows import row_of
+
+IS_TIMED = True
 
 TITLE = "Solvers on each instruction set"
 NOTE = """`OPENBLAS_CORETYPE` holds the peers to the same instruction set. `gels` and the normal

@@ -1,4 +1,4 @@
-"""Every public call, on one family of data, at three sizes and in two containers.
+"""Every public call, on one family of data, at three sizes and as a data frame.
 
 Each module here has a `cases(data)` generator, whose cases keep their names from size to size.
 """
@@ -9,19 +9,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bench.sweep import estimators, kernels, reports
+from bench.sweep import deployment, estimators, kernels, options, reports, solvers
 
 TITLE = "Every public call"
-NOTE = """Times faster than the fastest peer, for arrays and then pandas data frames. The
-predictors come from four factors and noise, every third one is skewed, and their units span two
-orders of magnitude. A call without a peer shows its time. `Factorization` rows include the
-factoring, except for `solve`, and `summary` rows include the fit.
+NOTE = """Times faster than the fastest peer, with a goal of 2, and then our time. The predictors
+come from four factors and noise, every third one is skewed, and their units span two orders of
+magnitude. `Factorization` rows include the factoring, except for `solve`, and `summary` rows
+include the fit. Other reports are timed after the model has made and kept its tests. `solve`
+refines to the last digit, where its peer makes one product with a stored Q."""
 
-`solve` loses because it reads the matrix twice and refines to the last digit, where its peer makes
-one product with a stored Q. Most other misses are calls of microseconds, spent in checking the
-arguments and building the result."""
-
-SIZES = (60, 5), (1200, 72), (12_000, 72)
+# Rows, predictors, and whether they are in a pandas data frame.
+INPUTS = (60, 5, False), (1200, 72, False), (1200, 72, True), (12_000, 72, False)
 
 
 @dataclass
@@ -63,9 +61,8 @@ def simulated(rows, predictors):
 
 
 def cases():
-    for rows, predictors in SIZES:
-        for is_frame in (False, True):
-            data = Data(*simulated(rows, predictors), is_frame)
-            for module in (kernels, estimators, reports):
-                for case in module.cases(data):
-                    yield replace(case, column=f"{rows:,} × {predictors}")
+    for rows, predictors, is_frame in INPUTS:
+        data = Data(*simulated(rows, predictors), is_frame)
+        for module in (kernels, solvers, estimators, options, reports, deployment):
+            for case in module.cases(data):
+                yield replace(case, column=f"{rows:,} × {predictors}" + ", frame" * is_frame)

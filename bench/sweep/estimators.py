@@ -9,7 +9,7 @@ from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 import splinefast as sf
 from bench.cases.basis import multiplied_basis
-from bench.harness import Case, close, plain
+from bench.harness import Case, close, once, plain
 from bench.r import r_peer
 
 COMPONENTS = 4
@@ -62,7 +62,7 @@ def spline_cases(data, model, y, call, inputs):
     def no_worse(ours, theirs):
         assert np.sum(ours.rss_) < 1.7 * theirs[0]
 
-    peers = {"earth": r_peer("earth", call, "fit$rss", X=X, y=y)}
+    peers = {"earth": once(r_peer("earth", call, "fit$rss", X=X, y=y))}
     yield Case(name_of(model, "fit"), partial(model.fit(X, y).fit, X, y), peers, no_worse)
     if type(model) is sf.SplineRegressor:
         chunks = sf.row_chunks(X, y, rows=2500)

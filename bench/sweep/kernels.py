@@ -7,7 +7,7 @@ import splinefast as sf
 from bench.cases.basis import broadcast_basis, multiplied_basis
 from bench.cases.knot_search import gram_scores, relatively_close
 from bench.cases.least_squares import PEERS
-from bench.harness import Case, close, plain
+from bench.harness import Case, close, once, plain
 from bench.r import r_peer
 
 
@@ -104,7 +104,7 @@ def cases(data):
     def no_worse(ours, theirs):
         assert ours.gcv < 1.3 * theirs[0]
 
-    peers = {"earth": r_peer("earth", "earth(X, y)", "fit$gcv", X=X, y=y)}
+    peers = {"earth": once(r_peer("earth", "earth(X, y)", "fit$gcv", X=X, y=y))}
     yield Case("`search_knots`", lambda: sf.search_knots(X, y), peers, no_worse)
 
     def products():

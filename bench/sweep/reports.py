@@ -101,7 +101,18 @@ def cases(data):
     )
 
     chosen = sf.SplineRegressor().fit(X, y)
+    # Their tests are made once and kept, which must not fall in a timed run.
+    summary, pls = chosen.summary(), sf.PLSRegressor(4).fit(X, y)
+    classes = y > np.median(y)
     for name, call in {
+        name_of(chosen, "breakpoints"): partial(chosen.breakpoints, 2),
+        name_of(chosen, "effect_interval"): partial(chosen.effect_interval, 1, x),
+        name_of(chosen, "contributions"): partial(chosen.contributions, X),
+        name_of(chosen, "importances"): chosen.importances,
+        "`Summary.to_latex`": summary.to_latex,
+        name_of(pls, "vip_") + ", with the fit": lambda: pls.fit(X, y).vip_,
+        name_of(pls, "outliers") + ", with the fit": lambda: pls.fit(X, y).outliers(X),
+        "`SplineClassifier.summary`": lambda: sf.SplineClassifier().fit(X, classes).summary(),
         name_of(model, "ppoly"): partial(chosen.ppoly, 1),
         name_of(model, "equation") + ", printed": lambda: repr(chosen.equation()),
         name_of(model, "summary") + ", after a search": lambda: chosen.fit(X, y).summary(),

@@ -1,0 +1,55 @@
+from functools import partial
+
+import numpy as np
+
+import splinefast as sf
+from bench.cases.basis import same_shape
+from bench.cases.spline_fits import NEW_ROWS, error_at
+from bench.data import interacting, raw_table
+from bench.harness import Case, best_time, no_worse, once
+
+TITLE = "Against boosting"
+NOTE = """Times faster than LightGBM's defaults on all cores, and then our time. The goal is 2 for a
+fit and 5 for predicting the training rows. The simulated data are those of the default fits, plus
+two pairs that act together. pd_speech predicts DFA from the other speech features, in its first 200
+rows. Our error at new rows is checked to be under 1.5 times LightGBM's."""
+
+SHAPES = (50, 1500), (500, 7), (2000, 73), (100_000, 10), (20_000, 73)
+
+
+def lightgbm(X, y):
+    from lightgbm import LGBMRegressor
+
+    return LGBMRegressor(verbose=-1).fit(X, y)
+
+
+def speech():
+    """200 training rows, and the rest as new rows."""
+    table, y = raw_table("modeldata::pd_speech", "DFA", "class")
+    X = np.ascontiguousarray(table, dtype=float)
+    return X[:200], y[:200], X[200:], y[200:]
+
+
+def simulated(rows, predictors):
+    X, _, y = interacting(rows, predictors)
+    return X, y, *interacting(NEW_ROWS, predictors, seed=1)[:2]
+
+
+def boosting_cases(X, y, new, truth, prefix=""):
+    name = f"{prefix}{len(X):,} × {X.shape[1]:,}"
+    theirs, check = once(partial(lightgbm, X, y)), no_worse(error_at(new, truth), 1.5)
+    paired = sf.SplineRegressor(interactions="auto")
+    for column, model in ("Default fit", sf.SplineRegressor()), ('`interactions="auto"`', paired):
+        yield Case(name, partial(model.fit, X, y), {"LightGBM": theirs}, check, column=column)
+
+    # The fit's case has not been run if a pattern left it out.
+    if not hasattr(paired, "knots_"):
+        paired.fit(X, y)
+    peers = {"LightGBM": once(lambda: best_time(partial(theirs().answer.predict, X)))}
+    yield Case(name, partial(paired.predict, X), peers, same_shape, 5, column="Its `predict`")
+
+
+def cases():
+    for shape in SHAPES:
+        yield from boosting_cases(*simulated(*shape))
+    yield from boosting_cases(*speech(), prefix="pd_speech, ")
