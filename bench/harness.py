@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 # Each contender is repeated for about this long, and its best time counts.
 SECONDS = 0.05
@@ -63,6 +63,11 @@ class Outcome:
         return min(counted) / self.seconds if counted else None
 
 
+def our_threads():
+    """How many splinefast uses by default, which peers with a setting for it also get."""
+    return next(p["num_threads"] for p in threadpool_info() if p["user_api"] == "splinefast")
+
+
 def plain(values):
     """An array, by the fastest way that a peer has."""
     return values if isinstance(values, np.ndarray) else values.to_numpy()
@@ -92,6 +97,10 @@ def best_time(call):
     return Timed(min(times), answer)
 
 
+def fastest(runs):
+    return min(runs, key=lambda run: run.seconds)
+
+
 def once(call):
     """A peer that has threads of its own or none, timed once with one BLAS thread."""
 
@@ -118,7 +127,7 @@ def best_peer_time(call):
     """The better of all BLAS threads and one."""
     threaded = best_time(call)
     with threadpool_limits(1, user_api="blas"):
-        return min(threaded, best_time(call), key=lambda run: run.seconds)
+        return fastest([threaded, best_time(call)])
 
 
 def measure(case):

@@ -1,6 +1,7 @@
 """Five-fold losses, with row i in fold i mod 5."""
 
 import time
+import warnings
 
 import numpy as np
 from sklearn.base import clone
@@ -36,5 +37,7 @@ def held_out(task, model, X, y):
         start = time.process_time()
         fitted.fit(rows, y[folds != fold])
         seconds.append(time.process_time() - start)
-        predictions.append(getattr(fitted, method)(X[folds == fold]))
+        # A held-out fold may have levels that the others lack.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            predictions.append(getattr(fitted, method)(X[folds == fold]))
     return loss(y[np.argsort(folds, kind="stable")], np.concatenate(predictions)), np.mean(seconds)

@@ -5,10 +5,9 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from threadpoolctl import threadpool_info
 
 import splinefast as sf
-from bench.harness import LEAST_RUNS, LONG_SECONDS, SECONDS
+from bench.harness import LEAST_RUNS, LONG_SECONDS, SECONDS, our_threads
 from bench.rows import markdown
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -84,9 +83,8 @@ def machine():
     text = cpu.read_text() if cpu.exists() else ""
     facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)", text, re.M))
     processor = ", family ".join(reversed(facts.values())) or platform.machine()
-    threads = next(p["num_threads"] for p in threadpool_info() if p["user_api"] == "splinefast")
     packages = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "scikit-learn"))
-    return f"{processor}, {sf.instruction_sets()[-1]}, threads: {threads}; {packages}"
+    return f"{processor}, {sf.instruction_sets()[-1]}, threads: {our_threads()}; {packages}"
 
 
 def section(name, module, rows):

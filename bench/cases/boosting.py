@@ -6,21 +6,34 @@ import splinefast as sf
 from bench.cases.basis import same_shape
 from bench.cases.spline_fits import NEW_ROWS, error_at
 from bench.data import interacting, raw_table
-from bench.harness import Case, best_time, no_worse, once
+from bench.harness import Case, best_time, fastest, no_worse, once, our_threads
 
 TITLE = "Against boosting"
-NOTE = """Times faster than LightGBM's defaults on all cores, and then our time. The goal is 2 for a
-fit and 5 for predicting the training rows. The simulated data are those of the default fits, plus
-two pairs that act together. pd_speech predicts DFA from the other speech features, in its first 200
-rows. Our error at new rows is checked to be under 1.5 times LightGBM's."""
+NOTE = """Times faster than LightGBM's defaults, on the better of one thread and all, and then our
+time. The goal is 2 for a fit and 5 for predicting the training rows. The simulated data are those
+of the default fits, plus two pairs that act together. pd_speech predicts DFA from the other speech
+features, in its first 200 rows. Our error at new rows is checked to be under 1.5 times
+LightGBM's."""
 
 SHAPES = (50, 1500), (500, 7), (2000, 73), (100_000, 10), (20_000, 73)
 
 
+# Past this many rows, LightGBM is not also tried on one thread, which is slower and takes long.
+MANY_ROWS = 50_000
+
+
 def lightgbm(X, y):
+    """Its best time over one thread and all."""
     from lightgbm import LGBMRegressor
 
-    return LGBMRegressor(verbose=-1).fit(X, y)
+    counts = {our_threads()} if len(X) > MANY_ROWS else {1, our_threads()}
+    models = (LGBMRegressor(n_jobs=count, verbose=-1) for count in counts)
+    return fastest(best_time(partial(model.fit, X, y)) for model in models)
+
+
+def lightgbm_predictions(model, X):
+    counts = {1, our_threads()}
+    return fastest(best_time(partial(model.predict, X, num_threads=count)) for count in counts)
 
 
 def speech():
@@ -45,7 +58,7 @@ def boosting_cases(X, y, new, truth, prefix=""):
     # The fit's case has not been run if a pattern left it out.
     if not hasattr(paired, "knots_"):
         paired.fit(X, y)
-    peers = {"LightGBM": once(lambda: best_time(partial(theirs().answer.predict, X)))}
+    peers = {"LightGBM": once(lambda: lightgbm_predictions(theirs().answer, X))}
     yield Case(name, partial(paired.predict, X), peers, same_shape, 5, column="Its `predict`")
 
 

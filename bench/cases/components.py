@@ -8,7 +8,7 @@ import numpy as np
 
 import splinefast as sf
 from bench.data import additive, regression_set
-from bench.harness import Case, best_time, close
+from bench.harness import Case, best_time, close, fastest, our_threads
 from bench.r import r_peer
 
 TITLE = "PCR and PLS"
@@ -48,9 +48,9 @@ def fastest_ikpls(X, Y, scale):
     runs = (
         best_time(partial(ikpls_curve, X, Y, algorithm, scale, jobs))
         for algorithm in ((1, 2) if len(X) <= MANY_ROWS else (2,))
-        for jobs in (1, -1)
+        for jobs in {1, our_threads()}
     )
-    return min(runs, key=lambda run: run.seconds)
+    return fastest(runs)
 
 
 def same_curve(ours, theirs):

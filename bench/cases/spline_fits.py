@@ -2,15 +2,15 @@ import numpy as np
 
 import splinefast as sf
 from bench.data import additive
-from bench.harness import Case, no_worse, once
+from bench.harness import Case, no_worse, once, our_threads
 from bench.peers import EARTH_TERMS, GAM_FORMULA
 from bench.r import r_peer
 
 TITLE = "Default spline fits"
 NOTE = f"""`SplineRegressor().fit` on normal predictors with correlation 0.5, up to 12 of them with
 smooth or kinked effects, and unit noise. Errors are root mean squares against the true function at
-5,000 new rows. `bam` has `discrete=TRUE`, two threads and a cubic regression spline for each
-predictor. earth's default is its faster setting, and "more terms" is `{EARTH_TERMS}`."""
+5,000 new rows. `bam` has `discrete=TRUE`, as many threads as we do, and a cubic regression spline
+for each predictor. earth's default is its faster setting, and "more terms" is `{EARTH_TERMS}`."""
 
 NEW_ROWS = 5000
 
@@ -24,7 +24,7 @@ def longer_earth(X, y, new):
 
 
 def bam(X, y, new, family="gaussian"):
-    call = f"bam(formula, {family}, data, discrete = TRUE, nthreads = 2)"
+    call = f"bam(formula, {family}, data, discrete = TRUE, nthreads = {our_threads()})"
     answer = 'predict(fit, data.frame(new), type = "response")'
     return once(r_peer("mgcv", call, answer, GAM_FORMULA, X=X, y=y, new=new))
 

@@ -15,8 +15,9 @@ TITLE = "Every public call"
 NOTE = """Times faster than the fastest peer, with a goal of 2, and then our time. The predictors
 come from four factors and noise, every third one is skewed, and their units span two orders of
 magnitude. `Factorization` rows include the factoring, except for `solve`, and `summary` rows
-include the fit. Other reports are timed after the model has made and kept its tests. `solve`
-refines to the last digit, where its peer makes one product with a stored Q."""
+include the fit. Other reports are timed after the model has made and kept its tests. Our intervals
+allow for uneven errors and statsmodels' do not, so only their centres are checked. `solve` refines
+to the last digit, where its peer makes one product with a stored Q."""
 
 # Rows, predictors, and whether they are in a pandas data frame.
 INPUTS = (60, 5, False), (1200, 72, False), (1200, 72, True), (12_000, 72, False)

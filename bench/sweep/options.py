@@ -55,7 +55,7 @@ def cases(data):
     grouped = partial(model.fit, X, y + np.cos(rows // 5), groups=rows // 5)
     yield Case(name_of(model, "fit") + ", groups of five", grouped, {}, None)
     table = pd.DataFrame(data.values).add_prefix("x")
-    table = table.assign(x0=table.x0.mask(rows % 10 == 0), text=(rows % 6).astype(str))
+    table = table.assign(x0=table.x0.mask(rows % 10 == 0), text=np.array(list("abcdef"))[rows % 6])
     raw = partial(model.fit, table, y + rows % 6)
     yield Case(name_of(model, "fit") + ", a frame with text and gaps", raw, {}, None)
     yield from classifier_cases(data)

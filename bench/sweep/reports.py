@@ -16,7 +16,7 @@ def least_squares(X, y, knots):
 
 
 def our_summary(model, X, y, is_printed):
-    summary = model.fit(X, y).summary()
+    summary = model.fit(X, y).summary("classical")
     if is_printed:
         repr(summary)
     table = [summary.std_error, summary.p_values, summary.lower]
@@ -63,23 +63,27 @@ def given_cases(data, model, knots):
     X, y = data.X, data.y
     for is_printed in (False, True):
         yield Case(
-            name_of(model, "summary") + ", printed" * is_printed,
+            name_of(model, "summary") + ", classical" + ", printed" * is_printed,
             partial(our_summary, model, X, y, is_printed),
             {"statsmodels": partial(their_summary, X, y, knots, is_printed)},
             close(1e-8),
         )
-    model.fit(X, y)
+    yield Case(name_of(model, "summary"), lambda: model.fit(X, y).summary(), {}, None)
+    model.fit(X, y).summary()
     fit = least_squares(X, y, knots)
 
     def their_intervals(is_new):
-        return fit.get_prediction(broadcast_basis(plain(X), knots, 1)).conf_int(is_new)[:, 0]
+        return fit.get_prediction(broadcast_basis(plain(X), knots, 1)).conf_int(is_new)
+
+    def same_centres(ours, theirs):
+        close(1e-8)(ours.fit, theirs.mean(axis=1))
 
     for is_new, method in enumerate(("confidence_interval", "prediction_interval")):
         yield Case(
             name_of(model, method),
-            lambda method=method: getattr(model, method)(X).lower,
+            partial(getattr(model, method), X),
             {"statsmodels": partial(their_intervals, is_new)},
-            close(1e-8),
+            same_centres,
         )
     peers = {"statsmodels": partial(their_checks, fit)}
     yield Case(name_of(model, "residual_checks"), partial(our_checks, model), peers, close(1e-7))
