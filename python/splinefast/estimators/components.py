@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -11,7 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import LeaveOneOut
 
 from splinefast._frames import is_pandas
-from splinefast._inputs import Array, Data, as_floats, as_integer, as_level
+from splinefast._inputs import Array, Data, as_floats, as_integer, as_level, warn_caller
 from splinefast.data.reading import Arguments
 from splinefast.data.source import Rows
 from splinefast.estimators.linear import describe_lines, refit_splines
@@ -157,7 +156,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
             if self._partial:
                 reason += ", or once they can explain no more"
             message = f"{option}={wanted}, but {subject} only {found}: components stop at {reason}"
-            warnings.warn(message, UserWarning, stacklevel=3 + (option == "max_components"))
+            warn_caller(message)
 
     @property
     def vip_(self) -> Array:
