@@ -5,7 +5,6 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-
 import splinefast as sf
 from bench.harness import LEAST_RUNS, LONG_SECONDS, SECONDS, our_threads
 from bench.rows import markdown

@@ -13,7 +13,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from bench.r import run_r
 
 # earth's default stops at 21 terms for ten predictors, however many rows there are.
-EARTH_TERMS = "nk = 201"
+# Unless `fast.k` is 0 it stops near there whatever `nk` is.
+EARTH_TERMS = "nk = 201, fast.k = 0"
 
 # A cubic regression spline has ten coefficients, so a column with fewer values enters as a line.
 GAM_FORMULA = """

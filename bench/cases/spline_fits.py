@@ -6,14 +6,11 @@ from bench.harness import Case, no_worse, once, our_threads
 from bench.peers import EARTH_TERMS, GAM_FORMULA
 from bench.r import r_peer
 
-# Without `fast.k = 0`, earth stops considering new additive terms after about 20, whatever `nk` is.
-LONGER = f"{EARTH_TERMS}, fast.k = 0"
-
 TITLE = "Default spline fits"
 NOTE = f"""`SplineRegressor().fit` on normal predictors with correlation 0.5, up to 12 of them with
 smooth or kinked effects, and unit noise. Errors are root mean squares against the true function at
 5,000 new rows. `bam` has `discrete=TRUE`, as many threads as we do, and a cubic regression spline
-for each predictor. earth's default is its faster setting, and "more terms" is `{LONGER}`."""
+for each predictor. earth's default is its faster setting, and "more terms" is `{EARTH_TERMS}`."""
 
 NEW_ROWS = 5000
 
@@ -23,7 +20,7 @@ def earth(X, y, new, call="earth(X, y)"):
 
 
 def longer_earth(X, y, new):
-    return earth(X, y, new, f"earth(X, y, {LONGER})")
+    return earth(X, y, new, f"earth(X, y, {EARTH_TERMS})")
 
 
 def bam(X, y, new, family="gaussian"):

@@ -10,7 +10,8 @@ TITLE = "Prediction of classes"
 NOTE = f"""Held-out log-loss of `SplineClassifier()` over each peer's, on raw tables that were in
 view when the defaults were chosen. The goal for each table is 1.05 of the logit's. The last column
 is for `interactions="auto"`, over the better of the logit and boosting. The logit, earth and `bam`
-get a one-hot, mean-imputed copy. A blank is a table that a peer cannot fit or has not been run on.
+get a one-hot, mean-imputed copy. earth and `bam` fail badly on brca, which dominates their means. A
+blank is a table that a peer cannot fit or has not been run on.
 
 {settings(TASK, *PEERS)}"""
 
