@@ -103,7 +103,10 @@ class _Rounds:
         self._check()
         if self._has_intercepts:
             source = source.reworked(_with_group_column)
-        self._pilot = gathered(source, int(np.clip(_PILOT_VALUES // inputs.count, *_PILOT_ROWS)))
+        size = int(np.clip(_PILOT_VALUES // inputs.count, *_PILOT_ROWS))
+        if rows > size and options.interactions is None and self._signs is None:
+            size //= 4  # it then only gives all the rows a start
+        self._pilot = gathered(source, size)
         self._is_whole = len(self._pilot.X) == rows
         self._source = self._pilot if self._is_whole else source
         self._share = grouping.size / rows if grouping and self._is_repeated else 1
