@@ -1,5 +1,6 @@
 """Run at each release, to store its objects beside what they then computed."""
 
+import copy
 import pickle
 from pathlib import Path
 
@@ -53,6 +54,8 @@ def results(stored):
         return [stored.predict_proba(curves, coords=X.to_numpy()[:, 1:])]
     if not hasattr(stored, "predict"):
         return [stored.transform(curves if isinstance(stored, sf.FunctionalPCA) else X)]
+    if stored._rows is None:
+        stored = copy.copy(stored).restore_rows(X, Y)
     return [
         stored.predict(X),
         stored.summary("classical")[0].std_error,
@@ -61,5 +64,6 @@ def results(stored):
 
 
 if __name__ == "__main__":
-    pairs = [(stored, results(stored)) for stored in objects()]
-    (FOLDER / f"{sf.__version__}.pickle").write_bytes(pickle.dumps(pairs, protocol=4))
+    pairs = [(stored, results(stored)) for stored in pickle.loads(pickle.dumps(objects()))]
+    with (FOLDER / f"{sf.__version__}.pickle").open("xb") as file:
+        pickle.dump(pairs, file, protocol=4)

@@ -123,6 +123,7 @@ def shown(stored):
 
 
 if __name__ == "__main__":
-    pairs = {name: (stored, shown(stored)) for name, stored in objects().items()}
+    opened = pickle.loads(pickle.dumps(objects()))
+    pairs = {name: (stored, shown(stored)) for name, stored in opened.items()}
     with (FOLDER / f"{sf.__version__}-variety.pickle").open("xb") as file:
         pickle.dump(pairs, file, protocol=4)

@@ -1,10 +1,13 @@
 """What each release stored opens, whole, in this one."""
 
+import json
 import pickle
 
 import numpy as np
 import pytest
 
+import splinefast as sf
+import stored_files
 from stored_objects import FOLDER, results
 from stored_variety import shown
 
@@ -24,8 +27,9 @@ def assert_still_shows(now, before, place):
         np.testing.assert_array_equal(now, before, err_msg=place)
 
 
-def test_the_first_stored_objects_still_give_their_results():
-    for stored, expected in pickle.loads((FOLDER / "0.1.0.pickle").read_bytes()):
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_stored_objects_still_give_their_results(release):
+    for stored, expected in pickle.loads((FOLDER / f"{release}.pickle").read_bytes()):
         assert_still_shows(results(stored), expected, repr(stored))
 
 
@@ -36,7 +40,7 @@ def without(shown, keys):
 
 
 def lasting(shown):
-    """A model's default tests and intervals follow the release that opens it. Its fit does not."""
+    """Release 0.1.0 stored no default tests or intervals, so they follow today's methods."""
     if not isinstance(shown, dict):
         return shown
     if "classical" not in shown:
@@ -48,12 +52,20 @@ def lasting(shown):
     return kept | {"summary": without(shown["summary"], inferred)}
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_every_class_still_shows_what_it_did(release):
     pairs = pickle.loads((FOLDER / f"{release}-variety.pickle").read_bytes())
     for name, (stored, before) in pairs.items():
-        assert_still_shows(now := shown(stored), lasting(before), name)
+        assert_still_shows(now := shown(stored), lasting(before) if release == "0.1.0" else before, name)
         if isinstance(before, dict) and isinstance(before.get("intervals"), np.ndarray):
             is_known = np.isfinite(before["intervals"])
             assert np.isfinite(now["intervals"][is_known]).all(), name
             assert (now["intervals"] >= now["predict"][0])[is_known].all(), name
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_model_files_still_give_their_results(release):
+    for name, before in json.loads((FOLDER / f"{release}-results.json").read_text()).items():
+        model = sf.load(FOLDER / release / f"{name.replace(' ', '-')}.json")
+        for now, then in zip(stored_files.results(model, name), before, strict=True):
+            assert_still_shows(now, np.array(then), name)

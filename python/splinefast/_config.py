@@ -10,7 +10,7 @@ import threadpoolctl
 from splinefast import _splinefast
 from splinefast._inputs import as_choice
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 

@@ -1,0 +1,25 @@
+"""Run at each release, to store a model file of each kind beside what it then computed."""
+
+import json
+
+import numpy as np
+
+import splinefast as sf
+from every_estimator import MIXED, fitted_mixed, new_rows_for, predictions
+from stored_objects import FOLDER
+
+
+def results(model, name):
+    summary = model.summary()
+    first = summary[0] if isinstance(summary, sf.ByResponse) else summary
+    found = predictions(model, new_rows_for(name)), first.predictor_p_values, first.std_error
+    return [np.asarray(own, float).tolist() for own in found]
+
+
+if __name__ == "__main__":
+    (folder := FOLDER / sf.__version__).mkdir()
+    expected = {}
+    for name in MIXED:
+        (model := fitted_mixed(name, rows=120)).save(folder / f"{name.replace(' ', '-')}.json")
+        expected[name] = results(model, name)
+    (FOLDER / f"{sf.__version__}-results.json").write_text(json.dumps(expected))
