@@ -74,6 +74,13 @@ double penalty_of(const Priors& priors, Index column) {
   return owner < 0 ? 0 : 1 / (priors.variances[owner].value * priors.sizes[column]);
 }
 
+// A variance that is fixed at a size that no data could match stands for no prior at all.
+bool is_unshrunk(const Priors& priors, Index column) {
+  constexpr double as_good_as_infinite = 1e12;
+  const Index owner = priors.owners[column];
+  return owner < 0 || priors.variances[owner].least >= as_good_as_infinite;
+}
+
 // The diagonal block is eliminated first, at a cost in proportion to its levels.
 Mode solve_given(const Equations& equations, const Priors& priors) {
   const Index size = equations.gram.rows;
@@ -113,7 +120,7 @@ Mode solve_given(const Equations& equations, const Priors& priors) {
     const double* own = &mode.factor(row, row);
     mode.df.push_back(1 - (penalty_of(priors, row) + damping[row]) * dot(own, own, size - row));
     rss -= x[row] * equations.gram(row, size);
-    if (priors.owners[row] < 0) room -= mode.df.back();
+    if (is_unshrunk(priors, row)) room -= mode.df.back();
   }
   mode.coefficients = x;
   const Matrix spread(levels.rows, size);

@@ -41,3 +41,13 @@ def combined(p_values: Array, weights: Array) -> Array:
     scores = shares / np.tan(np.pi * np.maximum(ordered, 1e-300))
     cauchy = np.arctan2(1, np.nansum(scores, axis=-1)) / np.pi
     return np.minimum(2 * simes / (1 + simes / cauchy), 1)
+
+
+def studentised_tail(statistic: Any, df: Any, units: Any) -> Any:
+    """The tail of a sum of squared scores whose variances come from the same `units` errors.
+
+    That is lighter than χ²'s. The statistic is a beta variable if the errors weigh equally, and
+    this is the likelihood ratio's expansion for that, with Bartlett's factor.
+    """
+    units = np.maximum(units, df + 2)
+    return special.chdtrc(df, statistic * (1 + (statistic - df - 2) / (2 * units + df + 2)))

@@ -12,7 +12,7 @@ from scipy import special
 from splinefast._inputs import Array
 from splinefast.fitting.fit import Pointwise
 from splinefast.inference.distributions import t_multiplier
-from splinefast.inference.refits import SCORES
+from splinefast.inference.refits import SCORES, refit_variance
 from splinefast.model.evidence import Uncertainty
 from splinefast.model.model import Model
 from splinefast.storage.state import Stored
@@ -128,7 +128,11 @@ def effect_band(
 
 def _variances(own: Pointwise, uncertainty: Uncertainty, refits: Iterable[Array]) -> Array:
     """The refits', or if that is less, the variance with the choices taken as given."""
-    distances = sum((values - own.values) ** 2 for values in refits) / len(uncertainty.refits)
+    (sums, squares), count = np.zeros((2, len(own.values))), len(uncertainty.refits)
+    for values in refits:
+        sums += values - own.values
+        squares += (values - own.values) ** 2
+    distances = refit_variance(squares / count, (squares - sums**2 / count) / (count - 1))
     given = (
         own.variances * own.fit.residual_variance
         if own.fit.has_df and own.fit.residual_df > 0

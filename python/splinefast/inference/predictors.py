@@ -2,11 +2,13 @@
 
 A predictor is tested on its line and on curves in its ranks, so there is no search to allow for.
 Both those and the response are first cleared of the other predictors: of their lines, of their
-chosen terms, and of their curves as far as the rows allow. With too few rows the lines are shrunk.
+chosen terms, and of their curves as far as the rows allow. With too few rows the lines are shrunk,
+apart from their leading principal components.
 """
 
 from __future__ import annotations
 
+from functools import cached_property
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,9 +18,9 @@ from scipy import special
 from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.data.schema import Schema
-from splinefast.inference.distributions import combined
+from splinefast.inference.distributions import combined, studentised_tail
 from splinefast.inference.features import MOST_SETS, curves, indicators, unit
-from splinefast.inference.linearised import Linearised, without
+from splinefast.inference.linearised import Linearised, orthonormal, without
 from splinefast.kernels.ridge import ridge_path
 from splinefast.model.effects import owner_of
 from splinefast.model.evidence import StandIns
@@ -34,9 +36,14 @@ _SPARE_SHARE, _SPARE_ROWS = 1 / 4, 10
 _CURVE_SHARE, _MOST_CURVES = 1 / 6, 400
 _PENALTIES = np.logspace(-6, 3, 28)
 _BATCH_VALUES = 1 << 19
-# A stand-in has this correlation, or is needed for the rest to leave that share of a predictor.
-_ALIKE, _OWN_SHARE = 0.9, 0.1
+# Chance makes equal rows look uneven, so their effective count is too low: by 3 for normal errors,
+# and by less for heavy tails.
+_UNIT_FACTOR = 1.5
+# A stand-in has the first correlation. The second will do while the rest leave less than that
+# share of the predictor.
+_ALIKE, _RELATED, _OWN_SHARE = 0.9, 0.5, 0.1
 _MOST_WITH_STAND_INS = 40
+_MOST_FACTORS = 8
 
 
 class PredictorTests:
@@ -89,10 +96,13 @@ class PredictorTests:
         self.holds_every_line = bool(
             columns.any(axis=1).sum() <= rows - max(_SPARE_SHARE * rows, _SPARE_ROWS)
         )
+        self._columns, self._loadings = columns, np.empty((0, len(columns)))
         if not self.holds_every_line:
+            self._loadings = np.pad(_factors(columns[:shrunk]), ((0, 0), (0, len(columns) - shrunk)))
             deviations[:shrunk] = self._shrunk_deviation(columns[:shrunk])
             if self.chosen.size < _CURVE_SHARE * rows:
                 deviations[: len(owners)][np.isin(owners, self.chosen)] = _UNSHRUNK
+        self._factors = self._loadings @ columns
         self._factor(columns * deviations[:, None])
 
     def _unit(self, values: Array) -> Array:
@@ -176,23 +186,36 @@ class PredictorTests:
 
     def _test(self, removed: IntArray, terms: Array, widths: Sequence[int]) -> Array:
         """For (tests, count, rows) terms: combines the tests of the first few, for each width."""
-        problem, regained = self._problem, self._regained(removed)
+        problem, regained, count = self._problem, self._regained(removed), terms.shape[1]
+        if held := len(self._factors):
+            # What shrinkage leaves of a factor that the others share would pass for an effect.
+            own = self._loadings.T[removed].mT @ self._columns[removed]
+            terms = np.concatenate([self._factors - own, terms], axis=1)
         cleared = self._cleared(terms) + (terms @ regained.mT) @ regained
         residuals = self._residuals + ((regained @ self._y)[:, None] @ regained)
         freedoms = (self._freedoms + problem.leverages(regained))[:, None]
-        mixing = _orthonormalising(terms @ cleared.mT)
+        mixing = _orthonormalising(terms @ cleared.mT)[:, held:]
         cleared, sums = mixing @ cleared, (mixing @ np.vecdot(terms, residuals)[..., None])[..., 0]
         squares = np.cumsum(sums**2 / problem.variances(cleared, residuals, freedoms), axis=1)
+        parts = problem.scores(cleared, residuals, freedoms) ** 2
+        # How many rows or groups each sum of squares rests on, in effect.
+        spreads = (np.vecdot(parts, parts) / (parts.sum(axis=2) ** 2 + 1e-300)).cumsum(axis=1)
+        units = _UNIT_FACTOR * np.arange(1, count + 1) / (spreads + 1e-300)
+        units = np.minimum(units, freedoms.sum(axis=2))
         # Uneven errors correlate the scores, which Satterthwaite's approximation allows for.
         scores = cleared if problem.has_groups else problem.scores(cleared, residuals, freedoms)
         scores = scores / np.sqrt(np.vecdot(scores, scores) + 1e-300)[..., None]
-        overlaps = ((scores @ scores.mT) ** 2).cumsum(axis=1).cumsum(axis=2).diagonal(0, 1, 2)
-        counts, last = mixing.any(axis=2).cumsum(axis=1), np.minimum(widths, terms.shape[1]) - 1
+        overlaps = (scores @ scores.mT) ** 2
+        if not problem.has_groups:
+            # Less what chance alone adds to a squared correlation.
+            overlaps -= (scores**2 @ scores.mT**2) * (1 - np.eye(count))
+        overlaps = overlaps.cumsum(axis=1).cumsum(axis=2).diagonal(0, 1, 2)
+        counts, last = mixing.any(axis=2).cumsum(axis=1), np.minimum(widths, count) - 1
         counts, scales = (
             counts[:, last],
             np.maximum(overlaps[:, last] / np.maximum(counts[:, last], 1), 1),
         )
-        p_values = special.chdtrc(counts / scales, squares[:, last] / scales)
+        p_values = studentised_tail(squares[:, last] / scales, counts / scales, units[:, last])
         return combined(
             np.where(np.diff(counts, prepend=0) > 0, p_values, np.nan), np.ones(len(last))
         )
@@ -213,7 +236,7 @@ class PredictorTests:
             batches.setdefault((len(columns), count, at in self._sets), []).append(at)
         result = np.empty(len(owned))
         for (size, count, is_set), members in batches.items():
-            step = max(_BATCH_VALUES // (len(self._y) * (size + count)), 1)
+            step = max(_BATCH_VALUES // (len(self._y) * (size + count + len(self._factors))), 1)
             for batch in (members[first : first + step] for first in range(0, len(members), step)):
                 terms, removed = (
                     np.array(list(map(self._terms, batch))),
@@ -224,39 +247,65 @@ class PredictorTests:
 
     def stand_ins(self, chosen: Sequence[int]) -> list[StandIns]:
         """For those of some predictors that have any."""
-        lines, found = self._lines[self._first], []
-        for at in [own for own in chosen if lines[own].any() and own not in self._sets][
-            :_MOST_WITH_STAND_INS
-        ]:
+        found = []
+        for at in [own for own in chosen if self._plain(own).any()][:_MOST_WITH_STAND_INS]:
             # Rounded, so that equal correlations are taken in order whatever the units.
-            closeness = np.round(np.abs(lines @ lines[at]), 9)
+            closeness = np.round(self._closeness(at), 9)
             closeness[at] = 2
             order, count = np.argsort(-closeness, kind="stable"), int((closeness >= _ALIKE).sum())
-            while (
-                count < min(len(order), 4 * MOST_SETS)
-                and self._own_share(order[:count], lines[at]) < _OWN_SHARE
-            ):
-                count += (count + 1) // 2
+            most = min(int((closeness >= _RELATED).sum()), 4 * MOST_SETS)
+            while count < most and self._own_share(order[:count], at) < _OWN_SHARE:
+                count = min(count + (count + 1) // 2, most)
             if count > 1:
-                own, members = self._terms(at)[:4], order[:count]
-                terms = np.vstack([own, lines[members[1:MOST_SETS]]])
-                [p_value] = self._test(
-                    self._columns_of(members), terms[None], [1, len(own), len(own) + 2, len(terms)]
-                )
+                own, members = self._terms(at)[: None if at in self._sets else 4], order[:count]
+                others = np.vstack(list(map(self._plain, members[1:MOST_SETS].tolist())))
+                terms = np.vstack([own, others[:MOST_SETS]])
+                widths = [len(self._plain(at)), len(own), len(own) + 2, len(terms)]
+                [p_value] = self._test(self._columns_of(members), terms[None], widths)
                 found.append(StandIns(at, members[1:].tolist(), float(p_value)))
         return found
+
+    def _plain(self, predictor: int) -> Array:
+        """Its line, or a category's indicators."""
+        return self._sets.get(predictor, self._lines[self._first[predictor], None])
+
+    @cached_property
+    def _spans(self) -> dict[int, Array]:
+        return {at: orthonormal(own) if own.any() else own for at, own in self._sets.items()}
+
+    def _closeness(self, predictor: int) -> Array:
+        """The root of the share of its variance that each predictor explains.
+
+        Between lines that is the correlation. A category's share is the mean over its indicators.
+        """
+        own = self._plain(predictor)
+        squares = ((self._lines @ own.T) ** 2).sum(axis=1)[self._first]
+        for at, span in self._spans.items():
+            squares[at] = ((span @ own.T) ** 2).sum()
+        return np.sqrt(squares / own.any(axis=1).sum())
 
     def _columns_of(self, members: IntArray) -> IntArray:
         return np.flatnonzero(np.isin(self._owners, members))[None]
 
-    def _own_share(self, members: IntArray, line: Array) -> float:
-        """Of a line, what the columns of all but these predictors leave."""
+    def _own_share(self, members: IntArray, predictor: int) -> float:
+        """Of its variance, what the columns of all but these predictors leave."""
         if not self.holds_every_line:
             return 1.0  # shrunk lines never take it all
-        return float(
-            line @ self._cleared(line)
-            + ((self._regained(self._columns_of(members))[0] @ line) ** 2).sum()
-        )
+        own = self._plain(predictor)
+        regained = self._regained(self._columns_of(members))[0] @ own.T
+        return float((np.vdot(own, self._cleared(own)) + (regained**2).sum()) / np.vdot(own, own))
+
+
+def _factors(columns: Array) -> Array:
+    """Loadings that make principal components of length 1, for those that chance would not give."""
+    count, rows = columns.shape
+    is_wide = count > rows
+    squares, vectors = np.linalg.eigh(columns.T @ columns if is_wide else columns @ columns.T)
+    # Unrelated columns of length 1 give squares up to Marchenko and Pastur's edge.
+    kept = np.flatnonzero(squares > (1 + np.sqrt(count / rows)) ** 2)[::-1][: min(rows // 10, _MOST_FACTORS)]
+    if is_wide:
+        return (columns @ vectors[:, kept] / squares[kept]).T
+    return (vectors[:, kept] / np.sqrt(squares[kept])).T
 
 
 def _orthonormalising(products: Array) -> Array:

@@ -6,10 +6,11 @@ expectation, choices and shrinkage included. The other half measures its error.
 
 from __future__ import annotations
 
+from splinefast.fitting.linear import Lines
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -39,6 +40,26 @@ _NORMAL_ROWS = 40
 # The size of the errors may follow the fit and this many inputs.
 _SIZING_INPUTS = 6
 _SIZING_ROWS = 1 << 14
+
+
+class _HeldOut(NamedTuple):
+    """By row and response, over the refits that left the row out."""
+
+    used: BoolArray  # the rows that any left out
+    own: Array  # the fit's latent value
+    means: Array  # of theirs
+    distances: Array  # their mean squared distance from the fit
+    spreads: Array  # their variance
+    squares: Array  # their mean squared error
+
+
+def refit_variance(distances: Array, spreads: Array) -> Array:
+    """From the refits' mean squared distance from the fit, and their variance.
+
+    What they all share of that distance is partly the bias of having fewer rows, so they are
+    measured from halfway between their mean and the fit.
+    """
+    return spreads + (distances - spreads) / 4
 
 
 class Refits:
@@ -83,12 +104,7 @@ class Refits:
         return parts
 
     @cached_property
-    def _held_out(self) -> tuple[Array, Array, Array, Array, BoolArray]:
-        """By row and response, over the refits that left the row out.
-
-        They are the fit's latent value, the mean of theirs, their mean squared distance from it
-        and their mean squared error. Last come the rows that any left out.
-        """
+    def _held_out(self) -> _HeldOut:
         model, rows = self._model, self._rows
         own, Y = latent_of(model, self._inputs, rows), observed(model, rows)
         (means, distances, squares), counts = np.zeros((3, *own.shape)), np.zeros(len(own))
@@ -104,25 +120,35 @@ class Refits:
         means, distances, squares = (
             part[used] / counts[used, None] for part in (means, distances, squares)
         )
-        return own[used], means, distances, squares, used
+        own, counts = own[used], counts[used, None]
+        spreads = (distances - (means - own) ** 2) * counts / np.maximum(counts - 1, 1)
+        spreads = np.where(counts > 1, spreads, distances)
+        return _HeldOut(used, own, means, distances, spreads, squares)
 
     def uncertainty(self, at: int) -> Uncertainty | None:
         if not self._parts or (fit := self._model.fits[at]).is_constant:
             return None
-        family, (own, means, distances, squares, used) = self._model.family, self._held_out
+        family, (used, own, means, distances, spreads, squares) = self._model.family, self._held_out
         weights, Y = self._weights[used], observed(self._model, self._rows)[used]
-        distance, inflation = np.average(distances[:, at], weights=weights), float(self._folds - 1)
+        inflation = float(self._folds - 1)
+        variance = inflation * np.average(refit_variance(distances, spreads)[:, at], weights=weights)
         errors = (Y - family.mean(means))[:, at] * np.sqrt(weights)
         error, bias = np.mean(errors**2), 0.0
         if family == GAUSSIAN:
-            # A refit's error is the fit's and its distance from that, which are uncorrelated.
             noise = fit.rss / max(fit.residual_df, 1) * fit.rows / fit.total_weight
-            least = noise * (1 + fit.df / fit.rows) * (fit.residual_df > fit.rows / 2)
-            error = min(
-                max(np.mean(squares[:, at] * weights) - distance, least, error / 2),
-                max(error, least),
-            )
-            bias = max(error - min(noise, self._least_noise(at)) - inflation * distance, 0)
+            spent = (fit.df + max(fit.extra_df, 0)) / fit.rows
+            least = noise * (1 + min(spent, 1)) * (fit.residual_df > fit.rows / 2)
+            left_out = 0
+            if fit.only_shrunk is None and not isinstance(self._model.function, Lines):
+                # Fewer rows find fewer terms, so the refits' mean does worse than the fit. A
+                # refit's error is the fit's and its distance from that, which are uncorrelated.
+                apart = np.mean((squares - distances)[:, at] * weights)
+                error = np.clip(apart, error / 2, error)
+                left_out = np.count_nonzero(~fit.spline.active() & (np.ptp(fit.spline.bounds, axis=1) > 0))
+            error = max(error, least)
+            # Each input that the search left out may hide an effect as large as its line's error.
+            unseen = -np.expm1(-left_out / (self._units.max() + 1)) * error
+            bias = max(max(error - min(noise, self._least_noise(at)), unseen) - variance, 0)
         size, quantiles = None, np.empty(0)
         if self._model.schema.classes is None and errors.any():
             errors *= np.sqrt(error / np.mean(errors**2))
@@ -131,7 +157,7 @@ class Refits:
         return Uncertainty(
             refits,
             inflation,
-            float(inflation * distance),
+            float(variance),
             float(bias),
             float(np.sqrt(error)),
             size,
