@@ -92,8 +92,21 @@ def test_fixed_counts(data, degree):
     assert "conditional on the knots" in summary.notes[0]
 
     given = sf.SplineRegressor(knots=model.knots_, degree=degree).fit(X, y, weights)
-    assert given.summary().tests == "classical"
-    assert_same_intervals(given, X[:7], fit, design[:7])
+    assert_same_table(given.summary("classical"), fit)
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_given_knots_keep_the_textbook_unless_the_errors_are_uneven(data, degree):
+    X, _, weights = data
+    noise, knots = np.random.default_rng(1).standard_normal(120) / np.sqrt(weights), [[0, 1.5]] * 4
+    design = sf.truncated_basis(X, knots, degree=degree)
+    model = sf.SplineRegressor(knots=knots, degree=degree).fit(X, noise, weights)
+    assert_same_table(model.summary(), fit := sm.WLS(noise, design, weights).fit())
+    assert_same_intervals(model, X[:7], fit, design[:7])
+
+    uneven = noise * np.exp(X[:, 0])
+    robust = sm.OLS(uneven * np.sqrt(weights), design * np.sqrt(weights)[:, None]).fit(cov_type="HC2")
+    assert_close(model.fit(X, uneven, weights).summary().std_error, robust.bse)
 
 
 def test_an_automatic_model_counts_only_its_own_terms(data):
@@ -136,7 +149,7 @@ def test_a_joint_fit_has_the_errors_of_generalised_least_squares(data):
     designs = [sf.truncated_basis(X, own) for own in knots]
     sigma = np.kron(model.covariance_, np.diag(1 / weights))
     fit = sm.GLS(Y.T.ravel(), linalg.block_diag(*designs), sigma).fit()
-    summary = model.summary()
+    summary = model.summary("classical")
     units = np.repeat(summary.residual_variance / np.diag(model.covariance_), [7, 8])
     assert_close(np.concatenate(summary.coef), fit.params)
     covariance = fit.normalized_cov_params
@@ -162,12 +175,14 @@ def test_components_are_regressed_on_as_given(data, estimator):
     assert_close(summary.std_error, np.sqrt(np.diag(to_units @ fit.cov_params() @ to_units.T)))
 
 
-def test_partial_least_squares_errors_are_the_jackknifes(data):
-    X, y = data[0][:25], data[1][:25]
-    fits = [sf.PLSRegressor(2).fit(np.delete(X, at, 0), np.delete(y, at)) for at in range(25)]
-    coefficients = [[fit.intercept_, *fit.coef_] for fit in fits]
-    summary = sf.PLSRegressor(2).fit(X, y).summary()
-    assert_close(summary.std_error, np.std(coefficients, axis=0) * np.sqrt(24))
+def test_partial_least_squares_errors_match_the_spread_of_its_coefficients():
+    random, slopes, errors = np.random.default_rng(0), [], []
+    for _ in range(100):
+        X = random.standard_normal((80, 4)) + random.standard_normal((80, 1))
+        summary = sf.PLSRegressor(2).fit(X, X[:, 0] + random.standard_normal(80)).summary()
+        slopes.append(summary.coef)
+        errors.append(summary.std_error)
+    assert_allclose(np.mean(errors, axis=0), np.std(slopes, axis=0), rtol=0.25)
     assert np.isnan([summary.adjusted_r2, summary.gcv, *summary.p_values]).all()
 
 

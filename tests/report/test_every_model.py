@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from splinefast.inference.reference import Reference
 
 import splinefast as sf
 
@@ -202,17 +201,18 @@ def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
     assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())
 
 
-def test_the_reference_fit_is_made_once_for_each_fit(data, monkeypatch):
+def test_the_refits_are_made_once_for_each_fit(data, monkeypatch):
     X, Y, _ = data
-    fits, original = [], Reference.fit
-    monkeypatch.setattr(Reference, "fit", lambda self: fits.append(self) or original(self))
+    fits, original = [], sf.SplineRegressor._refit
+    monkeypatch.setattr(sf.SplineRegressor, "_refit", lambda *own: fits.append(1) or original(*own))
     model = sf.SplineRegressor().fit(X, Y)
     model.predict(X)
     assert not fits
     model.confidence_interval(X)
+    assert (count := len(fits))
     pickle.loads(pickle.dumps(model)).prediction_interval(X)
     model.forget_rows().restore_rows(X, Y).confidence_interval(X)
-    assert len(fits) == 2
+    assert len(fits) == count
     expected = clone(model).fit(X, -Y).confidence_interval(X)
     assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)
 

@@ -264,3 +264,30 @@ def test_segments_keep_the_digits_that_multiplying_out_cancels():
     last = eval(equation.segments["term"][-1].replace("^", "**"), {"x0": X.max()})
     expected = model.predict([[X.max()]])[0]
     assert equation.formulas[0].intercept + last == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_large_effect_does_not_flatten_the_others(data):
+    X, y = data
+    alike = sf.SplineRegressor().fit(X, y).plot_effects()
+    assert len({ax.get_ylim() for ax in alike}) == 1
+    large, small = sf.SplineRegressor().fit(X, y + 100 * X.c).plot_effects(["c", "a"])
+    assert np.ptp(small.lines[0].get_ydata()) > np.ptp(small.get_ylim()) / 3
+    assert np.ptp(large.get_ylim()) > 400
+
+
+def test_effects_that_cancel_say_so(data):
+    X, y = data
+    X["b"] = X.a + 0.01 * X.b
+    panels = sf.ABSRegressor().fit(X, y + 100 * (X.b - X.a)).plot_effects(["a", "b", "c"])
+    assert ["offset" in ax.get_title() for ax in panels] == [True, True, False]
+
+
+def test_odds_ratios_are_drawn_against_their_reference(data):
+    X, y = data
+    model = sf.SplineClassifier().fit(X, y > y.median())
+    ax = model.plot_effect("c", reference=1)
+    x, ratios = ax.lines[1].get_data()
+    assert_allclose(np.log(ratios), model.partial_effect("c", x) - model.partial_effect("c", 1))
+    ax.figure.canvas.draw()
+    assert ax.get_ylim()[0] < ratios.min() < ratios.max() < ax.get_ylim()[1]
+    assert not any("$" in label.get_text() for label in ax.get_yticklabels(which="both"))

@@ -50,4 +50,6 @@ def studentised_tail(statistic: Any, df: Any, units: Any) -> Any:
     this is the likelihood ratio's expansion for that, with Bartlett's factor.
     """
     units = np.maximum(units, df + 2)
-    return special.chdtrc(df, statistic * (1 + (statistic - df - 2) / (2 * units + df + 2)))
+    # An expansion says nothing of the far tail, which is left as cautious as χ².
+    near = np.minimum(statistic, 2 * df + 8)
+    return special.chdtrc(df, statistic + near * (near - df - 2) / (2 * units + df + 2))

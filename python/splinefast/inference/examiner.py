@@ -33,6 +33,8 @@ _SIZING_STEPS = 64
 _EXACT = 1e-10
 # Up to this many inputs have their breakpoints worked out, even if the fit gave them no knot.
 _FEW_INPUTS = 20
+# This many of the largest effects are given stand-ins, even if they are only shrunk lines.
+_LEADING_EFFECTS = 5
 
 
 def examine(model: Model[Any], rows: Rows | None, refit: Refit) -> Evidence:
@@ -94,9 +96,12 @@ class _Examiner:
 
     def _is_textbook(self, at: int) -> bool:
         """Whether nothing was chosen, and nothing speaks against the family's own errors."""
+        return self._model.fits[at].selection is None and self._has_plain_errors(at)
+
+    def _has_plain_errors(self, at: int) -> bool:
         if at not in self._plain:
             fit, family = self._model.fits[at], self._model.family
-            is_plain = fit.selection is None and not self._model.schema.grouping
+            is_plain = not self._model.schema.grouping
             if is_plain and family == GAUSSIAN and fit.rss > _EXACT**2 * fit.tss > 0:
                 is_plain = fit.residual_df < 1 or has_plain_errors(
                     self._inputs, self._errors[:, at]
@@ -140,14 +145,20 @@ class _Examiner:
                 if fit.selection is None
                 else np.minimum(each * len(each), 1),
             )
+        is_plain_fit = fit.selection is None or (fit.is_projection and fit.only_shrunk is None and not self._has_plain_errors(at))
         if (
-            fit.selection is None
+            is_plain_fit
             and not (fit.lookups or self._has_components or model.family.width > 1)
             and fit.residual_variance > 0
         ):
             tests = replace(tests, robust_factor=sandwich_factor(problem))
         tester = PredictorTests(problem, schema)
-        chosen = tester.chosen[np.argsort(-self._importances(at)[tester.chosen], kind="stable")]
+        chosen = tester.chosen
+        if fit.only_shrunk is not None or chosen.size:
+            order = np.argsort(-self._importances(at)[: schema.tested[0].count], kind="stable")
+            is_shown = np.isin(order, chosen)
+            is_shown[:_LEADING_EFFECTS] |= fit.only_shrunk is not None
+            chosen = order[is_shown]
         return replace(
             tests,
             predictor_p_values=tester.p_values(),

@@ -17,8 +17,13 @@ def curves(columns: Array, count: int) -> Array:
         order = np.argsort(own)
         ordered = own[order]
         target[order] = ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")
-    values = np.polynomial.legendre.legvander(ranks / columns.shape[1] - 1, count)
-    return np.moveaxis(values[..., 1:], 2, 1)
+    x, values = ranks / columns.shape[1] - 1, np.empty((len(ranks), count, columns.shape[1]))
+    values[:, 0], before = x, np.ones(1)
+    for degree in range(1, count):
+        last = values[:, degree - 1]
+        values[:, degree] = ((2 * degree + 1) * x * last - degree * before) / (degree + 1)
+        before = last
+    return values
 
 
 def indicators(codes: Array, size: int) -> Array:

@@ -58,7 +58,7 @@ class PredictorTests:
         is_curved = ~fit.linear & (sizes[owners] == 1)
         # The even shapes come first, as the line has most of the first odd one.
         shapes = [1, 2, 3, 0, 4, 5, 6][: 7 if rows >= 400 else 3]
-        bent = self._unit(curves(inputs[:, : len(owners)].T[is_curved], max(shapes) + 1)[:, shapes])
+        bent = self._unit(curves(inputs[:, : len(owners)].T[is_curved], max(shapes) + 1).take(shapes, axis=1))
         self._curves = dict(zip(owners[is_curved].tolist(), bent, strict=True))
 
         self._sets = {
@@ -177,12 +177,16 @@ class PredictorTests:
 
     def _regained(self, removed: IntArray) -> Array:
         """D, for (tests, k) columns, such that P + DᵀD clears a vector of all the other columns."""
+        mixing = self._regaining(removed)
+        return (mixing.reshape(-1, mixing.shape[2]) @ self._vectors).reshape(*removed.shape, -1)
+
+    def _regaining(self, removed: IntArray) -> Array:
+        """The same in the coordinates of the vectors."""
         own = self._of_columns[removed]
         covariances = np.eye(removed.shape[1]) - own @ own.mT if self._is_wide else own @ own.mT
-        whitened = np.linalg.solve(
+        return np.linalg.solve(
             np.linalg.cholesky(covariances + 1e-14 * np.eye(removed.shape[1])), own
         )
-        return (whitened.reshape(-1, own.shape[2]) @ self._vectors).reshape(*removed.shape, -1)
 
     def _test(self, removed: IntArray, terms: Array, widths: Sequence[int]) -> Array:
         """For (tests, count, rows) terms: combines the tests of the first few, for each width."""
@@ -254,7 +258,8 @@ class PredictorTests:
             closeness[at] = 2
             order, count = np.argsort(-closeness, kind="stable"), int((closeness >= _ALIKE).sum())
             most = min(int((closeness >= _RELATED).sum()), 4 * MOST_SETS)
-            while count < most and self._own_share(order[:count], at) < _OWN_SHARE:
+            coordinates = self._vectors @ self._plain(at).T
+            while count < most and self._own_share(order[:count], at, coordinates) < _OWN_SHARE:
                 count = min(count + (count + 1) // 2, most)
             if count > 1:
                 own, members = self._terms(at)[: None if at in self._sets else 4], order[:count]
@@ -287,13 +292,13 @@ class PredictorTests:
     def _columns_of(self, members: IntArray) -> IntArray:
         return np.flatnonzero(np.isin(self._owners, members))[None]
 
-    def _own_share(self, members: IntArray, predictor: int) -> float:
+    def _own_share(self, members: IntArray, predictor: int, coordinates: Array) -> float:
         """Of its variance, what the columns of all but these predictors leave."""
         if not self.holds_every_line:
             return 1.0  # shrunk lines never take it all
-        own = self._plain(predictor)
-        regained = self._regained(self._columns_of(members))[0] @ own.T
-        return float((np.vdot(own, self._cleared(own)) + (regained**2).sum()) / np.vdot(own, own))
+        regained = self._regaining(self._columns_of(members))[0] @ coordinates
+        taken = (coordinates**2).sum() - (regained**2).sum()
+        return float(1 - taken / self._plain(predictor).any(axis=1).sum())
 
 
 def _factors(columns: Array) -> Array:

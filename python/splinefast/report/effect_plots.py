@@ -24,6 +24,8 @@ from splinefast.terms.lookups import Margin
 _PLOTTED_EFFECTS = 12
 _CURVE_POINTS = 200
 _MOST_LEVELS, _MOST_SLICES = 30, 5
+_LEVEL_LETTERS, _LEVELS_HEIGHT = 16, 1.4  # the second makes room for upright names
+_MOST_FLATTENING = 3
 # Partial residuals beyond these quantiles are off the scale, so that they do not flatten the curve.
 _SHOWN_SHARES = 0.025, 0.975
 
@@ -52,16 +54,22 @@ def effects(
     if rows is not None and family.ratio is None:
         inputs = schema.inputs(rows.X, rows.threads)
         residuals = inputs, rows.Y[:, at] - latent_of(model, inputs, rows)[:, at]
-    kinds = {origins[index] is not None and family.ratio is not None for index in chosen}
-    panels = plots.panels(len(chosen), ax, len(kinds) == 1)
-    limits = [
+    has_levels = any(index in schema.levels for index in chosen)
+    panels = plots.panels(len(chosen), ax, _LEVELS_HEIGHT if has_levels else 1)
+    limits = np.array([
         _effect(model, at, index, level, residuals, origins[index], panel)
         for index, panel in zip(chosen, panels, strict=True)
-    ]
-    if residuals is not None:
-        lower, upper = np.min(limits), np.max(limits)
-        for panel in panels if upper > lower else ():
-            panel.set_ylim(lower - (upper - lower) / 20, upper + (upper - lower) / 20)
+    ])
+    # One scale shows which effects are large, unless it would flatten the others.
+    spans, is_ratio = np.ptp(limits, axis=1), [panel.get_yscale() == "log" for panel in panels]
+    if np.ptp(limits) <= _MOST_FLATTENING * spans.min():
+        limits[:] = limits.min(), limits.max()
+    for panel, (lower, upper), is_log in zip(panels, limits, is_ratio, strict=True):
+        if upper > lower:
+            ends = np.array([lower, upper]) + np.array([-1, 1]) * (upper - lower) / 20
+            panel.set_ylim(*(np.exp(ends.clip(-50, 50)) if is_log else ends))
+        if ax is None and not panel.get_subplotspec().is_first_col() and len(set(is_ratio)) == 1:
+            panel.set_ylabel("")
     return panels
 
 
@@ -99,7 +107,11 @@ def _effect(
     if level is not None:
         widths = effect_band(model, at, index, x, "continue", level, origin)[1]
     ends = values + np.outer([-1, 1], np.zeros(len(x)) if widths is None else widths)
-    seen = np.append(values, ends[np.isfinite(ends)])
+    seen = values
+    if widths is not None and (finite := widths[np.isfinite(widths)]).size:
+        # A band that flares where rows are few runs off the panel.
+        shown = np.minimum(widths, np.median(finite) * (1 if levels is None else 2))
+        seen = np.append(values - shown, values + shown)
 
     response = literal(schema.responses.labels[at])
     label = (
@@ -107,21 +119,23 @@ def _effect(
         if is_ratio
         else f"effect on {family.link}\n{response}".replace(" \n", "\n")
     )
-    # A panel that shares its scale with the one to its left shares that one's label too.
-    plots.labelled(
-        ax, literal(schema.input_columns.labels[index]), label if ax.get_yticklabels() else ""
-    )
+    plots.labelled(ax, literal(schema.input_columns.labels[index]), label)
+    if family.ratio is None and _is_offset(model, at, index):
+        ax.set_title("offset by correlated predictors", fontsize="x-small")
     if is_ratio:
         values, ends = np.exp(values), np.exp(ends.clip(-50, 50))
         ax.set_yscale("log")
+        is_short = np.ptp(seen) < np.log(100)
+        ax.yaxis.get_major_locator().set_params(subs=(1, 2, 5) if is_short else (1,))
         ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("{x:g}" if np.ptp(seen) < np.log(3) else "")
         ax.axhline(1, color=plots.GREY, linewidth=0.8)
     if levels is not None:
         order = np.argsort(values, kind="stable")
         ax.errorbar(
             np.arange(len(x)), values[order], np.abs(ends - values)[:, order], fmt="o", color="C0"
         )
-        names = [literal(levels.names[int(code)]) for code in x[order]]
+        names = [literal(levels.names[int(code)], _LEVEL_LETTERS) for code in x[order]]
         ax.set_xticks(
             np.arange(len(x)),
             names,
@@ -161,6 +175,12 @@ def _effect(
     if index in schema.dates:
         ax.tick_params(axis="x", labelrotation=45)
     return np.array([seen.min(), seen.max()])
+
+
+def _is_offset(model: Model[Any], at: int, index: int) -> bool:
+    """Whether others undo most of an effect, as they must if it varies more than the response."""
+    sizes = model.seen.responses[at].importances()[model.schema.tested[1]]
+    return bool(sizes[index] > model.fits[at].spread)
 
 
 def _along(schema: Schema, index: int, x: Array) -> Any:

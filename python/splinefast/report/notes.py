@@ -28,7 +28,11 @@ def notes_on(
     if fit.selection is not None:
         notes.append(_AFTER_CHOICE[tests.method].format(fit.selection.subject))
         if tests.method != "classical" and tests.factors is not None:
-            notes[-1] += " Standard errors are conditional on it, and intervals are widened for it."
+            kind = "take" if tests.robust_factor is None else "are robust, but take"
+            notes[-1] += (
+                f" The coefficients' standard errors {kind} the terms as given. Their intervals are "
+                "widened for the choice."
+            )
     elif tests.robust_factor is not None:
         kind = "clustered by group" if grouping else "robust, as the errors may be skewed or uneven"
         notes.append(
@@ -41,9 +45,8 @@ def notes_on(
         )
     if tests.stand_ins:
         notes.append(
-            "Stand-ins are so correlated with a predictor that they could take its place. The "
-            "joint "
-            "p-value tests it and them together."
+            "Stand-ins are so correlated with a predictor that they could take its place, or cancel "
+            "its effect. So its own p-value may be large. The joint one tests it and them together."
         )
     if fit.only_shrunk is not None:
         notes.append(

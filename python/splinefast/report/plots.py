@@ -31,8 +31,8 @@ def new_axes(rows: int = 1, columns: int = 1, **options: Any) -> Any:
     return pyplot.subplots(rows, columns, layout="constrained", **options)[1]
 
 
-def panels(count: int, axes: Any, is_shared: bool = True) -> list[Panel]:
-    """Axes for `count` plots: the first of those given, or a new grid, perhaps on one scale."""
+def panels(count: int, axes: Any, height: float = 1) -> list[Panel]:
+    """Axes for `count` plots: the first of those given, or a new grid, of a relative height."""
     if axes is not None:
         given = list(np.ravel(axes))
         if len(given) < count:
@@ -40,21 +40,21 @@ def panels(count: int, axes: Any, is_shared: bool = True) -> list[Panel]:
         return given[:count]
     columns = min(math.ceil(math.sqrt(count)), 6) if count > 3 else count
     rows = math.ceil(count / columns)
-    size = 2.8 * columns + 0.6, 2.3 * rows + 0.4
-    grid = list(new_axes(rows, columns, figsize=size, sharey=is_shared, squeeze=False).flat)
+    size = 3 * columns + 0.4, 2.3 * height * rows + 0.4
+    grid = list(new_axes(rows, columns, figsize=size, squeeze=False).flat)
     for spare in grid[count:]:
         spare.remove()
     return grid[:count]
 
 
-def _shortened(name: str) -> str:
-    name, half = printable(name), _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+def _shortened(name: str, longest: int = _LONGEST_LABEL) -> str:
+    name, half = printable(name), longest // 2
+    return name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def literal(name: str) -> str:
+def literal(name: str, longest: int = _LONGEST_LABEL) -> str:
     """A user's name as a label: short enough to fit, and never read as mathematics."""
-    return _shortened(name).replace("$", r"\$")
+    return _shortened(name, longest).replace("$", r"\$")
 
 
 def labelled(ax: Panel, x: str, y: str, *, counts: bool = False) -> Panel:

@@ -68,6 +68,8 @@ def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: 
     each = coefficient_tests(tabled, tests.factors, inputs, level, df)
     if tests.method == "reference" and tests.factors is not None and fit.selection is not None:
         _test_bends(each, columns, evidence)
+        # A term matters only if its predictor, or a stand-in, does. That test assumes less.
+        each["p_values"][1:] = np.maximum(each["p_values"][1:], np.nan_to_num(_joint_p_values(tests))[owners[inputs]])
     is_chosen = fit.spline.active() & ~(False if fit.only_shrunk is None else fit.only_shrunk)
     chosen = np.bincount(owners, is_chosen, tested.count) > 0
     chosen[[own.inputs[0] for own in fit.spline.lookups if own.inputs[0] in schema.levels]] = True
@@ -140,13 +142,20 @@ def _test_bends(each: dict[str, Any], columns: list[Any], evidence: ResponseEvid
             each["p_values"][row] = bends[index]().p_value
 
 
+def _joint_p_values(tests: Significance) -> Array:
+    joint = tests.predictor_p_values.copy()
+    for own in tests.stand_ins:
+        joint[own.predictor] = own.p_value
+    return joint
+
+
 def _predictor_fields(
     tests: Significance, names: list[str], importances: Array | None
 ) -> dict[str, Any]:
     # The tests are the model's own, so a caller who edits a summary must not reach them.
     p_values, joint, listed = (
         tests.predictor_p_values.copy(),
-        tests.predictor_p_values.copy(),
+        _joint_p_values(tests),
         [""] * len(names),
     )
     columns = {
@@ -157,9 +166,8 @@ def _predictor_fields(
         "p_value": p_values,
     }
     stand_ins = {names[own.predictor]: [names[at] for at in own.others] for own in tests.stand_ins}
-    for index, others, p_value in tests.stand_ins:
+    for index, others, _ in tests.stand_ins:
         rest = len(others) - _NAMED_STAND_INS
-        joint[index] = p_value
         listed[index] = ", ".join(
             stand_ins[names[index]][:_NAMED_STAND_INS]
         ) + f" and {rest} more" * (rest > 0)

@@ -180,12 +180,14 @@ class Summary(Report):
         hidden = []
         if is_long:
             # What is in the model comes first, and then whatever else the tests point to.
-            order = order[self.chosen[order]]
+            has_stand_ins = np.isin(predictors["predictor"], list(self.stand_ins))
+            is_listed = self.chosen | has_stand_ins
+            order = order[is_listed[order]]
             others = np.flatnonzero(
-                ~self.chosen & (self.predictor_p_values < 0.05 / len(self.chosen))
+                ~is_listed & (self.predictor_p_values < 0.05 / len(self.chosen))
             )
             shown = np.append(order, others)[:_LISTED_PREDICTORS]
-            title = f"{len(shown)} of {len(predictors)} predictors; {len(order)} are chosen"
+            title = f"{len(shown)} of {len(predictors)} predictors; {self.chosen.sum()} chosen"
             predictors, hidden = replace(predictors.rows(shown), title=title), ["predictors"]
             if len(terms) > _LISTED_TERMS:
                 ranks = np.argsort(
