@@ -16,7 +16,7 @@ fits. The other columns have y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splin
 y = x₀ − x₁ + noise for PCR and PLS. In the "dense" rows, y = (x₀ + … + x₃₅)/√2 + noise. The logit
 is that function less 1, and the Poisson's log mean is half of it. "Null predictor" is the rate for
 the predictors that are not in y, and "power" that for those that are. Coverage is of the true mean
-and of new observations, at 100 new rows. "Width" is the prediction interval's mean, over ±1.96
+and of new observations, at 100 new rows. "Width" is the prediction interval's mean where it is finite, over ±1.96
 times the RMSE at those rows. A rate from 500 runs has a standard error of 1 point, and one from 200
 runs 1.5."""
 
@@ -126,7 +126,7 @@ def simulate(scenario, random):
         return result | {"New y covered": np.nan, "Width": np.nan}
     interval = real.prediction_interval(new)
     error = np.sqrt(np.mean((interval.fit - observed) ** 2))
-    width = np.mean(interval.upper - interval.lower) / 3.92 / error
+    width = np.ma.masked_invalid(interval.upper - interval.lower).mean() / 3.92 / error
     return result | {"New y covered": covered(interval, observed), "Width": width}
 
 

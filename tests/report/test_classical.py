@@ -127,7 +127,7 @@ def test_an_automatic_model_counts_only_its_own_terms(data):
 
 def test_an_average_has_the_covariance_of_its_mean_fit(data):
     X, y, _ = data
-    model = sf.SplineRegressor(n_average=5).fit(X, y)
+    model = sf.SplineRegressor(n_average=5, shrinkage=0).fit(X, y)
     textbook = sf.truncated_basis(X, model.knots_)
     hats = []
     chooser = Chooser(Rows.read(X, y, None, 1), Columns(X.shape[1]), Objective())

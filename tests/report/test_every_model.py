@@ -141,7 +141,7 @@ def test_bad_arguments(model, data):
         (lambda: model.summary(level=95), "level must be"),
         (lambda: model.summary()["z"], "response names the column 'z'"),
         (lambda: model.equation("short"), "form must be one of"),
-        (lambda: model.confidence_interval(X * np.nan), "X contains NaN"),
+        (lambda: model.confidence_interval(X * np.inf), "X contains .*infinit"),
         (lambda: model.prediction_interval(X, sample_weight=[1]), "sample_weight must have"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -152,7 +152,7 @@ def test_gcv_plots_show_the_scores_of_other_knots(data):
 
     counts, curve = model.plot_gcv_by_count().lines[0].get_data()
     assert_allclose(curve, [sf.search_knots(X, y, k, grid=9, knot_penalty=1).gcv for k in counts])
-    automatic = sf.SplineRegressor().fit(X, y)
+    automatic = sf.SplineRegressor(refine=False).fit(X, y)
     assert_allclose(automatic.plot_gcv_by_count().lines[1].get_ydata(), automatic.gcv_)
     study = sf.classic_study(X, y, grid=9)
     assert_allclose(study.plot_gcv().lines[0].get_ydata(), study.comparison["gcv"][:3])

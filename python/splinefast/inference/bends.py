@@ -112,8 +112,9 @@ def bends_of(
         ].T
         @ whole
     )
+    # The knots move to fit the rows, so leverages count twice, as in a jackknife.
     errors = np.sqrt(
-        np.vecdot(directions, directions) * problem.variances(directions, residuals, freedoms)
+        np.vecdot(directions, directions) * problem.variances(directions, residuals, freedoms**2)
     )
     return Bends(p_value, tried, statistics, errors, df)
 

@@ -6,6 +6,7 @@ expectation, choices and shrinkage included. The other half measures its error.
 
 from __future__ import annotations
 
+from splinefast.inference.features import curves, unit
 from splinefast.fitting.linear import Lines
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
-from splinefast._inputs import Array, BoolArray
+from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.data.columns import Columns
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows
@@ -39,6 +40,7 @@ SCORES = np.linspace(-3.5, 3.5, 29)
 _NORMAL_ROWS = 40
 # The size of the errors may follow the fit and this many inputs.
 _SIZING_INPUTS = 6
+_SIZING_SCORE = 4  # the χ² that admits one
 _SIZING_ROWS = 1 << 14
 
 
@@ -152,7 +154,7 @@ class Refits:
         size, quantiles = None, np.empty(0)
         if self._model.schema.classes is None and errors.any():
             errors *= np.sqrt(error / np.mean(errors**2))
-            size, quantiles = self._sizes(np.column_stack([self._inputs[used], own[:, at]]), errors)
+            size, quantiles = self._sizes(np.column_stack([self._inputs[used], own[:, at]]), errors, self._units[used])
         refits = [splines[at] for _, splines in self._parts]
         return Uncertainty(
             refits,
@@ -177,31 +179,46 @@ class Refits:
         total = outcome.rows if rows.weights is None else rows.weights.sum()
         return float(outcome.rss[0] / total / room) if room > 0.25 else np.inf
 
-    def _sizes(self, X: Array, errors: Array) -> tuple[Spline, Array]:
+    def _sizing(self, X: Array, sizes: Array, units: IntArray) -> IntArray:
+        """The columns along which the errors' size trends or bends more than by chance."""
+        order = np.argsort(units, kind="stable")
+        starts, ones = np.flatnonzero(np.diff(units[order], prepend=-1)), np.ones(len(X))
+        logs = np.log(sizes[order])
+        scores = unit(curves(X[order].T, 2), ones) * (logs - logs.mean())
+        if len(starts) < len(X):
+            scores = np.add.reduceat(scores, starts, axis=2)
+        strengths = (scores.sum(axis=2) ** 2 / (np.vecdot(scores, scores) + 1e-300)).max(axis=1)
+        strengths[[at for at, own in self._model.schema.levels.items() if not own.is_line]] = 0
+        # The fit is the likeliest cause, so it is not charged for the number of inputs.
+        strengths[:-1] -= 2 * np.log(X.shape[1])
+        best = np.argsort(-np.round(strengths[:-1], 6), kind="stable")[:_SIZING_INPUTS]
+        best = np.append(np.sort(best), X.shape[1] - 1)
+        return best[strengths[best] > _SIZING_SCORE]
+
+    def _sizes(self, X: Array, errors: Array, units: IntArray) -> tuple[Spline, Array]:
         """The fit is the last column of X."""
         sizes, step = np.abs(errors), 1 + len(errors) // _SIZING_ROWS
         # The floor keeps an error of nearly 0 from counting as strong evidence of a small size.
-        sizes += 0.2 * sizes.mean()
-        tabled = [at for at, own in self._model.schema.levels.items() if not own.is_line]
-        centred = X[::step] - X[::step].mean(axis=0)
-        centred /= np.abs(centred).max(axis=0) + 1e-300
-        strengths = np.abs(np.einsum("i,ij->j", np.log(sizes[::step]), centred)) / (
-            centred.std(axis=0) + 1e-300
-        )
-        strengths[tabled], strengths[-1] = -1, np.inf
-        chosen = np.sort(np.argsort(-np.round(strengths, 6), kind="stable")[: 1 + _SIZING_INPUTS])
+        sizes += 0.05 * sizes.mean()
+        count = len(np.unique(units))
+        chosen = self._sizing(X[::step], sizes[::step], units[::step])
+        # A column of zeros leaves the size constant.
+        values = X[::step, chosen] if len(chosen) else np.zeros((len(X[::step]), 1))
+        chosen = chosen if len(chosen) else np.zeros(1, np.intp)
         schema = Schema(Columns(len(chosen)), Columns(1, ["y"]), True)
-        source = Rows(X[::step, chosen], sizes[::step, None], None, self._rows.threads)
+        source = Rows(values, sizes[::step, None], None, self._rows.threads)
         options = Options(refine=False, min_segment=max(len(source.X) // 10, 10))
-        [size] = fit_model(source, schema, options, Objective(knot_penalty=8), Gamma()).splines
+        # The rows of a group may all tell the same.
+        objective = Objective(knot_penalty=8 * max(len(values) / count, 1))
+        [size] = fit_model(source, schema, options, objective, Gamma()).splines
         bounds = np.zeros((X.shape[1], 2))
         bounds[chosen] = size.bounds
         size = size.widened(chosen, bounds)
         ratios = np.sort(errors / np.exp(size(X, "constant")))
         normal = np.sqrt(np.mean(ratios**2)) * special.stdtrit(
-            max(len(errors) - 2 * len(size.basis), 2), special.ndtr(SCORES)
+            max(count - 2 * len(size.basis), 2), special.ndtr(SCORES)
         )
         # Beyond the rows, the outermost error is moved out as a normal quantile would be.
         scores = special.ndtri(np.arange(1, len(ratios) + 1) / (len(ratios) + 1))
         seen = np.interp(SCORES, scores, ratios) * np.maximum(np.abs(SCORES) / scores[-1], 1)
-        return size, (len(ratios) * seen + _NORMAL_ROWS * normal) / (len(ratios) + _NORMAL_ROWS)
+        return size, (count * seen + _NORMAL_ROWS * normal) / (count + _NORMAL_ROWS)

@@ -18,6 +18,7 @@ REFITTED = (
     "Partial least squares uses more degrees of freedom than its rank. Its standard errors come "
     "from refits on parts of the rows."
 )
+EVEN_IMPORTANCES = "Without the rows, importances take each predictor as even over its range."
 ROWS_NEEDED = "Tests of each predictor need the rows: call restore_rows(X, y)."
 
 

@@ -18,7 +18,7 @@ from splinefast.model.effects import lookup_name, owner_of, separate_lookups
 from splinefast.model.evidence import ResponseEvidence, Significance
 from splinefast.model.model import Model
 from splinefast.report.labels import term_labels
-from splinefast.report.notes import REFITTED, ROWS_NEEDED, notes_on
+from splinefast.report.notes import EVEN_IMPORTANCES, REFITTED, ROWS_NEEDED, notes_on
 from splinefast.report.responses import by_response
 from splinefast.report.summary import Summary, defined
 from splinefast.report.table import Table
@@ -61,6 +61,8 @@ def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: 
                     ** 0.5
                 )
             tabled = replace(fit, factor=factor)
+    if fit.selection and not (is_classical or model.seen.saw_rows or model.found.stages):
+        notes.append(EVEN_IMPORTANCES)
     tests = undefined(tests) if fit.is_constant else tests
 
     columns, (tested, owners) = fit.spline.textbook_columns(), schema.tested
@@ -105,7 +107,7 @@ def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: 
         **_predictor_fields(
             tests,
             tested.labels,
-            importances[: tested.count] if fit.selection and not model.found.stages else None,
+            importances[: tested.count] if fit.selection and not (model.found.stages or is_classical) else None,
         ),
         **_lookup_fields(fit, schema, importances[tested.count :]),
         level=level,
