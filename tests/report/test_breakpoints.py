@@ -22,7 +22,7 @@ def draw(random, is_uneven=False):
 @pytest.mark.parametrize("is_uneven", [False, True])
 def test_intervals_cover_the_knot_and_the_slopes(is_uneven):
     random, hits = np.random.default_rng(0), []
-    for _ in range(400):
+    for _ in range(1000):
         own = sf.SplineRegressor(1).fit(*draw(random, is_uneven)).breakpoints(0)
         slopes = np.abs(own.slopes - [0.5, 2]) < 1.96 * own.slope_errors
         hits.append([own.lower[0] <= 6 <= own.upper[0], *slopes])

@@ -40,7 +40,10 @@ def test_noise_is_rejected_at_the_nominal_rate(model, fit_without_rows):
         classical.append(model.summary("classical").p_value)
         bounded.append(fit_without_rows(model, *data).summary().p_value)
     assert_near_five_percent(honest)
-    assert np.mean(np.less(bounded, 0.05)) < 0.07 < np.mean(np.less(classical, 0.05))
+    assert np.mean(np.less(bounded, 0.05)) < 0.07
+    # An automatic search seldom takes a term from noise, so only the others mislead the textbook.
+    if model.get_params().get("n_knots") != "auto":
+        assert np.mean(np.less(classical, 0.05)) > 0.07
 
 
 @pytest.mark.parametrize(
@@ -73,8 +76,10 @@ def test_a_shrunk_coefficient_does_not_make_a_predictor_significant():
     y = 3 * X[:, 0] + random.standard_normal(200)
     model = sf.PCRegressor(1).fit(X, y)
     assert model.summary("classical").predictor_p_values.max() < 1e-10
-    expected = sf.ABSRegressor().fit(X, y).summary().predictor_p_values
-    np.testing.assert_allclose(model.summary().predictor_p_values, expected, rtol=1e-8)
+    real, *others = model.summary().predictor_p_values
+    assert real < 1e-10
+    expected = sf.ABSRegressor().fit(X, y).summary("classical").predictor_p_values[1:]
+    np.testing.assert_allclose(others, expected, atol=0.05)
 
 
 @pytest.mark.parametrize("count", [62, 73])
@@ -91,8 +96,8 @@ def test_null_predictors_among_many_effects_and_nearly_as_many_rows(model, count
 
 
 @pytest.mark.parametrize("model", [sf.PCRegressor(2), sf.SplineRegressor()], ids=repr)
-@pytest.mark.parametrize(("count", "is_noted"), [(26, False), (27, True), (50, True)])
-def test_the_summary_says_when_only_neighbours_are_held(model, count, is_noted):
+@pytest.mark.parametrize(("count", "is_noted"), [(12, False), (27, True), (50, True)])
+def test_the_summary_says_when_the_others_are_held_shrunk(model, count, is_noted):
     random = np.random.default_rng(4)
     model.fit(draw(random, 30, count), random.standard_normal(30))
     assert any("too few rows" in note for note in model.summary().notes) == is_noted

@@ -42,6 +42,9 @@ _NORMAL_ROWS = 40
 _SIZING_INPUTS = 6
 _SIZING_SCORE = 4  # the χ² that admits one
 _SIZING_ROWS = 1 << 14
+# With coefficients under this share of the rows, residuals have the shape of new errors.
+_FEW_COEFFICIENTS = 1 / 6
+_MINOR_SHARE = 1e-3
 
 
 class _HeldOut(NamedTuple):
@@ -75,13 +78,11 @@ class Refits:
             if rows.groups is None
             else np.unique(rows.groups, return_inverse=True)[1]
         )
-        # Least squares with many coefficients needs more than half of the rows.
+        # A fit with many coefficients needs more than half of the rows, and more still if unshrunk.
         share = max(fit.df for fit in model.fits) / len(inputs)
         is_shrunk = all(fit.only_shrunk is not None for fit in model.fits)
-        self._folds = min(
-            2 if is_shrunk or share < 1 / 6 else 4 if share < 1 / 3 else _REFITS,
-            self._units.max() + 1,
-        )
+        folds = 2 if share < 1 / 6 else 4 if share < 1 / 3 else 6 if is_shrunk else _REFITS
+        self._folds = min(folds, self._units.max() + 1)
 
     @cached_property
     def _parts(self) -> list[tuple[BoolArray, list[Spline]]]:
@@ -140,19 +141,23 @@ class Refits:
             noise = fit.rss / max(fit.residual_df, 1) * fit.rows / fit.total_weight
             spent = (fit.df + max(fit.extra_df, 0)) / fit.rows
             least = noise * (1 + min(spent, 1)) * (fit.residual_df > fit.rows / 2)
-            left_out = 0
             if fit.only_shrunk is None and not isinstance(self._model.function, Lines):
                 # Fewer rows find fewer terms, so the refits' mean does worse than the fit. A
                 # refit's error is the fit's and its distance from that, which are uncorrelated.
                 apart = np.mean((squares - distances)[:, at] * weights)
                 error = np.clip(apart, error / 2, error)
-                left_out = np.count_nonzero(~fit.spline.active() & (np.ptp(fit.spline.bounds, axis=1) > 0))
             error = max(error, least)
-            # Each input that the search left out may hide an effect as large as its line's error.
-            unseen = -np.expm1(-left_out / (self._units.max() + 1)) * error
-            bias = max(max(error - min(noise, self._least_noise(at)), unseen) - variance, 0)
+            # Each input that the fit left out may hide an effect as large as its line's error.
+            unseen = -np.expm1(-self._left_out(at) / (self._units.max() + 1)) * error
+            least_noise = min(noise, self._least_noise(at))
+            # A few wild refits can swell the variance, which must not hide a lack of fit.
+            bias = max(max(error - least_noise, unseen) - variance, noise - least_noise)
         size, quantiles = None, np.empty(0)
         if self._model.schema.classes is None and errors.any():
+            residuals = (Y - family.mean(own))[:, at] * np.sqrt(weights)
+            # The refits' errors hold what they missed, which would make the size follow the fit.
+            if fit.df < _FEW_COEFFICIENTS * (self._units.max() + 1) and residuals.any():
+                errors = residuals
             errors *= np.sqrt(error / np.mean(errors**2))
             size, quantiles = self._sizes(np.column_stack([self._inputs[used], own[:, at]]), errors, self._units[used])
         refits = [splines[at] for _, splines in self._parts]
@@ -165,6 +170,23 @@ class Refits:
             size,
             quantiles,
         )
+
+    def _left_out(self, at: int) -> float:
+        """The inputs without a term. Shrunk lines count as far as they are shrunk."""
+        fit = self._model.fits[at]
+        varies = np.ptp(self._inputs, axis=0) > 0
+        if fit.only_shrunk is None and not isinstance(self._model.function, Lines):
+            return np.count_nonzero(varies & ~fit.spline.active()) * self._distinct_share
+        return max(np.count_nonzero(varies) * self._distinct_share - fit.df, 0)
+
+    @cached_property
+    def _distinct_share(self) -> float:
+        """Of the principal components, those that hold nearly all the inputs' variance."""
+        values = self._inputs[:: 1 + len(self._inputs) // _SIZING_ROWS].T
+        values = unit(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), np.ones(values.shape[1]))
+        is_tall = values.shape[1] > len(values)
+        squares = np.linalg.eigvalsh(values @ values.T if is_tall else values.T @ values)
+        return float(np.mean(squares.cumsum() > _MINOR_SHARE * squares.sum()))
 
     def _least_noise(self, at: int) -> float:
         """What a spline in the predictors leaves, with interactions that the model may lack."""
