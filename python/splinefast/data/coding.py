@@ -11,6 +11,7 @@ import numpy as np
 from splinefast._inputs import Array, IntArray
 from splinefast.data.columns import Columns
 from splinefast.data.tables import (
+    PLAIN_LABELS,
     Labelled,
     RawColumn,
     RawTable,
@@ -34,8 +35,12 @@ class Levels:
     shares: Array  # of the rows, for each code
 
     def check(self) -> bool:
-        return self.codes.shape == (len(self.labels),) and set(self.codes.tolist()) == set(
-            range(len(self.shares))
+        return (
+            self.codes.shape == (len(set(self.labels)),) == (len(self.labels),)
+            and all(own is None or type(own) in PLAIN_LABELS for own in self.labels)
+            and self.shares.ndim == 1
+            and set(self.codes.tolist()) == set(range(max(len(self.shares), 1)))
+            and bool((self.shares > 0).all())
         )
 
     @property
@@ -84,6 +89,14 @@ class Coding:
     expands: bool = False
     takes_gaps: bool = False
 
+    def check(self) -> bool:
+        gaps = {own.predictor for own in self.gaps if np.isfinite(own.fill)}.difference(self.levels)
+        return (
+            len(self.kinds) == len(self.categories) + len(self.times)
+            and all(kind in ("date", "duration") for _, kind in self.times)
+            and len(self.gaps) == len(gaps) * self.takes_gaps
+        )
+
     @cached_property
     def kinds(self) -> dict[int, str]:
         """Of the predictors that are not plain numbers."""
@@ -126,14 +139,15 @@ class Coding:
                 return self.levels[index].encode(column)
             if wanted == "number" and not any(isinstance(own, str) for own in column.labels):
                 return column.mapped(column.labels)
-        elif isinstance(column, Timed):
+            is_blank = bool((column.codes < 0).all())
+        else:
+            values = column.days if isinstance(column, Timed) else column
             if kind == wanted:
-                return column.days
-        elif kind == wanted:
-            return column
-        elif np.isnan(column).all():  # such a column has no type of its own
+                return values
+            is_blank = bool(np.isnan(values).all())
+        if is_blank:  # such a column has no type of its own
             missing = self.levels[index].by_label.get(None) if wanted == "label" else None
-            return column if missing is None else np.full(len(column), float(missing))
+            return np.full(shape_of([column])[0], np.nan if missing is None else float(missing))
         raise ValueError(f"{predictors.label(index)} holds {kind}s, but the fit had {wanted}s")
 
     def owners(self, count: int) -> IntArray:
