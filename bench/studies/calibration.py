@@ -12,13 +12,13 @@ TITLE = "Calibration of tests and intervals"
 NOTE = """Predictors are standard normal with correlation 0.5, and errors are standard normal,
 unless "Errors" says otherwise. Tests are at the 5% level and intervals at 95%. "Overall" is the
 rejection rate when y is pure noise, and "classical" is that of `tests="classical"` on the same
-fits. The other columns have y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and
-y = x₀ − x₁ + noise for PCR and PLS. In the "dense" rows, y = (x₀ + … + x₃₅)/√2 + noise. The logit
-is that function less 1, and the Poisson's log mean is half of it. "Null predictor" is the rate for
-the predictors that are not in y, and "power" that for those that are. Coverage is of the true mean
-and of new observations, at 100 new rows. "Width" is the prediction interval's mean where it is finite, over ±1.96
-times the RMSE at those rows. A rate from 500 runs has a standard error of 1 point, and one from 200
-runs 1.5."""
+fits. The other columns have y = 1.5 sin 2x₀ + 1.5|x₁| + noise for the splines, and y = x₀ − x₁ +
+noise for PCR and PLS. In the "dense" rows, y = (x₀ + … + x₃₅)/√2 + noise. The logit is that
+function less 1, and the Poisson's log mean is half of it. "Null predictor" is the rate for the
+predictors that are not in y, and "power" that for those that are. Coverage is of the true mean and
+of new observations, at 100 new rows. "Width" is the prediction interval's mean where it is finite,
+over ±1.96 times the RMSE at those rows. A rate from 500 runs has a standard error of 1 point, and
+one from 200 runs 1.5."""
 
 DENSE_EFFECTS, NEW_ROWS, GROUP_SIZE = 36, 100, 10
 CLUSTERED, SKEWED_X = "groups of 10, in X too", "log-normal, as are x₂ onward"

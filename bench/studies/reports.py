@@ -11,8 +11,8 @@ from bench.r import r_peer
 from bench.studies.calibration import covered
 
 TITLE = "Intervals on public data, breakpoints, and the cost of a summary"
-NOTE = """Intervals are at 95%, for `SplineRegressor()`. Prediction intervals are held out, with row i
-in fold i mod 5, and their width is over ±1.96 times the RMSE there. A band's half-width is the
+NOTE = """Intervals are at 95%, for `SplineRegressor()`. Prediction intervals are held out, with row
+i in fold i mod 5, and their width is over ±1.96 times the RMSE there. A band's half-width is the
 largest of any effect, averaged over its predictor's range, as a share of the response's range.
 Breakpoints have x uniform on 0 to 10 and y = x/2 + 1.5(x − 6)₊ + standard normal noise."""
 

@@ -105,7 +105,9 @@ def test_given_knots_keep_the_textbook_unless_the_errors_are_uneven(data, degree
     assert_same_intervals(model, X[:7], fit, design[:7])
 
     uneven = noise * np.exp(X[:, 0])
-    robust = sm.OLS(uneven * np.sqrt(weights), design * np.sqrt(weights)[:, None]).fit(cov_type="HC2")
+    robust = sm.OLS(uneven * np.sqrt(weights), design * np.sqrt(weights)[:, None]).fit(
+        cov_type="HC2"
+    )
     assert_close(model.fit(X, uneven, weights).summary().std_error, robust.bse)
 
 

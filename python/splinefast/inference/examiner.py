@@ -145,7 +145,9 @@ class _Examiner:
                 if fit.selection is None
                 else np.minimum(each * len(each), 1),
             )
-        is_plain_fit = fit.selection is None or (fit.is_projection and fit.only_shrunk is None and not self._has_plain_errors(at))
+        is_plain_fit = fit.selection is None or (
+            fit.is_projection and fit.only_shrunk is None and not self._has_plain_errors(at)
+        )
         if (
             is_plain_fit
             and not (fit.lookups or self._has_components or model.family.width > 1)

@@ -8,12 +8,11 @@ apart from their leading principal components.
 
 from __future__ import annotations
 
-from functools import cached_property
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
@@ -58,7 +57,9 @@ class PredictorTests:
         is_curved = ~fit.linear & (sizes[owners] == 1)
         # The even shapes come first, as the line has most of the first odd one.
         shapes = [1, 2, 3, 0, 4, 5, 6][: 7 if rows >= 400 else 3]
-        bent = self._unit(curves(inputs[:, : len(owners)].T[is_curved], max(shapes) + 1).take(shapes, axis=1))
+        bent = self._unit(
+            curves(inputs[:, : len(owners)].T[is_curved], max(shapes) + 1).take(shapes, axis=1)
+        )
         self._curves = dict(zip(owners[is_curved].tolist(), bent, strict=True))
 
         self._sets = {
@@ -98,7 +99,9 @@ class PredictorTests:
         )
         self._columns, self._loadings = columns, np.empty((0, len(columns)))
         if not self.holds_every_line:
-            self._loadings = np.pad(_factors(columns[:shrunk]), ((0, 0), (0, len(columns) - shrunk)))
+            self._loadings = np.pad(
+                _factors(columns[:shrunk]), ((0, 0), (0, len(columns) - shrunk))
+            )
             deviations[:shrunk] = self._shrunk_deviation(columns[:shrunk])
             if self.chosen.size < _CURVE_SHARE * rows:
                 deviations[: len(owners)][np.isin(owners, self.chosen)] = _UNSHRUNK
@@ -307,7 +310,9 @@ def _factors(columns: Array) -> Array:
     is_wide = count > rows
     squares, vectors = np.linalg.eigh(columns.T @ columns if is_wide else columns @ columns.T)
     # Unrelated columns of length 1 give squares up to Marchenko and Pastur's edge.
-    kept = np.flatnonzero(squares > (1 + np.sqrt(count / rows)) ** 2)[::-1][: min(rows // 10, _MOST_FACTORS)]
+    kept = np.flatnonzero(squares > (1 + np.sqrt(count / rows)) ** 2)[::-1][
+        : min(rows // 10, _MOST_FACTORS)
+    ]
     if is_wide:
         return (columns @ vectors[:, kept] / squares[kept]).T
     return (vectors[:, kept] / np.sqrt(squares[kept])).T

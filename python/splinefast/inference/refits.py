@@ -6,8 +6,6 @@ expectation, choices and shrinkage included. The other half measures its error.
 
 from __future__ import annotations
 
-from splinefast.inference.features import curves, unit
-from splinefast.fitting.linear import Lines
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +19,9 @@ from splinefast.data.columns import Columns
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows
 from splinefast.fitting.families import GAUSSIAN, Gamma
+from splinefast.fitting.linear import Lines
 from splinefast.fitting.objective import Objective
+from splinefast.inference.features import curves, unit
 from splinefast.model.effects import latent_of, observed
 from splinefast.model.evidence import Uncertainty
 from splinefast.model.model import Model
@@ -134,7 +134,9 @@ class Refits:
         family, (used, own, means, distances, spreads, squares) = self._model.family, self._held_out
         weights, Y = self._weights[used], observed(self._model, self._rows)[used]
         inflation = float(self._folds - 1)
-        variance = inflation * np.average(refit_variance(distances, spreads)[:, at], weights=weights)
+        variance = inflation * np.average(
+            refit_variance(distances, spreads)[:, at], weights=weights
+        )
         errors = (Y - family.mean(means))[:, at] * np.sqrt(weights)
         error, bias = np.mean(errors**2), 0.0
         if family == GAUSSIAN:
@@ -159,7 +161,9 @@ class Refits:
             if fit.df < _FEW_COEFFICIENTS * (self._units.max() + 1) and residuals.any():
                 errors = residuals
             errors *= np.sqrt(error / np.mean(errors**2))
-            size, quantiles = self._sizes(np.column_stack([self._inputs[used], own[:, at]]), errors, self._units[used])
+            size, quantiles = self._sizes(
+                np.column_stack([self._inputs[used], own[:, at]]), errors, self._units[used]
+            )
         refits = [splines[at] for _, splines in self._parts]
         return Uncertainty(
             refits,
@@ -183,7 +187,9 @@ class Refits:
     def _distinct_share(self) -> float:
         """Of the principal components, those that hold nearly all the inputs' variance."""
         values = self._inputs[:: 1 + len(self._inputs) // _SIZING_ROWS].T
-        values = unit(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), np.ones(values.shape[1]))
+        values = unit(
+            values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), np.ones(values.shape[1])
+        )
         is_tall = values.shape[1] > len(values)
         squares = np.linalg.eigvalsh(values @ values.T if is_tall else values.T @ values)
         return float(np.mean(squares.cumsum() > _MINOR_SHARE * squares.sum()))

@@ -56,10 +56,12 @@ def effects(
         residuals = inputs, rows.Y[:, at] - latent_of(model, inputs, rows)[:, at]
     has_levels = any(index in schema.levels for index in chosen)
     panels = plots.panels(len(chosen), ax, _LEVELS_HEIGHT if has_levels else 1)
-    limits = np.array([
-        _effect(model, at, index, level, residuals, origins[index], panel)
-        for index, panel in zip(chosen, panels, strict=True)
-    ])
+    limits = np.array(
+        [
+            _effect(model, at, index, level, residuals, origins[index], panel)
+            for index, panel in zip(chosen, panels, strict=True)
+        ]
+    )
     # One scale shows which effects are large, unless it would flatten the others.
     spans, is_ratio = np.ptp(limits, axis=1), [panel.get_yscale() == "log" for panel in panels]
     if np.ptp(limits) <= _MOST_FLATTENING * spans.min():
@@ -174,6 +176,8 @@ def _effect(
             )
     if index in schema.dates:
         ax.tick_params(axis="x", labelrotation=45)
+    elif ax.get_xscale() == "linear" and np.abs(x).max() >= 1e4:
+        ax.locator_params(axis="x", nbins=3)  # or the long numbers would overlap
     return np.array([seen.min(), seen.max()])
 
 

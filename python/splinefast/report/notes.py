@@ -31,8 +31,8 @@ def notes_on(
         if tests.method != "classical" and tests.factors is not None:
             kind = "take" if tests.robust_factor is None else "are robust, but take"
             notes[-1] += (
-                f" The coefficients' standard errors {kind} the terms as given. Their intervals are "
-                "widened for the choice."
+                f" The coefficients' standard errors {kind} the terms as given. Their intervals "
+                "are widened for the choice."
             )
     elif tests.robust_factor is not None:
         kind = "clustered by group" if grouping else "robust, as the errors may be skewed or uneven"
@@ -46,8 +46,8 @@ def notes_on(
         )
     if tests.stand_ins:
         notes.append(
-            "Stand-ins are so correlated with a predictor that they could take its place, or cancel "
-            "its effect. So its own p-value may be large. The joint one tests it and them together."
+            "Stand-ins are so correlated with a predictor that they could take its place or "
+            "cancel its effect, so its own p-value may be large. The joint one tests them together."
         )
     if fit.only_shrunk is not None:
         notes.append(

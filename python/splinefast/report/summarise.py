@@ -71,7 +71,9 @@ def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: 
     if tests.method == "reference" and tests.factors is not None and fit.selection is not None:
         _test_bends(each, columns, evidence)
         # A term matters only if its predictor, or a stand-in, does. That test assumes less.
-        each["p_values"][1:] = np.maximum(each["p_values"][1:], np.nan_to_num(_joint_p_values(tests))[owners[inputs]])
+        each["p_values"][1:] = np.maximum(
+            each["p_values"][1:], np.nan_to_num(_joint_p_values(tests))[owners[inputs]]
+        )
     is_chosen = fit.spline.active() & ~(False if fit.only_shrunk is None else fit.only_shrunk)
     chosen = np.bincount(owners, is_chosen, tested.count) > 0
     chosen[[own.inputs[0] for own in fit.spline.lookups if own.inputs[0] in schema.levels]] = True
@@ -107,7 +109,9 @@ def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: 
         **_predictor_fields(
             tests,
             tested.labels,
-            importances[: tested.count] if fit.selection and not (model.found.stages or is_classical) else None,
+            importances[: tested.count]
+            if fit.selection and not (model.found.stages or is_classical)
+            else None,
         ),
         **_lookup_fields(fit, schema, importances[tested.count :]),
         level=level,

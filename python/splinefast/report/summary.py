@@ -187,6 +187,7 @@ class Summary(Report):
                 ~is_listed & (self.predictor_p_values < 0.05 / len(self.chosen))
             )
             shown = np.append(order, others)[:_LISTED_PREDICTORS]
+            shown = shown[np.argsort(-self.importances[shown], kind="stable")]
             title = f"{len(shown)} of {len(predictors)} predictors; {self.chosen.sum()} chosen"
             predictors, hidden = replace(predictors.rows(shown), title=title), ["predictors"]
             if len(terms) > _LISTED_TERMS:
