@@ -195,8 +195,8 @@ def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
     X = X * [1, 10, 100] + [5, 0, 0]
     expected = repr(estimator.fit(X, Y).summary())
     assert repr(estimator.set_params(**options).summary()) == expected
-    with pytest.raises(ValueError, match="NaN"):
-        estimator.fit(X * np.nan, Y)
+    with pytest.raises(ValueError, match="infinit"):
+        estimator.fit(X * np.inf, Y)
     assert repr(estimator.summary()) == expected
     assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())
 

@@ -152,8 +152,10 @@ class Refits:
             # Each input that the fit left out may hide an effect as large as its line's error.
             unseen = -np.expm1(-self._left_out(at) / (self._units.max() + 1)) * error
             least_noise = min(noise, self._least_noise(at))
+            # The fit has seen these rows, so only the refits' spread is as it would be at new ones.
+            shown = inflation * np.average(spreads[:, at], weights=weights)
             # A few wild refits can swell the variance, which must not hide a lack of fit.
-            bias = max(max(error - least_noise, unseen) - variance, noise - least_noise)
+            bias = max(max(error - least_noise, unseen) - shown, noise - least_noise)
         size, quantiles = None, np.empty(0)
         if self._model.schema.classes is None and errors.any():
             residuals = (Y - family.mean(own))[:, at] * np.sqrt(weights)
@@ -178,7 +180,7 @@ class Refits:
     def _left_out(self, at: int) -> float:
         """The inputs without a term. Shrunk lines count as far as they are shrunk."""
         fit = self._model.fits[at]
-        varies = np.ptp(self._inputs, axis=0) > 0
+        varies = np.ptp(self._inputs[:, : len(fit.linear)], axis=0) > 0
         if fit.only_shrunk is None and not isinstance(self._model.function, Lines):
             return np.count_nonzero(varies & ~fit.spline.active()) * self._distinct_share
         return max(np.count_nonzero(varies) * self._distinct_share - fit.df, 0)

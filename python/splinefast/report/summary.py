@@ -186,7 +186,7 @@ class Summary(Report):
         hidden = []
         if is_long:
             # What is in the model comes first, and then whatever else the tests point to.
-            has_stand_ins = np.isin(predictors["predictor"], list(self.stand_ins))
+            has_stand_ins = np.isin(next(iter(predictors.columns.values())), list(self.stand_ins))
             is_listed = self.chosen | has_stand_ins
             order = order[is_listed[order]]
             others = np.flatnonzero(
