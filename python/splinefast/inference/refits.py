@@ -81,7 +81,9 @@ class Refits:
         # A fit with many coefficients needs more than half of the rows, and more still if unshrunk.
         share = max(fit.df for fit in model.fits) / len(inputs)
         is_shrunk = all(fit.only_shrunk is not None for fit in model.fits)
-        folds = 2 if share < 1 / 6 else 4 if share < 1 / 3 else 6 if is_shrunk else _REFITS
+        folds = 2 if share < 1 / 6 else 4 if share < 1 / 3 else _REFITS
+        if is_shrunk:
+            folds = 2 if share < 1 / 3 else 4
         self._folds = min(folds, self._units.max() + 1)
 
     @cached_property
@@ -158,11 +160,15 @@ class Refits:
             bias = max(max(error - least_noise, unseen) - shown, noise - least_noise)
         size, quantiles = None, np.empty(0)
         if self._model.schema.classes is None and errors.any():
+            errors *= np.sqrt(error / np.mean(errors**2))
             residuals = (Y - family.mean(own))[:, at] * np.sqrt(weights)
             # The refits' errors hold what they missed, which would make the size follow the fit.
             if fit.df < _FEW_COEFFICIENTS * (self._units.max() + 1) and residuals.any():
-                errors = residuals
-            errors *= np.sqrt(error / np.mean(errors**2))
+                # The lesser scale, as a few wild errors swell only the mean square.
+                errors = residuals * min(
+                    np.linalg.norm(errors, order) / np.linalg.norm(residuals, order)
+                    for order in (1, 2)
+                )
             size, quantiles = self._sizes(
                 np.column_stack([self._inputs[used], own[:, at]]), errors, self._units[used]
             )
