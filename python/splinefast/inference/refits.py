@@ -145,10 +145,15 @@ class Refits:
             noise = fit.rss / max(fit.residual_df, 1) * fit.rows / fit.total_weight
             spent = (fit.df + max(fit.extra_df, 0)) / fit.rows
             least = noise * (1 + min(spent, 1)) * (fit.residual_df > fit.rows / 2)
-            if fit.only_shrunk is None and not isinstance(self._model.function, Lines):
+            is_shrunk = fit.only_shrunk is not None
+            if fit.spline.basis.is_knot.any() or not (
+                is_shrunk or isinstance(self._model.function, Lines)
+            ):
                 # Fewer rows find fewer terms, so the refits' mean does worse than the fit. A
                 # refit's error is the fit's and its distance from that, which are uncorrelated.
                 apart = np.mean((squares - distances)[:, at] * weights)
+                # Many shrunk lines follow these rows' noise, which adds to that distance.
+                apart += 2 * noise * fit.df / fit.rows * is_shrunk
                 error = np.clip(apart, error / 2, error)
             error = max(error, least)
             # Each input that the fit left out may hide an effect as large as its line's error.
