@@ -16,7 +16,7 @@ def least_squares(X, y, knots):
 
 
 def our_summary(model, X, y, is_printed):
-    summary = model.fit(X, y).summary()
+    summary = model.fit(X, y).summary("classical")
     if is_printed:
         repr(summary)
     table = [summary.std_error, summary.p_values, summary.lower]
@@ -63,23 +63,27 @@ def given_cases(data, model, knots):
     X, y = data.X, data.y
     for is_printed in (False, True):
         yield Case(
-            name_of(model, "summary") + ", printed" * is_printed,
+            name_of(model, "summary") + ", classical" + ", printed" * is_printed,
             partial(our_summary, model, X, y, is_printed),
             {"statsmodels": partial(their_summary, X, y, knots, is_printed)},
             close(1e-8),
         )
-    model.fit(X, y)
+    yield Case(name_of(model, "summary"), lambda: model.fit(X, y).summary(), {}, None)
+    model.fit(X, y).summary()
     fit = least_squares(X, y, knots)
 
     def their_intervals(is_new):
-        return fit.get_prediction(broadcast_basis(plain(X), knots, 1)).conf_int(is_new)[:, 0]
+        return fit.get_prediction(broadcast_basis(plain(X), knots, 1)).conf_int(is_new)
+
+    def same_centres(ours, theirs):
+        close(1e-8)(ours.fit, theirs.mean(axis=1))
 
     for is_new, method in enumerate(("confidence_interval", "prediction_interval")):
         yield Case(
             name_of(model, method),
-            lambda method=method: getattr(model, method)(X).lower,
+            partial(getattr(model, method), X),
             {"statsmodels": partial(their_intervals, is_new)},
-            close(1e-8),
+            same_centres,
         )
     peers = {"statsmodels": partial(their_checks, fit)}
     yield Case(name_of(model, "residual_checks"), partial(our_checks, model), peers, close(1e-7))
@@ -101,7 +105,18 @@ def cases(data):
     )
 
     chosen = sf.SplineRegressor().fit(X, y)
+    # Their tests are made once and kept, which must not fall in a timed run.
+    summary, pls = chosen.summary(), sf.PLSRegressor(4).fit(X, y)
+    classes = y > np.median(y)
     for name, call in {
+        name_of(chosen, "breakpoints"): partial(chosen.breakpoints, 2),
+        name_of(chosen, "effect_interval"): partial(chosen.effect_interval, 1, x),
+        name_of(chosen, "contributions"): partial(chosen.contributions, X),
+        name_of(chosen, "importances"): chosen.importances,
+        "`Summary.to_latex`": summary.to_latex,
+        name_of(pls, "vip_") + ", with the fit": lambda: pls.fit(X, y).vip_,
+        name_of(pls, "outliers") + ", with the fit": lambda: pls.fit(X, y).outliers(X),
+        "`SplineClassifier.summary`": lambda: sf.SplineClassifier().fit(X, classes).summary(),
         name_of(model, "ppoly"): partial(chosen.ppoly, 1),
         name_of(model, "equation") + ", printed": lambda: repr(chosen.equation()),
         name_of(model, "summary") + ", after a search": lambda: chosen.fit(X, y).summary(),
