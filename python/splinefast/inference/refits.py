@@ -169,11 +169,13 @@ class Refits:
             residuals = (Y - family.mean(own))[:, at] * np.sqrt(weights)
             # The refits' errors hold what they missed, which would make the size follow the fit.
             if fit.df < _FEW_COEFFICIENTS * (self._units.max() + 1) and residuals.any():
-                # The lesser scale, as a few wild errors swell only the mean square.
-                errors = residuals * min(
+                # The lesser scale, as a few wild errors swell only the mean square. New errors are
+                # larger than residuals even so.
+                scale = min(
                     np.linalg.norm(errors, order) / np.linalg.norm(residuals, order)
                     for order in (1, 2)
                 )
+                errors = residuals * max(scale, np.sqrt((fit.rows + fit.df) / fit.residual_df))
             size, quantiles = self._sizes(
                 np.column_stack([self._inputs[used], own[:, at]]), errors, self._units[used]
             )
