@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from splinefast.inference.reference import Reference
 
 import splinefast as sf
 
@@ -142,7 +141,7 @@ def test_bad_arguments(model, data):
         (lambda: model.summary(level=95), "level must be"),
         (lambda: model.summary()["z"], "response names the column 'z'"),
         (lambda: model.equation("short"), "form must be one of"),
-        (lambda: model.confidence_interval(X * np.nan), "X contains NaN"),
+        (lambda: model.confidence_interval(X * np.inf), "X contains .*infinit"),
         (lambda: model.prediction_interval(X, sample_weight=[1]), "sample_weight must have"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -196,23 +195,24 @@ def test_options_set_after_the_fit_wait_for_a_refit(estimator, options, data):
     X = X * [1, 10, 100] + [5, 0, 0]
     expected = repr(estimator.fit(X, Y).summary())
     assert repr(estimator.set_params(**options).summary()) == expected
-    with pytest.raises(ValueError, match="NaN"):
-        estimator.fit(X * np.nan, Y)
+    with pytest.raises(ValueError, match="infinit"):
+        estimator.fit(X * np.inf, Y)
     assert repr(estimator.summary()) == expected
     assert repr(estimator.fit(X, Y).summary()) == repr(clone(estimator).fit(X, Y).summary())
 
 
-def test_the_reference_fit_is_made_once_for_each_fit(data, monkeypatch):
+def test_the_refits_are_made_once_for_each_fit(data, monkeypatch):
     X, Y, _ = data
-    fits, original = [], Reference.fit
-    monkeypatch.setattr(Reference, "fit", lambda self: fits.append(self) or original(self))
+    fits, original = [], sf.SplineRegressor._refit
+    monkeypatch.setattr(sf.SplineRegressor, "_refit", lambda *own: fits.append(1) or original(*own))
     model = sf.SplineRegressor().fit(X, Y)
     model.predict(X)
     assert not fits
     model.confidence_interval(X)
+    assert (count := len(fits))
     pickle.loads(pickle.dumps(model)).prediction_interval(X)
     model.forget_rows().restore_rows(X, Y).confidence_interval(X)
-    assert len(fits) == 2
+    assert len(fits) == count
     expected = clone(model).fit(X, -Y).confidence_interval(X)
     assert_allclose(model.fit(X, -Y).confidence_interval(X).upper, expected.upper)
 
