@@ -56,6 +56,7 @@ def test_steps_are_at_their_rows(n_knots, rows):
     y = (x >= places) @ [10, -7, 5] + 0.1 * np.random.default_rng(0).standard_normal(rows)
     model = sf.SplineRegressor(n_knots, degree=0)
     assert_allclose(model.fit(x, y).knots_, [places], rtol=0)
+    assert_allclose(model.breakpoints(0).jumps, [10, -7, 5], atol=0.05)
     assert_allclose(model.fit_chunks(sf.row_chunks(x, y, rows=rows // 3)).knots_, [places], rtol=0)
 
 

@@ -56,7 +56,9 @@ def lasting(shown):
 def test_every_class_still_shows_what_it_did(release):
     pairs = pickle.loads((FOLDER / f"{release}-variety.pickle").read_bytes())
     for name, (stored, before) in pairs.items():
-        assert_still_shows(now := shown(stored), lasting(before) if release == "0.1.0" else before, name)
+        assert_still_shows(
+            now := shown(stored), lasting(before) if release == "0.1.0" else before, name
+        )
         if isinstance(before, dict) and isinstance(before.get("intervals"), np.ndarray):
             is_known = np.isfinite(before["intervals"])
             assert np.isfinite(now["intervals"][is_known]).all(), name

@@ -151,3 +151,12 @@ def test_pairs_of_components_explain_the_fat_in_spectra():
         for own in (None, "auto")
     )
     assert paired < 0.8 * additive
+
+
+def test_an_equation_quotes_only_labels():
+    X = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+    y = X.a * X.b
+    X.loc[:20, "a"] = np.nan
+    text = sf.SplineRegressor(interactions=[("a", "b")]).fit(X, y).equation().text
+    assert "if a is missing" in text
+    assert "if a = 0." in text

@@ -100,13 +100,6 @@ class Design:
         """What the design leaves of some columns."""
         return values - self.vectors @ (self.vectors.T @ values)
 
-    def own_directions(self, columns: IntArray) -> Array:
-        """An orthonormal basis of what is lost by dropping these columns."""
-        rows = self.factor[columns]
-        if self.row_space is not None:
-            rows = self.row_space.within(columns) @ rows
-        return self.vectors @ np.linalg.qr(rows.T).Q
-
 
 def without_rows(factor: Array) -> Array:
     """A factor of the same covariance, whose columns no longer stand for single rows of data."""

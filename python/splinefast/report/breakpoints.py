@@ -27,6 +27,8 @@ class Breakpoints(Report):
         Each with the ends of its interval. Given knots have none, and dates are days since 1970.
     slopes, slope_errors : (knots + 1,)
         Each segment's mean slope on the scale of the link, with an error that allows for the knots.
+    jumps : (knots,), or None unless the degree is 0
+        The rise at each knot.
     p_value : float
         For "no bend". It allows for the search.
     """
@@ -41,6 +43,7 @@ class Breakpoints(Report):
     p_value: float
     bounds: Array
     is_date: bool
+    jumps: Array | None = None
 
     def _places(self, values: Array) -> Any:
         precision = np.ptp(self.bounds) / 200
@@ -51,7 +54,8 @@ class Breakpoints(Report):
         """Each knot, with the ends of its interval."""
         columns = {name: self._places(getattr(self, name)) for name in ("knots", "lower", "upper")}
         title = f"Knots of {self.predictor}, with {100 * self.level:g}% intervals"
-        return Table(title, {"knot": columns.pop("knots"), **columns})
+        jumps = {} if self.jumps is None else {"jump": self.jumps}
+        return Table(title, {"knot": columns.pop("knots"), **columns, **jumps})
 
     @property
     def segments(self) -> Table:
@@ -73,7 +77,7 @@ class Breakpoints(Report):
 
     def _parts(self) -> list[Table | str]:
         test = [f"Test of no bend: p = {self.p_value:.3g}"] * bool(self.p_value == self.p_value)
-        return [*filter(len, [self.table]), self.segments, *test]
+        return [*filter(len, [self.table]), *[self.segments] * (self.jumps is None), *test]
 
 
 def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Breakpoints:
@@ -108,4 +112,7 @@ def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Bre
         bends.p_value,
         part.bounds[0].copy(),
         index in schema.dates,
+        None
+        if part.degree
+        else np.diff(part(np.append(part.bounds[0, 0], own.knots)[:, None], "continue")),
     )

@@ -38,6 +38,7 @@ class Tabled(NamedTuple):
     names: list[str]
     labels: list[list[str]]
     values: Array
+    kind: str  # of its first labels: "levels", "nodes" or "states"
 
 
 class Piece(NamedTuple):
@@ -223,10 +224,13 @@ class Formula:
 
     def _rows(self, table: Tabled, notation: Notation) -> list[tuple[str, str]]:
         """A case for each of its first labels. That of a pair lists the values for its second."""
+        relation, show = "=", notation.quoted if table.kind == "levels" else str
+        if table.kind == "states":
+            relation, show = notation.word("is"), notation.word
         rows = [
             (
                 ", ".join(notation.number(own, self.digits) for own in np.ravel(values)),
-                f"{notation.name(table.names[0])} = {notation.quoted(label)}",
+                f"{notation.name(table.names[0])} {relation} {show(label)}",
             )
             for values, label in zip(table.values, table.labels[0], strict=True)
         ]
@@ -373,13 +377,19 @@ def _with_tables(formula: Formula, spline: Spline, schema: Schema, link: str) ->
         if (gap := schema.flags.get(own.inputs[0])) is not None:
             tables.append(
                 Tabled(
-                    [schema.predictors.labels[gap.predictor]], [["present", "missing"]], own.values
+                    [schema.predictors.labels[gap.predictor]],
+                    [["present", "missing"]],
+                    own.values,
+                    "states",
                 )
             )
         else:
             names = [labels[index] for index in own.inputs]
+            kind = "levels" if own.inputs[0] in {*schema.levels, *schema.dates} else "nodes"
             tables.append(
-                Tabled(names, [margin_labels(schema, part) for part in own.margins], own.values)
+                Tabled(
+                    names, [margin_labels(schema, part) for part in own.margins], own.values, kind
+                )
             )
     remarks += [
         f"a missing {schema.predictors.labels[index]} counts as {fill:.{formula.digits}g} in the "

@@ -83,6 +83,9 @@ class Notation:
             written.append(sign + self.number(abs(value), digits) + product)
         return written
 
+    def word(self, text: str) -> str:
+        return text
+
     def remark(self, text: str) -> str:
         return f"[{text}]"
 
@@ -126,6 +129,9 @@ class Latex(Notation):
 
     def positive_part(self, difference: str) -> str:
         return f"({difference})_+"
+
+    def word(self, text: str) -> str:
+        return self.name(f" {text}")
 
     def remark(self, text: str) -> str:
         return self.name(super().remark(text))
