@@ -19,7 +19,7 @@ Speed and accuracy beside other tools. **Bold** marks a figure that misses its g
 Times are for the public call, and are the best of at least {LEAST_RUNS} runs and {SECONDS} s, or of
 the runs that start within {LONG_SECONDS} s. R times itself, in at least two runs within that limit.
 A peer's answer is checked against ours, and "times faster" is against the fastest peer that counts.
-Peers get the better of one BLAS thread and all, but earth, `bam`, segmented and LightGBM get one.
+Peers get the better of one BLAS thread and all, and `bam` and LightGBM may use every core.
 Held-out losses are from five folds, with row i in fold i mod 5.
 
 `make bench` writes both pages, and the command under a table rewrites that table alone. Set
@@ -50,6 +50,7 @@ PAGES = {
             "studies.outliers",
             "cases.reports",
             "studies.calibration",
+            "studies.reports",
             "studies.solvers",
             "studies.digits",
             "studies.scale",

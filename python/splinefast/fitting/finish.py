@@ -96,7 +96,9 @@ def _measure_run(responses: list[Response], splines: list[Spline], rows: Rows) -
     deviances, family = [], responses[0].family
     for response, own in zip(responses, np.hsplit(latent, len(responses)), strict=True):
         both = own @ np.linalg.inv(family.to_responses()), np.tile(response.level, (len(own), 1))
-        deviances.append([weights @ response.local(rows, part).deviances for part in both])
+        deviances.append(
+            [np.einsum("i,i", weights, response.local(rows, part).deviances) for part in both]
+        )
     Y = rows.Y if family.width == 1 else np.arange(1, family.width + 1) == rows.Y
     means = family.mean(latent if rows.offsets is None else latent + rows.offsets[:, None])
     centres = family.mean(np.hstack([own.level @ family.to_responses() for own in responses])[None])
@@ -114,7 +116,7 @@ def _measure_run(responses: list[Response], splines: list[Spline], rows: Rows) -
     return _Measures(
         terms,
         (errors.T * weights) @ errors,
-        weights @ errors[:, len(splines) :],
+        np.einsum("i,ij->j", weights, errors[:, len(splines) :]),
         np.array(deviances),
     )
 

@@ -24,6 +24,9 @@ from splinefast.terms.spline import Spline
 _WIDEST_DEVIATION = 2.5
 # The latent values and curvatures of this many rows are held at a time, for one latent value.
 _RUN_ROWS = 1 << 16
+# Of a typical row's. A few rows that a fit calls impossible would otherwise rule a search.
+LEAST_INFORMATION = 0.05
+_LONGEST_FIRST_STEP = 8.0  # that one row may ask for, on the scale of the link
 _MOST_STEPS = 60
 _PROJECTION_RIDGE = 1e-6
 # Without a prior, Newton's method ends in a few steps unless the data separate.
@@ -133,11 +136,20 @@ class Response:
     def _run_sums(self, design: BlockDesign, state: State, rows: Rows, top: int) -> Sums:
         latent, weights, width = state.parts(rows)[1], self.weights(rows), self.family.width
         local = self.local(rows, latent)
+        if width == 1 and self.family.ratio is not None and state.design is not design:
+            # New terms can reach rows that the state gets badly wrong, where a step would be vast.
+            least = np.abs(local.gradient[..., None]) / _LONGEST_FIRST_STEP
+            least = least.clip(LEAST_INFORMATION * self.curvature)
+            local = local._replace(curvature=np.maximum(local.curvature, least))
         sides = local.gradient + np.einsum("ijk,ik->ij", local.curvature, latent - self.level)
-        pearson = weights @ (
-            np.einsum("ij,ij->i", local.gradient, local.gradient) / self.family.information(local)
+        pearson = np.einsum("ij,ij->i", local.gradient, local.gradient) / self.family.information(
+            local
         )
-        totals = float(weights @ sides[:, 0] ** 2), float(weights @ local.deviances), float(pearson)
+        # Not by BLAS, whose threads would go on spinning beside the kernel's.
+        totals = [
+            float(np.einsum("i,i", weights, own))
+            for own in (sides[:, 0] ** 2, local.deviances, pearson)
+        ]
         sides *= weights[:, None]
         if width == 1:
             return Sums(
@@ -236,7 +248,7 @@ class Fitter:
         self, design: BlockDesign, fit: Settled, precision: Precision, steps: int, is_capped: bool
     ) -> tuple[Settled, Sums, bool]:
         """Newton's method, with the variances estimated on the way. Also says whether it ended."""
-        # A step that raises the objective is halved toward the last point that did not.
+        # A step that raises the objective is cut back toward the last point that did not.
         safe, safe_deviance, good = (
             np.zeros((design.starts[-1], len(fit.response.level))),
             np.inf,
@@ -251,7 +263,7 @@ class Fitter:
             elif response is fit.response and self._is_worse(
                 fit, sums.deviance, safe, safe_deviance
             ):
-                fit = replace(fit, coefficients=(fit.coefficients + safe) / 2)
+                fit = replace(fit, coefficients=safe + (fit.coefficients - safe) / 4)
                 continue
             else:
                 safe, safe_deviance, good = fit.coefficients, sums.deviance, sums

@@ -18,6 +18,8 @@ from splinefast.terms.lookups import Margin
 # Past this many inputs, the strongest are screened.
 MOST_SCREENED = 100
 _MOST_NEW_PAIRS = 15
+# A pair with less than this share of the best one's evidence often only echoes it, so it waits.
+_LEADING_SHARE = 0.1
 _MOST_LEVELS = 30
 _QUANTILE_ROWS = 2048
 # The smoothest directions of each margin are screened, or as many of a category's largest levels.
@@ -142,12 +144,13 @@ class Surfaces:
             evidence = evidence + np.add.reduceat(np.add.reduceat(each, starts, 1), starts, 2) / 2
         first, second = np.triu_indices(len(sides), 1)
         gains, gate = evidence[:, first, second], math.log(len(first)) + 1
-        best, blocks = gains.max(axis=0), list[Block]()
+        best, blocks, top = gains.max(axis=0), list[Block](), 0.0
         for at in np.argsort(-best, kind="stable").tolist():
-            if best[at] < gate or len(blocks) == _MOST_NEW_PAIRS:
+            if best[at] < max(gate, _LEADING_SHARE * top) or len(blocks) == _MOST_NEW_PAIRS:
                 break
             if (
                 pair := (sides[first[at]].margin.input, sides[second[at]].margin.input)
             ) not in taken:
+                top = max(top, best[at])
                 blocks += filter(None, [self.block(pair, _VARIANCES[gains[:, at].argmax()], gate)])
         return blocks

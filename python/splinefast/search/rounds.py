@@ -44,7 +44,7 @@ _LEAST_GAP_VARIANCE = 0.05
 # So large that a category's levels are not shrunk, to within rounding.
 _UNSHRUNK_VARIANCE, _UNSHRUNK_DIAGONAL = 1e15, 1e4
 _MOST_UNSHRUNK_LEVELS = 1000
-_SCREENINGS = 2
+_SCREENINGS = 3
 _PAIRED_COMPONENTS, _VOUCHED_COMPONENTS = 10, 6
 
 

@@ -8,11 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast.data.source import Rows
-from splinefast.fitting.mixed import Settled
+from splinefast.fitting.mixed import LEAST_INFORMATION, Settled
 
-# No row's information counts as less than this share of a typical one's. A few rows that the fit
-# calls impossible would otherwise have most of the squared residuals.
-_LEAST_INFORMATION = 0.05
 _VANISHING_WEIGHT = 1e-14
 
 
@@ -37,7 +34,7 @@ class Working:
             informations.append(response.family.information(local) / response.curvature)
         family, weights = response.family, rows.weights
         # Responses share the weights of a search, and each one's gradient is still exact.
-        information = np.maximum(np.mean(informations, axis=0), _LEAST_INFORMATION * family.width)
+        information = np.maximum(np.mean(informations, axis=0), LEAST_INFORMATION * family.width)
         residuals = np.hstack(gradients) / information[:, None]
         if family.ratio is not None:
             weights = information if weights is None else information * weights
