@@ -198,7 +198,7 @@ class Chunks:
         return sample
 
     def root(self, axes: Axes, basis: Basis) -> Root:
-        if self._last_root is None or self._last_root[0] is not basis:
+        if self._last_root is None or not self._last_root[0].is_same(basis):
             self._last_root = basis, self._root(axes, basis)
         return self._last_root[1]
 

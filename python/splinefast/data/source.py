@@ -149,7 +149,7 @@ class Rows:
         return Sample(native, axes, responses, len(self.X), self.weight_unit)
 
     def root(self, axes: Axes, basis: Basis) -> Root:
-        if self._last_root is None or self._last_root[0] is not basis:
+        if self._last_root is None or not self._last_root[0].is_same(basis):
             # The last search may have left cross-products that save reading the rows.
             sample = self._searched
             if sample is None or sample.axes is not axes:

@@ -121,7 +121,7 @@ class Refiner:
                 edges = self._edges(model.basis, knots)
                 cells = self._source.total(partial(self._reader, fit, edges), _Cells.merged)
             basis, extra_df = self._proposed(model, edges, cells, most)
-            if basis.records.tobytes() == model.basis.records.tobytes():
+            if basis.is_same(model.basis):
                 break
             moved = self._fitted(model, basis, extra_df)
             if self._is_no_worse(moved.model, model):

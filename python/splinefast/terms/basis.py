@@ -101,6 +101,9 @@ class Basis:
         ends = accumulate(map(len, bases), initial=0)
         return cls(every[order[is_new]]), [places[start:stop] for start, stop in pairwise(ends)]
 
+    def is_same(self, other: Basis) -> bool:
+        return self is other or self.records.tolist() == other.records.tolist()
+
     def __len__(self) -> int:
         return len(self.records)
 
