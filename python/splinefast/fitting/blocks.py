@@ -44,6 +44,10 @@ class Block(NamedTuple):
     shares: Array | None = None  # of the rows in each cell, if the values are to average 0
 
     @property
+    def inputs(self) -> tuple[int, ...]:
+        return tuple(margin.input for margin in self.margins)
+
+    @property
     def width(self) -> int:
         return self.margins[0].size if self.directions is None else self.directions.shape[1]
 

@@ -148,9 +148,8 @@ class Surfaces:
         for at in np.argsort(-best, kind="stable").tolist():
             if best[at] < max(gate, _LEADING_SHARE * top) or len(blocks) == _MOST_NEW_PAIRS:
                 break
-            if (
-                pair := (sides[first[at]].margin.input, sides[second[at]].margin.input)
-            ) not in taken:
+            pair = sides[first[at]].margin.input, sides[second[at]].margin.input
+            if pair not in taken:
                 top = max(top, best[at])
                 blocks += filter(None, [self.block(pair, _VARIANCES[gains[:, at].argmax()], gate)])
         return blocks

@@ -317,11 +317,11 @@ class _Rounds:
             if self._schema.projection is not None and not taken:
                 # A curved relation spreads thinly over the leading components' pairs, and the
                 # shrunk lines hide most of them from the screening. One that shows vouches for all.
-                found = [tuple(margin.input for margin in own.margins) for own in new]
+                found = [own.inputs for own in new]
                 leading = range(min(_VOUCHED_COMPONENTS, len(self._schema.projection)))
                 others = (own for own in combinations(leading, 2) if own not in found)
                 new += filter(None, map(surfaces.block, others))
-            taken |= {tuple(margin.input for margin in own.margins) for own in new}
+            taken |= {own.inputs for own in new}
             # The terms keep their places until the search has seen the surfaces.
             design = replace(fit.design, gates=np.full(len(fit.design.gates), -np.inf))
             before = len(design.blocks)
