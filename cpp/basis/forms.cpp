@@ -6,9 +6,10 @@
 namespace splinefast {
 namespace {
 
+// A block's terms stay in the cache, and its rows fill whole tiles of a product.
 constexpr Index block_rows = 96;
 constexpr Index blocks_per_task = 4;
-constexpr Index band_height = 16;
+constexpr Index band_height = 16;  // of the factor's transpose, whose zeros are skipped by bands
 
 // The factor's transpose, with the terms ordered so that its zeros gather on the right.
 struct Staircase {
@@ -39,17 +40,17 @@ struct Staircase {
 }  // namespace
 
 void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reaches,
-                    const double* coefficients, View factor, const double* scales,
-                    MutableView target) {
+                    View coefficients, View factor, const double* scales, MutableView target) {
   const Index count = std::ssize(terms);
   const Staircase staircase(factor);
   std::vector<Continuation> continuations;
-  Vector ordered_coefficients;
+  const Matrix ordered_coefficients(count, coefficients.rows);
   Vector ordered_scales;
   static constexpr double one = 1;
   for (const Index term : staircase.order) {
+    copy(coefficients.column_range(term, 1).transposed(),
+         ordered_coefficients.row_range(std::ssize(continuations), 1));
     continuations.push_back(continuation_of(terms.subspan(term, 1), &one, bounds));
-    ordered_coefficients.push_back(coefficients[term]);
     if (scales != nullptr) ordered_scales.push_back(scales[term]);
   }
   Indices used;
@@ -57,9 +58,10 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reach
                   [&](Index first, auto /*own*/) { used.push_back(terms[first].predictor); });
   const auto& kernel = kernels<BasisKernels>();
 
-  const double cycles = x.columns + count * (1 + factor.columns / 24.0);
+  const double cycles = x.columns + count * (1 + (factor.columns + 2 * coefficients.rows) / 24.0);
   for_row_runs(x.rows, block_rows * blocks_per_task, cycles, [&](Index start, Index height) {
     const Matrix work(x.columns + count + band_height, smaller(block_rows, x.rows));
+    std::vector<bool> is_inside(x.columns);
     for (Index top = start; top < start + height; top += block_rows) {
       const Index size = smaller(block_rows, x.rows - top);
       const MutableView inputs = work.block(0, 0, x.columns, size);
@@ -67,16 +69,23 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reach
       const MutableView results = target.column_range(top, size);
       copy(x.row_range(top, size).transposed(), inputs);
       for (const Index predictor : used) {
-        hold(x.row_range(top, size), predictor, bounds, reaches, inputs.row(predictor));
+        is_inside[predictor] =
+            hold(x.row_range(top, size), predictor, bounds, reaches, inputs.row(predictor));
       }
-      fill(values, 0);
-      fill(results, 0);
+      fill(results.row_range(0, first_value_row), 0);
       for (Index position = 0; position < count; ++position) {
         const Term& term = terms[staircase.order[position]];
-        kernel.add_effect(&term, &one, 1, continuations[position], inputs.row(term.predictor), size,
-                          values.row(position));
+        const double* own = inputs.row(term.predictor);
+        if (is_inside[term.predictor]) {
+          kernel.fill_term(term, own, size, 1, nullptr, values.row(position));
+        } else {
+          fill(values.row_range(position, 1), 0);
+          kernel.add_effect(&term, &one, 1, continuations[position], own, size,
+                            values.row(position));
+        }
       }
-      multiply(as_row(ordered_coefficients.data(), count), values, results.row_range(value_row, 1));
+      multiply(ordered_coefficients.transposed(), values,
+               results.row_range(first_value_row, coefficients.rows));
       for (Index first = 0; first < factor.columns; first += band_height) {
         const View band = staircase.band(first);
         if (band.columns == 0) continue;

@@ -6,13 +6,12 @@
 namespace splinefast {
 
 // The rows of the result, where f holds the terms' values at one row of x.
-enum : Index { value_row, variance_row, length_row, form_rows };
+enum : Index { variance_row, length_row, first_value_row };
 
-// Fills the (form_rows, rows) target with f·coefficients, |f factor|² and |f * scales|². `scales`
-// may be null. `factor` is (terms, any), and costs only as much as it has after each row's leading
-// zeros. `bounds` and `reaches` are as for evaluate_spline.
+// Fills the target's rows with |f factor|², |f * scales|², and f times each row of `coefficients`.
+// `scales` may be null. `factor` is (terms, any), and costs only as much as it has after each row's
+// leading zeros. `bounds` and `reaches` are as for evaluate_spline.
 void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reaches,
-                    const double* coefficients, View factor, const double* scales,
-                    MutableView target);
+                    View coefficients, View factor, const double* scales, MutableView target);
 
 }  // namespace splinefast

@@ -14,8 +14,12 @@ namespace {
 
 constexpr double rounding = 8 * epsilon;
 constexpr Index enough_distinct = highest_degree + 2;
-constexpr Index most_buckets = 8192;
-constexpr Index few_values = 24;
+constexpr Index most_buckets = 8192;  // whose counts stay in the cache
+constexpr Index few_values = 24;      // which are quicker to sort
+// Values computed from others, such as component scores, carry errors in step with the spread.
+constexpr double computed_rounding = 1e-11;
+// A gap is wide if it makes up this share of the way between a quantile's two neighbours.
+constexpr double wide_gap_share = 0.75;
 // Values spread over hundreds of orders of magnitude would otherwise recurse as deep.
 constexpr int most_levels = 8;
 
@@ -87,7 +91,7 @@ class Describer {
  public:
   Describer(Index rows, Vector probabilities, bool skips_gaps) : skips_gaps_(skips_gaps) {
     probabilities.insert(probabilities.begin(), 0.5);
-    probabilities.insert(probabilities.end(), {0.1, 0.9});
+    probabilities.insert(probabilities.end(), {0.1, 0.9});  // for the spread
     positions_.reserve(probabilities.size());
     ranks_.reserve(2 + 3 * probabilities.size());
     ranks_.assign({0, rows - 1});
@@ -111,11 +115,11 @@ class Describer {
     Vector found(ranks_.size());
     select(values, 0, ranks_, found.data(), 0);
     const Index count = std::ssize(positions_) - 2;
-    // Values computed from others, such as component scores, carry errors in step with the spread.
     const double first = found[positions_[count].below];
     const double last = found[positions_[count + 1].below];
     const double size = std::max(std::abs(first), std::abs(last));
-    const double tolerance = 2 * rounding * size + (1e-11 * last - 1e-11 * first);
+    const double tolerance =
+        2 * rounding * size + (computed_rounding * last - computed_rounding * first);
     profile[lower_entry] = found.front();
     profile[upper_entry] = found.back();
     profile[rounding_entry] = tolerance;
@@ -151,14 +155,13 @@ class Describer {
     double share;
   };
 
-  // Whether the gap that a quantile is in makes up most of the way between its two neighbours.
   bool is_wide_gap(const Vector& found, Index place) const {
     if (place == 0) return false;
     const bool is_last = place + 3 == std::ssize(positions_);
     const double before = place > 1 ? found[positions_[place - 1].below] : found.front();
     const double after = is_last ? found.back() : found[positions_[place + 1].below];
     const Index below = positions_[place].below;
-    return found[below + 1] - found[below] > 0.75 * (after - before);
+    return found[below + 1] - found[below] > wide_gap_share * (after - before);
   }
 
   bool skips_gaps_;
@@ -231,7 +234,8 @@ void profile_columns(View x, const Vector& probabilities, MutableView profiles,
   require(x.rows > 0, "there are no rows");
   const Describer describer(x.rows, probabilities, adjustments.skips_gaps);
   // Several columns share the cost of reading a row from memory, but need room.
-  const Index room = x.rows * x.columns > (1 << 22) ? 1 << 22 : 1 << 16;
+  constexpr Index cached_values = 1 << 22;
+  const Index room = x.rows * x.columns > cached_values ? cached_values : cached_values / 64;
   const Index width = std::clamp<Index>(room / x.rows, 1, line_size);
   const Index tasks = divide_up(x.columns, width);
   const int workers = worker_count(tasks, 12.0 * x.rows * x.columns);

@@ -124,11 +124,13 @@ void check_reaches(View reaches, Index predictors) {
   }
 }
 
-void hold(View x, Index predictor, View bounds, View reaches, double* values) {
+bool hold(View x, Index predictor, View bounds, View reaches, double* values) {
   const double lower = bounds(predictor, 0) - reaches(predictor, lower_reach_entry);
   const double upper = bounds(predictor, 1) + reaches(predictor, upper_reach_entry);
   const Extremes found = kernels<BasisKernels>().extremes(values, x.rows);
-  if (found.lower >= lower && found.upper <= upper) return;
+  if (found.lower >= lower && found.upper <= upper) {
+    return found.lower >= bounds(predictor, 0) && found.upper <= bounds(predictor, 1);
+  }
   const auto guide = static_cast<Index>(reaches(predictor, guide_entry));
   for (Index row = 0; row < x.rows; ++row) {
     const double out = guide < 0 ? 0
@@ -138,6 +140,7 @@ void hold(View x, Index predictor, View bounds, View reaches, double* values) {
     const double above = std::max(reaches(predictor, upper_rate_entry) * out, 0.0);
     values[row] = std::min(std::max(values[row], lower + below), upper + above);
   }
+  return false;
 }
 
 }  // namespace splinefast

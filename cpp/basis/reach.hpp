@@ -35,7 +35,8 @@ void place_reaches(std::span<const Term> terms, const double* coefficients, View
 // Throws InputError unless there is a row for each predictor, and each guide is one of them.
 void check_reaches(View reaches, Index predictors);
 
-// Clips one predictor's values, for the rows of x, to its range and its reach.
-void hold(View x, Index predictor, View bounds, View reaches, double* values);
+// Clips one predictor's values, for the rows of x, to its range and its reach. Returns whether
+// all were within the range.
+bool hold(View x, Index predictor, View bounds, View reaches, double* values);
 
 }  // namespace splinefast

@@ -18,7 +18,7 @@ void fill(const Array& x, const Contiguous<Term>& records, Array out, int thread
 struct SplineAt {
   View x;
   Terms terms;
-  const double* coefficients;
+  View coefficients;  // (splines, terms)
   View bounds;
   View reaches;
 
@@ -26,11 +26,12 @@ struct SplineAt {
            const Array& ends, const Array& limits)
       : x(view_of(rows)),
         terms(terms_of(records, x.columns)),
-        coefficients(factors.data()),
+        coefficients(factors.ndim() == 1 ? view_of(factors).transposed() : view_of(factors)),
         bounds(view_of(ends)),
         reaches(view_of(limits)) {
     check_reaches(reaches, x.columns);
-    require(factors.size() == std::ssize(terms) && bounds.rows == x.columns && bounds.columns == 2,
+    require(coefficients.columns == std::ssize(terms) && bounds.rows == x.columns &&
+                bounds.columns == 2,
             "there must be a coefficient for each term, and two bounds for each predictor");
   }
 };
@@ -39,10 +40,12 @@ Array evaluate(const Array& x, const Contiguous<Term>& records,
                const Contiguous<double>& coefficients, const Array& bounds, const Array& limits,
                int threads) {
   const SplineAt at(x, records, coefficients, bounds, limits);
+  require(at.coefficients.rows == 1, "there must be one spline");
   Array result(at.x.rows);
   double* target = result.mutable_data();
-  run(threads,
-      [&] { evaluate_spline(at.x, at.terms, at.coefficients, at.bounds, at.reaches, target); });
+  run(threads, [&] {
+    evaluate_spline(at.x, at.terms, at.coefficients.data, at.bounds, at.reaches, target);
+  });
   return result;
 }
 
@@ -54,7 +57,7 @@ Array forms(const Array& x, const Contiguous<Term>& records, const Contiguous<do
   require(matrix.rows > 0 && matrix.rows == std::ssize(at.terms),
           "the factor must have a row for each term");
   const double* term_scales = weights_for(scales, matrix.rows);
-  Array result({Index{form_rows}, at.x.rows});
+  Array result({first_value_row + at.coefficients.rows, at.x.rows});
   const MutableView target = mutable_view_of(result);
   run(threads, [&] {
     evaluate_forms(at.x, at.terms, at.bounds, at.reaches, at.coefficients, matrix, term_scales,

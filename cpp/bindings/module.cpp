@@ -15,6 +15,11 @@ void bind_search(py::module_& module);
 
 namespace {
 
+// A context manager, within which this thread's kernels share one team of helpers.
+struct SharedTeam {
+  std::optional<Job> job;
+};
+
 void bind_core(py::module_& module) {
   py::register_exception<NotFiniteError>(module, "NotFiniteError", PyExc_ValueError);
   module.def("best_instruction_set", [] { return static_cast<int>(best_instruction_set()); });
@@ -25,6 +30,17 @@ void bind_core(py::module_& module) {
   module.def("quota_cores", quota_cores);
   module.def("share_threads", share_threads);
   module.def("set_thread_limit", set_thread_limit);
+  py::class_<SharedTeam>(module, "SharedTeam")
+      .def(py::init())
+      .def("__enter__", [](SharedTeam& self) { self.job.emplace(0); })
+      .def("__exit__", [](SharedTeam& self, const py::args& /*error*/) { self.job.reset(); });
+  module.def("by_columns", [](const Array& array, int threads) {
+    const View values = view_of(array);
+    Array result({values.columns, values.rows});
+    const MutableView target = mutable_view_of(result);
+    run(threads, [&] { transpose(values, target); });
+    return py::object(result.attr("T"));
+  });
   module.def("all_finite", [](const Array& array, int threads) {
     const View values = view_of(array);
     return run(threads, [&] { return all_finite(values); });

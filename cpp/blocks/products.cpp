@@ -18,7 +18,8 @@ using Sums = std::vector<Matrix>;
 // the sums. `size` counts the entries of one set of them.
 template <class Body>
 Sums sum_of_runs(Index rows, double size, double cycles_per_row, const Body& body) {
-  const Index most = size > 1e5 ? 2 : 8;
+  constexpr double large_sums = 1e5;  // which take long to clear and to add
+  const Index most = size > large_sums ? 2 : 8;
   const Index height = round_up(divide_up(rows, most), 2 * dense_rows);
   std::vector<Sums> runs(divide_up(rows, height));
   for_row_runs(rows, height, cycles_per_row,

@@ -12,6 +12,7 @@ namespace {
 // A multiple of every instruction set's tile width.
 constexpr Index slice_width = 96;
 constexpr double products_per_cycle = 12;
+constexpr double small_product_cycles = 2e5;
 
 // Calls body(left, width) on slices of the columns, last first, as those are the longest in an
 // upper triangle. Small products stay on one core, in whose cache their operands already are.
@@ -19,7 +20,7 @@ template <class Body>
 void for_column_slices(Index columns, double products, const Body& body) {
   const Index slices = divide_up(columns, slice_width);
   const double cycles = products / products_per_cycle;
-  if (cycles < 2e5) {
+  if (cycles < small_product_cycles) {
     body(0, columns);
     return;
   }
@@ -74,6 +75,14 @@ Matrix copy_of(View source) {
   Matrix result(source.rows, source.columns);
   copy(source, result);
   return result;
+}
+
+void transpose(View source, MutableView target) {
+  // Workers take long stretches, so that they do not fault in the same pages.
+  const Index stretch = round_up(divide_up(source.rows, 16), line_size);
+  for_row_runs(source.rows, stretch, 2.0 * source.columns, [&](Index top, Index height) {
+    copy(source.row_range(top, height).transposed(), target.column_range(top, height));
+  });
 }
 
 double unit_scale(double size) {

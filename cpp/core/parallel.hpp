@@ -18,7 +18,8 @@ int share_threads(int tasks);
 // A process-wide default. Zero removes it.
 void set_thread_limit(int threads);
 
-// Settings for the kernels that this thread calls while the object lives.
+// Settings for the kernels that this thread calls while the object lives. A job within another
+// borrows its helpers.
 class Job {
  public:
   // Called on the constructing thread, about ten times a second, with the share of the work that
@@ -32,7 +33,7 @@ class Job {
   Job& operator=(const Job&) = delete;
 
   int threads();
-  Team& team() { return team_; }
+  Team& team() { return outer_ != nullptr ? outer_->team() : team_; }
   void advance(double share);
   void notify();
 

@@ -8,6 +8,7 @@
 namespace splinefast {
 namespace {
 
+// Each takes a row of coordinates, as long as the dictionary.
 constexpr Index most_members = 1000;
 // The least share of a term's squared length that must be new.
 constexpr double least_residual = 1e-12;
@@ -45,7 +46,7 @@ ActiveSet::ActiveSet(const Metric& metric, Vector costs, const Indices& members)
   }
   // What the cross-products cannot see counts as a perfect fit.
   criterion_.rounding_rss =
-      std::max(criterion_.rounding_rss, 100 * CrossProducts::error * total_squares_);
+      std::max(criterion_.rounding_rss, CrossProducts::unseen * total_squares_);
   require(enter(0), "the weights leave no data");
   for (const Index term : std::span(members).subspan(1)) enter(term);
 }

@@ -5,7 +5,11 @@
 namespace splinefast {
 namespace {
 
+// A batch has a few candidates, and as many more as have this many knots.
+constexpr Index least_batch = 64;
 constexpr double batch_values = 1 << 19;
+// The finalists are confirmed, so the screen need only tell most candidates from the best.
+constexpr double screen_tolerance = 1e-5;
 
 }  // namespace
 
@@ -14,11 +18,10 @@ std::vector<Ranked> search_in_batches(Sample& sample, const Indices& axes, const
   const Index depth = contest.plan.depth();
   const double size = contest.plan.size();
   const Index width = dictionary.predictors() * depth;
-  const Matrix knots(static_cast<Index>(std::min(size, 64 + batch_values / width)), width);
+  const Matrix knots(static_cast<Index>(std::min(size, least_batch + batch_values / width)), width);
   fill(knots, not_a_number);
 
-  // The finalists are confirmed, so the screen need only tell most candidates from the best.
-  CandidateScores scores(sample, 1e-5);
+  CandidateScores scores(sample, screen_tolerance);
   std::vector<Finalists> finalists{{contest.criterion, contest.keep, contest.confirm}};
   Indices listed;
   const auto score_listed = [&] {

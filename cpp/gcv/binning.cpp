@@ -9,7 +9,10 @@ namespace {
 
 // A table of moments has the square of this many cells.
 constexpr Index most_knots = 5000;
+// Rows transposed at a time, which are binned while they are still in the cache.
 constexpr Index run_rows = 512;
+// Its tenth power, the highest that a moment has, is still finite.
+constexpr double widest_gap = 1e30;
 
 }  // namespace
 
@@ -29,7 +32,7 @@ Binning::Binning(const Dictionary& dictionary, Index capacity)
     Vector gaps(anchors.size());
     for (Index bin = 1; bin < std::ssize(edges); ++bin) {
       // A knot far outside the data has only zeros to shift, which must not meet an infinity.
-      gaps[bin] = std::min((edges[bin] - edges[bin - 1]) * axis.scale, 1e30);
+      gaps[bin] = std::min((edges[bin] - edges[bin - 1]) * axis.scale, widest_gap);
     }
     cuts_.push_back({std::move(edges), std::move(anchors), std::move(gaps), left});
   }
@@ -66,7 +69,7 @@ void Binning::tally(Index axis, Index count, MutableView tallies) const {
   if (binned.knots == 0) return;
   // Values on a knot below the centre are counted as above it. Ties matter only near the top.
   const Axis& own = dictionary_.axis(axis);
-  const double rounding = 2e-15 * (1 + std::abs(own.centre * own.scale));
+  const double rounding = 9 * epsilon * (1 + std::abs(own.centre * own.scale));
   Indices sizes(2 * binned.bin_count());
   for (Index row = 0; row < count; ++row) {
     ++sizes[2 * binned.bins[row] + (binned.offsets[row] <= rounding ? 1 : 0)];

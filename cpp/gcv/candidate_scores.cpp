@@ -8,8 +8,9 @@
 namespace splinefast {
 namespace {
 
-constexpr double largest_growth = 1e5;
+// A task has several groups of candidates, unless one alone takes this many cycles.
 constexpr Index groups_per_task = 16;
+constexpr double long_group = 1e5;
 
 // Scores in three tiers, each taking what the last could not vouch for: on the cross-products, on
 // the columns of the dictionary's root, and with the solver.
@@ -38,12 +39,13 @@ class Scorer {
     const double columns = dictionary_.columns();
     const double rows = sample_.rows();
     if (width_ > 0 && rows > 2 * size && pending_.size() > 2) score_on_products();
-    // In cycles for each row: a fit for each candidate, against making the root.
+    // In cycles for each row: a fit for each candidate, against making the root, which is a
+    // factorization if the sample is large and otherwise a copy.
     const double root_cycles = columns * (rows * columns > 1e6 ? std::min(rows, columns) / 4 : 6);
     if (width_ > 0 && (root_ || pending_.size() * size * (size + 60) / 16 > root_cycles))
       score_on_root();
     const Index count = std::ssize(pending_);
-    parallel_for(count, worker_count(count, count * (1e4 + rows * size * (4 + size / 16))),
+    parallel_for(count, worker_count(count, count * fit_cycles(rows, size)),
                  [&](Index index, int /*worker*/) {
                    Indices chosen = dictionary_.base_columns();
                    for (const Index item : items_of(pending_[index])) {
@@ -97,7 +99,7 @@ class Scorer {
   template <class MakeScorer>
   void screen(double cycles_per_group, const MakeScorer& make_scorer) {
     const Index count = std::ssize(pending_);
-    const Index step = group_size * (cycles_per_group > 1e5 ? 1 : groups_per_task);
+    const Index step = group_size * (cycles_per_group > long_group ? 1 : groups_per_task);
     const Index tasks = divide_up(count, step);
     parallel_for(
         tasks, worker_count(tasks, cycles_per_group * count / group_size),
@@ -144,7 +146,7 @@ class Scorer {
     }
     factor.take_pivots(base, base, 0);
     base_rank = factor.taken;
-    if (factor.growth > largest_growth ||
+    if (factor.growth > screening_growth ||
         (base_rank < base &&
          sample_.fit(dictionary_.terms(dictionary_.base_columns())).rank != base_rank)) {
       return {};
@@ -187,7 +189,7 @@ class Scorer {
         }
         GroupScores scores;
         kernels<ScreenKernels>().factor(
-            {products, lists.data(), size, responses, largest_growth, work.data}, scores);
+            {products, lists.data(), size, responses, screening_growth, work.data}, scores);
         for (Index lane = 0; lane < std::ssize(group); ++lane) {
           estimates[lane].fit.rss = scores.rss[lane];
           estimates[lane].error = CrossProducts::error * scores.variance[lane];

@@ -9,11 +9,12 @@ namespace {
 
 // Values binned at a time, at ten bytes each.
 constexpr Index chunk_values = 1 << 22;
+constexpr Index least_chunk_rows = 1024;
 // With this few predictors most will be wanted, and one batch threads better than many.
 constexpr Index few_predictors = 12;
 // Rows for each predictor under which reading them for every term is quicker than storing products.
 constexpr Index wide_rows = 3;
-constexpr Index slab_values = 1 << 22;
+constexpr Index slab_values = 1 << 22;  // see new_rows
 
 }  // namespace
 
@@ -23,7 +24,8 @@ CrossProducts::CrossProducts(const Dictionary& dictionary, const Rows& rows)
       is_wide_(dictionary.predictors() > few_predictors &&
                rows.x.rows < wide_rows * dictionary.predictors()),
       chunk_rows_(is_wide_ ? rows.x.rows
-                           : smaller(rows.x.rows, larger(chunk_values / dictionary.axes(), 1024))),
+                           : smaller(rows.x.rows,
+                                     larger(chunk_values / dictionary.axes(), least_chunk_rows))),
       binning_(std::in_place, dictionary, chunk_rows_),
       tallies_(Matrix::zeros(2, dictionary.columns())),
       totals_(dictionary.columns()),

@@ -23,6 +23,8 @@ class CrossProducts {
  public:
   // A bound on each product's error, relative to the lengths of its two columns.
   static constexpr double error = 1e-14;
+  // A difference of sums of squares under this share of them is lost in many such errors.
+  static constexpr double unseen = 100 * error;
 
   // Keeps references to the dictionary and the rows' data.
   CrossProducts(const Dictionary& dictionary, const Rows& rows);

@@ -11,7 +11,7 @@ std::vector<Bulk> hidden_bulks(Sample& sample, double excess) {
   for (Index index = 0; index < dictionary.predictors() && dictionary.degree() > 0; ++index) {
     const Axis& axis = dictionary.axis(index);
     const Index knots = std::ssize(axis.knots);
-    if (knots < 4) continue;
+    if (knots < 4) continue;  // too few to show the quartiles
     const double spread = axis.knots[3 * knots / 4] - axis.knots[knots / 4];
     const double usual = std::pow(spread * axis.scale, 2 * dictionary.degree());
     const Index highest = dictionary.first_knot_column(index) - 1;

@@ -82,7 +82,7 @@ std::vector<Ranked> Finalists::decide(std::vector<Finalists>& lists) {
   std::vector<Ranked> result(count);
   const double rows = all.criterion_.rows;
   const double rank = count > 0 ? all.entries_[0].candidate.fit.rank : 0;
-  const double cycles = all.confirm_ ? count * (1e4 + rows * rank * (4 + rank / 16)) : 0;
+  const double cycles = all.confirm_ ? count * fit_cycles(rows, rank) : 0;
   parallel_for(count, worker_count(count, cycles), [&](Index index, int /*worker*/) {
     Ranked& candidate = result[index] = std::move(all.entries_[index].candidate);
     if (all.entries_[index].is_confirmed) return;

@@ -17,8 +17,11 @@ constexpr double most_candidates = 1e11;
 constexpr double most_work = 2e12;
 // A free layout on several predictors is searched in full up to this size.
 constexpr double small_product = 5e7;
-// The screen allows for the errors of a root from cross-products, which stay useful up to this.
-constexpr double screening_growth = 1e5;
+// With fewer rows for each column, many candidates are rank deficient, and cross-products cannot
+// score those.
+constexpr double batch_rows_per_column = 6;
+// For the progress of a free layout: the share that its aligned start takes.
+constexpr double start_share = 0.9;
 
 class Searcher {
  public:
@@ -130,7 +133,7 @@ class Searcher {
                                   Index width) const {
     const Index count = std::ssize(candidates);
     std::vector<Ranked> ranked(count);
-    const double cycles = count * (1e4 + sample_.rows() * square(model_size()) / 16);
+    const double cycles = count * fit_cycles(sample_.rows(), model_size());
     parallel_for(count, worker_count(count, cycles), [&](Index index, int /*worker*/) {
       const Fit fit = sample_.fit(terms_of(candidates[index], columns, width));
       ranked[index] = {candidates[index], fit, criterion_.score(fit.rss, fit.rank)};
@@ -161,10 +164,11 @@ class Searcher {
   }
 
   bool are_batches_cheaper(double candidates, double row_cycles) const {
-    // With few rows, many candidates are rank deficient, and cross-products cannot score those.
-    if (sample_.rows() < 6 * model_size()) return false;
+    if (sample_.rows() < batch_rows_per_column * model_size()) return false;
     const double columns = dictionary_.columns();
     const double height = std::min<double>(sample_.rows(), columns);
+    // In a batch, a candidate finds its k knots, gathers their k² products and factors those. The
+    // tree first makes a root, and then works along each of its rows.
     const double batch_cycles = candidates * knots_ * (20 + knots_ * (1 + knots_ / 40.0));
     return batch_cycles < (row_cycles + square(columns) / 4) * height;
   }
@@ -178,7 +182,7 @@ class Searcher {
     if (!can_align()) return std::nullopt;
     const Plan plan = aligned_plan(axes_, options_.min_segment);
     if (plan.size() == 0 || !is_affordable(plan)) return std::nullopt;
-    const std::vector<Ranked> best = search_aligned(plan, 1, 0.9);
+    const std::vector<Ranked> best = search_aligned(plan, 1, start_share);
     if (best.empty()) return std::nullopt;
     Indices items;
     for (Index index = 0; index < std::ssize(axes_); ++index) {

@@ -21,8 +21,8 @@ Lines::Lines(Sample& sample) : sample_(sample) {
     const double mean = products.within_axis(0, column) / weight;
     const double squares = products.within_axis(column, column);
     const double centred = squares - weight * square(mean);
-    const double rounding = 100 * CrossProducts::error +
-                            square(default_tolerance) * dictionary.axis(axis).rounding_scale();
+    const double rounding =
+        CrossProducts::unseen + square(default_tolerance) * dictionary.axis(axis).rounding_scale();
     columns_.push_back(column);
     means_.push_back(mean);
     scales_.push_back(centred > rounding * squares ? 1 / std::sqrt(centred) : 0);
@@ -64,10 +64,13 @@ bool Lines::is_prepared() const {
 // Only the upper triangle.
 Matrix Lines::correlations_from_rows() const {
   constexpr Index block_rows = 256;
+  constexpr Index many_lines = 256;
+  constexpr Index most_runs = 16;
   // Runs of rows are summed apart and then in order, whatever the number of threads. Many lines
   // are better left to the threads of one product.
   const Index count = size();
-  const Index runs = count > 256 ? 1 : smaller(divide_up(sample_.rows(), 2 * block_rows), 16);
+  const Index runs =
+      count > many_lines ? 1 : smaller(divide_up(sample_.rows(), 2 * block_rows), most_runs);
   const Index run_rows = divide_up(sample_.rows(), runs);
   std::vector<Matrix> sums(runs);
   const int workers = worker_count(runs, sample_.rows() * count * (2 + count / 24.0));

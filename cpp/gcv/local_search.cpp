@@ -6,7 +6,7 @@ namespace {
 // A predictor with more arrangements than this has three neighbouring knots placed at a time.
 constexpr double most_arrangements = 3e5;
 constexpr Index window = 3;
-constexpr int most_sweeps = 50;
+constexpr int most_sweeps = 50;  // only a bound on the time, as sweeps end once no knot moves
 
 class Descent {
  public:

@@ -8,6 +8,12 @@ namespace {
 
 // Below this many products the rows cost a millisecond or so, and are always preferred.
 constexpr double cheap_products = 2e7;
+constexpr double products_per_reading = 200;  // what reading a row costs besides
+// The relative error of the residuals of a fit on the rows.
+constexpr double solver_error = 1e-13;
+// Rows are their own root if few would be saved, but never with more values than this.
+constexpr Index least_rows_saved = 16;
+constexpr double most_own_values = 1e6;
 
 }  // namespace
 
@@ -31,7 +37,7 @@ CrossProducts& Sample::products() {
 
 Criterion Sample::criterion(double extra_df) {
   // Rounding is that of the fit, on the centred responses, and that of the values themselves.
-  const double fit_error = has_rows() ? square(1e-13) : 10 * CrossProducts::error;
+  const double fit_error = has_rows() ? square(solver_error) : 10 * CrossProducts::error;
   double rounding = 0;
   for (Index axis = dictionary_.predictors(); axis < dictionary_.axes(); ++axis) {
     const Index column = dictionary_.first_column(axis);
@@ -44,7 +50,8 @@ Criterion Sample::criterion(double extra_df) {
 
 bool Sample::should_try_products(const Terms& terms) const {
   if (!has_rows()) return true;
-  if (!products_ || count_ * (square(std::ssize(terms)) + 200) < cheap_products) return false;
+  if (!products_ || count_ * (square(std::ssize(terms)) + products_per_reading) < cheap_products)
+    return false;
   return count_ > std::ssize(terms) && std::ranges::all_of(terms, [&](const Term& term) {
            return (term.power == 0 && term.side == 0) ||
                   (products_->is_prepared(term.predictor) && dictionary_.holds(term));
@@ -94,8 +101,9 @@ Root Sample::root(const Terms& terms, RootUse use) const {
   }
   const SplineDesign design(*rows_, dictionary_, terms, true);
   const double values = static_cast<double>(design.rows) * design.columns;
-  const double surplus = design.rows - design.columns - 16;
-  if (surplus > 0 && (values > 1e6 || surplus * use.row_cycles > values * design.columns / 4)) {
+  const double surplus = design.rows - design.columns - least_rows_saved;
+  const bool pays = surplus * use.row_cycles > values * design.columns / 4;
+  if (surplus > 0 && (values > most_own_values || pays)) {
     // Well under the solver's tolerance, so that ranks are still decided on the root.
     const Factorization factorization(design, default_tolerance / 10, Purpose::direct_use);
     return {factorization.root(), Root::Source::rows};
@@ -112,7 +120,7 @@ Root Sample::root(const Terms& terms, RootUse use) const {
 std::optional<Fit> Sample::fit_from_products(const Terms& terms) const {
   double growth = 0;
   const Matrix root = root_from_products(terms, growth);
-  if (has_rows() && growth > 1e5) return std::nullopt;
+  if (has_rows() && growth > screening_growth) return std::nullopt;
   const Index size = std::ssize(terms);
   const View responses = root.column_range(size, dictionary_.responses());
   const DenseDesign design(root.column_range(0, size));

@@ -9,6 +9,15 @@ namespace splinefast {
 // The rank tolerance on a root that came from cross-products.
 inline constexpr double products_tolerance = 1e-6;
 
+// The growth up to which a root from cross-products can screen candidates: their error, times its
+// square, then leaves four digits.
+inline constexpr double screening_growth = 1e5;
+
+// About what one exact fit takes: its set-up, the reading of its columns, and their products.
+inline double fit_cycles(double rows, double columns) {
+  return 1e4 + rows * columns * (4 + columns / 16);
+}
+
 // A short matrix whose columns have the inner products of some weighted terms and the responses.
 struct Root {
   enum class Source : std::uint8_t {

@@ -62,7 +62,8 @@ std::vector<Fit> score_candidates(const Rows& rows, double weight_unit, View kno
   };
 
   // A batch costs about rows × predictors² to read, and columns² for the cross-products.
-  const double reading = rows.x.rows + 1000.0;
+  constexpr double set_up_rows = 1000;
+  const double reading = rows.x.rows + set_up_rows;
   const Index most_points =
       smaller(std::lround(std::sqrt(reading)), largest_dictionary / predictors);
   const Index size = larger(1, most_points / larger(places, 1));

@@ -167,6 +167,7 @@ Index list_middles(const TripleScreen& screen, Index first, Index begin, Index e
       }
       is_promising |= gain >= needed * multiply_add(-multiple, product, load(residuals + last));
     }
+    // The bounds are of first order, so they need three digits in the middle's residual.
     const bool is_sound = needed > 0 && residuals[middle] > 1e3 * inherited;
     middles[count] = middle;
     count += !is_sound || any(is_promising) ? 1 : 0;

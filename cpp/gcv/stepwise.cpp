@@ -6,7 +6,7 @@ namespace {
 // Entries in a row that may fail to help. A bend often takes two or three terms, of which the first
 // alone gains little.
 constexpr Index patience = 4;
-constexpr int most_rounds = 8;
+constexpr int most_rounds = 8;  // only a bound on the time, as rounds end once they gain nothing
 
 bool has(const Indices& list, Index term) { return std::ranges::count(list, term) > 0; }
 

@@ -90,10 +90,11 @@ Index TermPool::facing(Index axis, Index knot, Index side) const {
 std::vector<std::array<Index, 2>> TermPool::swamping_ends() const {
   // A normal tail has under a tenth of the squares on its side of the middle.
   constexpr double swamping_share = 0.4;
+  constexpr Index fewest_knots = 6;  // two at each end, and the middle apart from them
   std::vector<std::array<Index, 2>> result;
   for (Index axis = 0; axis < dictionary_.predictors() && dictionary_.degree() > 0; ++axis) {
     const Range knots = plans_[axis].levels[0];
-    if (knots.end - knots.begin < 6) continue;
+    if (knots.end - knots.begin < fewest_knots) continue;
     const auto swamping = [&](Index outermost, Index side) -> Index {
       const double whole = squared_lengths_[facing(axis, (knots.begin + knots.end) / 2, side)];
       // The outermost knot may lie in the gap before the far values, and see little of them.

@@ -7,6 +7,9 @@
 namespace splinefast {
 namespace {
 
+// With items this tall, even one level's trials are slow enough to need a checkpoint.
+constexpr Index slow_height = 4096;
+
 // One worker's way through some subtrees.
 class Walker {
  public:
@@ -48,7 +51,7 @@ class Walker {
           visit(descend(parent, level, item - begin), level + 1, plan_.after(level, item));
         }
       }
-      if (parent.is_doubtful || parent.items.rows > 4096) checkpoint();
+      if (parent.is_doubtful || parent.items.rows > slow_height) checkpoint();
     }
   }
 
@@ -86,6 +89,7 @@ class Walker {
 }  // namespace
 
 double tree_cycles(Index width, Index depth) {
+  // The filter rules out nearly all candidates without reading the rows.
   return width == 1 && depth >= 3 ? 0.02 : 0.6 * square(width);
 }
 

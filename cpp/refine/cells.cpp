@@ -16,6 +16,7 @@ constexpr Index parts_beside_bend = 4;
 
 // Equal buckets leave most values in place or next to it, several times faster than comparisons.
 Vector sorted(const Vector& values) {
+  constexpr Index crowd = 16;  // more in one bucket would slow the last pass, by insertion
   const Index size = std::ssize(values);
   const auto [lower, upper] = kernels<BasisKernels>().extremes(values.data(), size);
   const double density = (2 * size - 1) / (upper - lower);
@@ -25,12 +26,12 @@ Vector sorted(const Vector& values) {
   };
   Indices starts(2 * size + 1);
   for (const double value : values) ++starts[bucket_of(value)];
-  const bool is_crowded = std::ranges::max(starts) > 16;
+  const bool is_crowded = std::ranges::max(starts) > crowd;
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   Vector result(size);
   for (const double value : values) result[--starts[bucket_of(value)]] = value;
   for (Index bucket = 0; is_crowded && bucket < 2 * size; ++bucket) {
-    if (starts[bucket + 1] - starts[bucket] > 16)
+    if (starts[bucket + 1] - starts[bucket] > crowd)
       std::sort(result.begin() + starts[bucket], result.begin() + starts[bucket + 1]);
   }
   for (Index next = 1; next < size; ++next) {

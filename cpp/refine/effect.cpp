@@ -13,6 +13,9 @@ constexpr double rounding_share = 1e-12;
 constexpr double automatic_tolerance = 0.1;
 constexpr double thorough_tolerance = 1e-7;
 
+// A proposal may seem this much worse, by rounding alone.
+constexpr double tolerated_loss = 1e-6;
+
 class Refiner {
  public:
   Refiner(const Tails& tails, const Curve& start, double centre, const Rules& rules,
@@ -137,7 +140,7 @@ Proposal refine_effect(std::span<const Term> terms, const Predictor& predictor, 
     proposal.terms.push_back({last.predictor, last.power, knot.side,
                               rounded(knot.place, tails, noise_share), last.scale});
   const bool has_count = rules.is_automatic() || proposal.terms.size() == terms.size();
-  return has_count && proposal.gain > -1e-6 ? proposal : unchanged;
+  return has_count && proposal.gain > -tolerated_loss ? proposal : unchanged;
 }
 
 }  // namespace splinefast::refine

@@ -5,7 +5,7 @@
 
 namespace splinefast::refine {
 
-// The share of its squared length that a column must add to a span. As in the automatic search.
+// The share of its squared length that a column must add to a span.
 inline constexpr double least_novelty = 1e-10;
 
 // A knot to be tried at some cuts, all between the same two knots of a curve. See Tails and Curve.

@@ -98,7 +98,9 @@ void Placement::place(Curve& curve, Index index) {
   const double whole = curve.explained();
   curve.remove_knot(index);
   Offer best{old.place, whole - curve.explained()};
-  if (cut == tails_.cuts() || tails_.values()[cut] != old.place) best.gain -= 1.5 * rules_.tie;
+  if (cut == tails_.cuts() || tails_.values()[cut] != old.place) {
+    best.gain -= 1.5 * rules_.tie;  // so that a place in a gap gives way to an equal one on a value
+  }
 
   const std::vector<Knot>& others = curve.knots();
   const auto segment = [&](Index own) {

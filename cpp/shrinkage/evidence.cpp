@@ -17,7 +17,7 @@ Index step_of(double penalty) { return std::lround(2 * std::log2(penalty)); }
 constexpr double most_chosen_penalty = 16;
 
 // The cross-products see no less, so all such fits are perfect.
-constexpr double least_unexplained = 100 * CrossProducts::error;
+constexpr double least_unexplained = CrossProducts::unseen;
 
 // Moves downhill from `step`, by strides that halve, and returns the value where it ends.
 template <class Function>
@@ -124,12 +124,13 @@ Estimate Evidence::best_given(Penalties penalties) {
   // With no terms to go by, one is expected to explain as little as any may.
   const Range range{step_of(CrossProducts::error), step_of(most_chosen_penalty / rows_) + 1};
   if (swept_.rows == 0) step_ = range.end - 1;
+  constexpr Index first_stride = 4;
   const auto deviance_at = [&](Index step) { return deviance(penalty_at(step)); };
-  double least = descend(step_, 4, range, deviance_at);
+  double least = descend(step_, first_stride, range, deviance_at);
   // Terms that nearly cancel need vast coefficients, and so have a peak of their own.
   if (!penalties.has_lines() && deviance_at(range.begin) < least - least_gain) {
     step_ = range.begin;
-    least = descend(step_, 4, range, deviance_at);
+    least = descend(step_, first_stride, range, deviance_at);
   }
   penalties.chosen = penalty_at(step_);
   return {penalties, least};

@@ -6,6 +6,9 @@ namespace splinefast::shrinkage {
 namespace {
 
 constexpr int most_climbs = 3;
+// Within a factor of two in the penalty, a search finds much the same. This lies between two steps
+// of the penalties' lattice, so that rounding cannot decide.
+constexpr double settled_doublings = 1.25;
 // Shrinking fewer coefficients than this gains nothing (Stein's phenomenon).
 constexpr Index least_shrunk = 3;
 // A model that GCV charges under this share of the rows has little overfitting to lose.
@@ -34,8 +37,7 @@ Candidate climb(const Posterior& posterior, const Vector& costs, Candidate best)
     Candidate next = posterior.judge(found);
     if (!next.beats(best)) break;
     best = std::move(next);
-    // Within a factor of two, the search would find much the same.
-    if (std::abs(std::log2(best.penalties.lines / penalties.lines)) < 1.25) break;
+    if (std::abs(std::log2(best.penalties.lines / penalties.lines)) < settled_doublings) break;
   }
   return best;
 }

@@ -19,7 +19,7 @@ from splinefast._inputs import Array
 from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.moments import Moments
 from splinefast.data.reading import Arguments, Batch, Contents, Reader, Reading
-from splinefast.data.root import Root
+from splinefast.data.root import LastRoot, Root
 from splinefast.data.sample import Sample
 from splinefast.data.schema import Schema
 from splinefast.data.source import Result, RowMap, Rows, is_blank
@@ -140,7 +140,7 @@ class Chunks:
         self._reduction, self.threads, self._steps, self._rows = reduction, threads, steps, rows
         self._moments: Moments | None = None
         self._searched: Sample | None = None
-        self._last_root: tuple[Basis, Root] | None = None
+        self._last_root = LastRoot()
 
     def total(
         self, describe: Callable[[Rows, int], Result], merge: Callable[[Result, Result], Result]
@@ -198,9 +198,7 @@ class Chunks:
         return sample
 
     def root(self, axes: Axes, basis: Basis) -> Root:
-        if self._last_root is None or not self._last_root[0].is_same(basis):
-            self._last_root = basis, self._root(axes, basis)
-        return self._last_root[1]
+        return self._last_root.of(basis, partial(self._root, axes, basis))
 
     def _root(self, axes: Axes, basis: Basis) -> Root:
         if self._moments is not None and self._moments.axes.has_terms(basis):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from splinefast._inputs import Array
 from splinefast._precision import DEFAULT_RTOL
 from splinefast.kernels.least_squares import Factorization
+from splinefast.terms.basis import Basis
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,14 @@ class Root:
         """The terms' weighted means, and the total weight."""
         sums = self.design[:, 0] @ self.design
         return sums / sums[0], sums.item(0)
+
+
+class LastRoot:
+    """A source's latest root. A fit asks again for the one on which its search ended."""
+
+    _known: tuple[Basis, Root] | None = None
+
+    def of(self, basis: Basis, compute: Callable[[], Root]) -> Root:
+        if self._known is None or not self._known[0].is_same(basis):
+            self._known = basis, compute()
+        return self._known[1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -21,7 +21,7 @@ from splinefast._inputs import (
     weighted_rows,
 )
 from splinefast._precision import coarse_rtol, coarser
-from splinefast.data.root import Root
+from splinefast.data.root import LastRoot, Root
 from splinefast.data.sample import Sample
 from splinefast.terms.axes import Axes, Coordinates, mean_and_spread
 from splinefast.terms.basis import Basis
@@ -104,7 +104,7 @@ class Rows:
         self.weight_unit = 1.0 if weights is None else float(weights.max())
         self.unit_weights = None if weights is None else weights / self.weight_unit
         self._searched: Sample | None = None
-        self._last_root: tuple[Basis, Root] | None = None
+        self._last_root = LastRoot()
 
     @classmethod
     def read(cls, X: Data, y: Data, weights: Data, n_threads: int | None) -> Rows:
@@ -149,13 +149,13 @@ class Rows:
         return Sample(native, axes, responses, len(self.X), self.weight_unit)
 
     def root(self, axes: Axes, basis: Basis) -> Root:
-        if self._last_root is None or not self._last_root[0].is_same(basis):
+        def compute() -> Root:
             # The last search may have left cross-products that save reading the rows.
-            sample = self._searched
-            if sample is None or sample.axes is not axes:
-                sample = self.sample_in(axes, self.responses)
-            self._last_root = basis, sample.root(basis)
-        return self._last_root[1]
+            if self._searched is not None and self._searched.axes is axes:
+                return self._searched.root(basis)
+            return self.sample_in(axes, self.responses).root(basis)
+
+        return self._last_root.of(basis, compute)
 
     def mapped(self, function: RowMap) -> Rows:
         return self.changed(*function(self.X, self.Y))
@@ -169,6 +169,13 @@ class Rows:
     def part(self, rows: Any) -> Rows:
         """Some of the rows: a slice, positions or a mask."""
         return self._each(lambda values: values[rows])
+
+    def runs(self, size: int) -> Iterator[tuple[int, Rows]]:
+        """The rows in turn, that many at a time, with the position of each run's first."""
+        return ((top, self.part(slice(top, top + size))) for top in range(0, len(self.X), size))
+
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self.X)) if self.weights is None else self.weights
 
     def _each(self, function: Callable[[Any], Any]) -> Rows:
         arrays = self.X, self.Y, self.weights, self.groups, self.offsets
@@ -189,16 +196,9 @@ class Rows:
                 [np.full(len(rows.X), default) if own is None else own for own, rows in pairs]
             )
 
-        X, Y, rtol = joined("X", 0), joined("Y", 0), coarser(self.rtol, other.rtol)
-        return Rows(
-            X,
-            Y,
-            joined("weights", 1.0),
-            self.threads,
-            rtol,
-            joined("groups", 0),
-            joined("offsets", 0.0),
-        )
+        X, Y, weights = joined("X", 0), joined("Y", 0), joined("weights", 1.0)
+        groups, offsets = joined("groups", 0), joined("offsets", 0.0)
+        return Rows(X, Y, weights, self.threads, coarser(self.rtol, other.rtol), groups, offsets)
 
     def tamed(self, compression: Compression) -> Rows | None:
         cap = None

@@ -12,8 +12,8 @@ from splinefast._precision import coarser
 from splinefast.data.source import Rows
 from splinefast.terms.axes import mean_and_spread
 
-# Quantiles come from a uniform sample of this many rows, or of as many values, if fewer.
-_SAMPLED_ROWS = 1 << 16
+# Quantiles come from a uniform sample of about `_SAMPLED_VALUES`, within these numbers of rows.
+_FEWEST_SAMPLED, _MOST_SAMPLED = 1000, 1 << 16
 _SAMPLED_VALUES = 1 << 21
 
 
@@ -35,7 +35,7 @@ class Survey:
     def of(cls, source: Rows, index: int) -> Survey:
         rows = len(source.X)
         priorities = np.random.default_rng(index).random(rows)
-        weights = np.ones(rows) if source.weights is None else source.weights
+        weights = source.weights_or_ones()
         extremes = np.array([source.X.min(axis=0), source.X.max(axis=0)])
         kept = _lowest(priorities, source.X.shape[1])
         spread = mean_and_spread(source.Y, source.weights)
@@ -90,9 +90,7 @@ def _joined(parts: list[Array | None], is_whole: bool) -> Array | None:
 
 def _lowest(priorities: Array, width: int) -> IntArray:
     """The rows to keep in a sample of this many predictors."""
-    size = min(_SAMPLED_ROWS, max(_SAMPLED_VALUES // width, 1000))
-    return (
-        np.argpartition(priorities, size)[:size]
-        if size < len(priorities)
-        else np.arange(len(priorities))
-    )
+    size = min(_MOST_SAMPLED, max(_SAMPLED_VALUES // width, _FEWEST_SAMPLED))
+    if size >= len(priorities):
+        return np.arange(len(priorities))
+    return np.argpartition(priorities, size)[:size]

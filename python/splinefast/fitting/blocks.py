@@ -23,19 +23,21 @@ from splinefast.terms.lookups import Lookup, Margin
 
 # The variances of the terms: those that are not shrunk, the chosen ones, and the lines.
 UNSHRUNK, CHOSEN, LINES = range(3)
-LEAST_VARIANCE, MOST_VARIANCE = 1e-9, 1e15
+NO_PRIOR = -1
+# As good as absent, and as good as unshrunk. Estimates start from the one between.
+LEAST_VARIANCE, FIRST_VARIANCE, MOST_VARIANCE = 1e-9, 0.1, 1e15
 # A block of more levels than this is worth eliminating, as a diagonal.
 _MANY_LEVELS = 64
 # The equations then take 0.3 GB, and a step takes seconds.
 _MOST_UNKNOWNS = 6000
-_MOST_LEVEL_PRODUCTS = 1 << 27
-_SIZING_ROWS = 2048
+_MOST_LEVEL_PRODUCTS = 1 << 27  # 1 GB, of a diagonal block's levels with the other columns
+_SIZING_ROWS = 2048  # on which the terms' variances are measured
 
 
 class Block(NamedTuple):
     kind: str  # "category", "gap", "group" or "pair"
     margins: list[Margin]
-    variance: float = 0.1
+    variance: float = FIRST_VARIANCE
     least: float = LEAST_VARIANCE
     most: float = MOST_VARIANCE
     # It leaves the model unless the log of its Bayes factor reaches this.
@@ -50,6 +52,10 @@ class Block(NamedTuple):
     @property
     def width(self) -> int:
         return self.margins[0].size if self.directions is None else self.directions.shape[1]
+
+    @property
+    def has_many_levels(self) -> bool:
+        return self.directions is None and self.width > _MANY_LEVELS
 
     def cells(self, columns: Array) -> Array:
         """Takes the first axis from its columns to its cells."""
@@ -103,9 +109,8 @@ class BlockDesign:
         variances, rotation = np.array([MOST_VARIANCE, 1.0, 1.0]), None
         if amounts:
             variances[1:] = 1 / (len(rows.X) * np.array(amounts[:2]))
-            sizes[count:] *= (
-                1 if spreads is None else spreads[lines.groups] ** (2 * amounts.exponent)
-            )
+            if spreads is not None:
+                sizes[count:] *= spreads[lines.groups] ** (2 * amounts.exponent)
         if may_rotate and len(lines) > len(rows.X):
             deviations = np.sqrt(sizes[count:])
             values = lines.values(rows.X) * deviations
@@ -115,26 +120,20 @@ class BlockDesign:
                 lines, matrix, components.scores(values) + components.mean @ components.directions
             )
             basis, owners, sizes = chosen, owners[:count], sizes[:count]
-        owners[0] = -1
+        owners[0] = NO_PRIOR
         gates = np.append(gates, np.full(len(basis) - count, -np.inf))
         return cls(basis, owners, sizes, gates, variances.clip(LEAST_VARIANCE), rotation, [])
 
     def with_blocks(self, blocks: list[Block], width: int) -> BlockDesign:
         """`width` is the family's."""
-        blocks = sorted(
-            blocks,
-            key=lambda own: own.width * (own.directions is None and own.width > _MANY_LEVELS),
-        )
-        has_diagonal = width == 1 and any(
-            own.directions is None and own.width > _MANY_LEVELS for own in blocks
-        )
+        blocks = sorted(blocks, key=lambda own: own.width * own.has_many_levels)
+        has_diagonal = width == 1 and any(own.has_many_levels for own in blocks)
         design = replace(self, blocks=blocks, has_diagonal=has_diagonal)
         levels = design.starts[-1] - design.size
         if design.size * width > _MOST_UNKNOWNS or levels * design.size > _MOST_LEVEL_PRODUCTS:
             raise ValueError(
                 f"the model has {design.size * width:,} coefficients beside the {levels:,} levels "
-                "of "
-                f"its largest category or its groups. The limits are {_MOST_UNKNOWNS:,}, and "
+                f"of its largest category or its groups. The limits are {_MOST_UNKNOWNS:,}, and "
                 f"{_MOST_LEVEL_PRODUCTS:,} for their product: merge some levels or classes"
             )
         return design
@@ -172,27 +171,23 @@ class BlockDesign:
         """For a run of rows that starts at `top`. See cpp/blocks/products.hpp."""
         extra = X[:, :0] if self.rotation is None else self.rotation.scores[top : top + len(X)]
         blocks = [own.margins for own in self.blocks], [own.directions for own in self.blocks]
-        return _splinefast.block_products(
-            X,
-            self.basis.records,
-            extra,
-            *blocks,
-            self.has_diagonal,
-            np.ascontiguousarray(weights),
-            sides,
-            threads,
-        )
+        columns = X, self.basis.records, extra, *blocks, self.has_diagonal
+        return _splinefast.block_products(*columns, np.ascontiguousarray(weights), sides, threads)
 
     def priors(self) -> tuple[IntArray, Array, Array]:
         """Each column's owner and size, and each owner's variance with its limits."""
         widths = np.diff([len(self.basis), *self.starts])
-        owners = np.append(self.owners, (LINES + np.arange(len(widths))).repeat(widths))[
-            : self.size
-        ]
+        later = (LINES + np.arange(len(widths))).repeat(widths)
+        owners = np.append(self.owners, later)[: self.size]
         sizes = np.append(self.sizes, np.ones(self.size - len(self.sizes)))
         limits = [(own, LEAST_VARIANCE, MOST_VARIANCE) for own in self.variances[1:].tolist()]
         limits += [(max(own.variance, own.least), own.least, own.most) for own in self.blocks]
         return owners, sizes, np.array([(MOST_VARIANCE,) * 3, *limits])
+
+    def ungated(self) -> BlockDesign:
+        """From which nothing may leave."""
+        blocks = [own._replace(gate=-np.inf) for own in self.blocks]
+        return replace(self, gates=np.full_like(self.gates, -np.inf), blocks=blocks)
 
     def with_variances(self, values: Array) -> BlockDesign:
         pairs = zip(self.blocks, values[3:].tolist(), strict=True)

@@ -96,6 +96,11 @@ class Huber(Family):
         return np.full(len(local.gradient), _HUBER_INSIDE)
 
 
+def _half_case(y: Array) -> float:
+    """The share that stands in for none, whose logarithm would be infinite."""
+    return 0.5 / len(y)
+
+
 class Poisson(Family):
     name, link, ratio, can_separate = "poisson", "log", "rate ratio", True
 
@@ -109,7 +114,7 @@ class Poisson(Family):
             )
 
     def guess(self, y: Array, weights: Array | None) -> Array:
-        return np.log(super().guess(y, weights) if y.any() else [0.5 / len(y)])
+        return np.log(super().guess(y, weights) if y.any() else [_half_case(y)])
 
     def at(self, y: Array, latent: Array) -> Local:
         mean = self.mean(latent[:, 0])
@@ -136,7 +141,7 @@ class Binomial(Family):
         return special.expit(latent)
 
     def guess(self, y: Array, weights: Array | None) -> Array:
-        return special.logit(super().guess(y, weights).clip(0.5 / len(y), 1 - 0.5 / len(y)))
+        return special.logit(super().guess(y, weights).clip(_half_case(y), 1 - _half_case(y)))
 
     def at(self, y: Array, latent: Array) -> Local:
         # From the odds of the less likely class, which cannot overflow.
@@ -158,7 +163,7 @@ class Multinomial(Binomial):
 
     def guess(self, y: Array, weights: Array | None) -> Array:
         totals = np.bincount(y.astype(np.intp), weights, self.width + 1)
-        return contrasts(self.width + 1) @ np.log(np.maximum(totals / totals.sum(), 0.5 / len(y)))
+        return contrasts(self.width + 1) @ np.log(np.maximum(totals / totals.sum(), _half_case(y)))
 
     def at(self, y: Array, latent: Array) -> Local:
         likelihood = Likelihood(y.astype(np.intp), self.width + 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,16 @@ from splinefast.fitting.blocks import LINES, Block
 from splinefast.fitting.design import without_rows
 from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.fit import Deviance, Fit, LookupFit
-from splinefast.fitting.mixed import Response, Settled
 from splinefast.fitting.outcome import Outcome
+from splinefast.fitting.response import Response, Settled
 from splinefast.fitting.splines import Choice, Solution
 from splinefast.terms.basis import Basis
 from splinefast.terms.spline import Spline, unguided, with_reaches
 
-_RUN_ROWS = 8192
-_GUIDING_ROWS = 1024
+_RUN_ROWS = 8192  # whose terms' values are held at a time
+_GUIDING_ROWS = 1024  # on which the inputs' correlations are measured
+# So that the degrees of freedom of an unshrunk fit are whole, despite the solver's damping.
+_DF_DECIMALS = 6
 _SEPARATED = "The data separate, so a weak prior keeps the coefficients finite."
 
 
@@ -53,21 +55,11 @@ def splines_of(fit: Settled, degree: int) -> list[Spline]:
     """One for each of the family's responses, without means or reaches."""
     basis = Basis.union([fit.design.terms, fit.design.terms[:1]])[0]
     terms, cells = _reported(fit, fit.coefficients @ fit.response.family.to_responses(), basis)
-    return [
-        Spline(
-            basis,
-            own.copy(),
-            fit.bounds,
-            degree,
-            own,
-            None,
-            [
-                block.lookup(values[:, at].copy())
-                for block, values in zip(_kept_blocks(fit), cells, strict=True)
-            ],
-        )
-        for at, own in enumerate(terms.T)
-    ]
+    blocks, splines = list(zip(_kept_blocks(fit), cells, strict=True)), []
+    for at, own in enumerate(terms.T):
+        lookups = [block.lookup(values[:, at].copy()) for block, values in blocks]
+        splines.append(Spline(basis, own.copy(), fit.bounds, degree, own, None, lookups))
+    return splines
 
 
 class _Measures(NamedTuple):
@@ -83,15 +75,12 @@ class _Measures(NamedTuple):
 
 
 def _measure(responses: list[Response], splines: list[Spline], whole: Rows, _: int) -> _Measures:
-    runs = (
-        _measure_run(responses, splines, whole.part(slice(top, top + _RUN_ROWS)))
-        for top in range(0, len(whole.X), _RUN_ROWS)
-    )
+    runs = (_measure_run(responses, splines, rows) for _, rows in whole.runs(_RUN_ROWS))
     return sum(runs, next(runs))
 
 
 def _measure_run(responses: list[Response], splines: list[Spline], rows: Rows) -> _Measures:
-    weights = np.ones(len(rows.X)) if rows.weights is None else rows.weights
+    weights = rows.weights_or_ones()
     latent = np.column_stack([own(rows.X, "continue", rows.threads) for own in splines])
     deviances, family = [], responses[0].family
     for response, own in zip(responses, np.hsplit(latent, len(responses)), strict=True):
@@ -103,22 +92,15 @@ def _measure_run(responses: list[Response], splines: list[Spline], rows: Rows) -
     means = family.mean(latent if rows.offsets is None else latent + rows.offsets[:, None])
     centres = family.mean(np.hstack([own.level @ family.to_responses() for own in responses])[None])
     errors = np.hstack([Y - means, Y - centres])
-    sums = {id(own.basis): own.basis for own in splines}
-    totals = {
-        key: np.einsum(
-            "i,ij->j",
-            weights,
-            own.values(rows.X, rows.threads, np.empty((len(own), len(weights))).T),
-        )
-        for key, own in sums.items()
-    }
-    terms = np.concatenate([totals[id(own.basis)] for own in splines])
-    return _Measures(
-        terms,
-        (errors.T * weights) @ errors,
-        np.einsum("i,ij->j", weights, errors[:, len(splines) :]),
-        np.array(deviances),
-    )
+
+    @cache  # the logits of one fit share their basis
+    def total(basis: Basis) -> Array:
+        by_column = np.empty((len(basis), len(weights))).T
+        return np.einsum("i,ij->j", weights, basis.values(rows.X, rows.threads, by_column))
+
+    terms = np.concatenate([total(own.basis) for own in splines])
+    sums = np.einsum("i,ij->j", weights, errors[:, len(splines) :])
+    return _Measures(terms, (errors.T * weights) @ errors, sums, np.array(deviances))
 
 
 @dataclass(frozen=True)
@@ -147,30 +129,16 @@ class Finisher:
         each = [own for own in self.settled for _ in range(family.width)]
         df = np.array([self._df(own, at) for at, own in enumerate(each)])
         has_lines = np.array([own.line_penalty < np.inf for own in self.choices])
-        penalties = np.array(
-            [
-                own.response.weight_unit * own.response.curvature / own.design.variances[LINES]
-                for own in each
-            ]
-        )
+        sizes = np.array([own.response.weight_unit * own.response.curvature for own in each])
+        penalties = sizes / [own.design.variances[LINES] for own in each]
         rss = products.diagonal().copy()
 
         def fits() -> list[Fit]:
-            given = self.solution and self.solution.fits()
-            return [
-                self._fit(
-                    at,
-                    splines[at],
-                    weight,
-                    rss[at],
-                    tss[at],
-                    df[at],
-                    deviances[at],
-                    given[at] if given else None,
-                )
-                for at in range(count)
-            ]
+            given = self.solution.fits() if self.solution else [None] * count
+            parts = zip(splines, rss, tss, df, deviances, given, strict=True)
+            return [self._fit(at, weight, *own) for at, own in enumerate(parts)]
 
+        solution = self.solution if family == GAUSSIAN else None
         return Outcome(
             splines,
             self.choices,
@@ -178,9 +146,7 @@ class Finisher:
             rss,
             df,
             penalties * has_lines,
-            products / rows
-            if self.solution is None or family != GAUSSIAN
-            else self.solution.covariance,
+            products / rows if solution is None else solution.covariance,
             np.zeros(count, bool) if self.solution is None else self.solution.coupled,
             fits,
             lambda: products,
@@ -203,18 +169,14 @@ class Finisher:
             for own, span in zip(design.blocks, design.spans, strict=True)
             if own.kind != "group"
         )
-        terms = (
-            fit.df[: design.starts[0]].sum() / width
-            if self.solution is None
-            else self.solution.df[at]
-        )
-        return round(float(terms + blocks / width), 6)
+        terms = self.solution.df[at] if self.solution else fit.df[: design.starts[0]].sum() / width
+        return round(float(terms + blocks / width), _DF_DECIMALS)
 
     def _fit(
         self,
         at: int,
-        spline: Spline,
         weight: float,
+        spline: Spline,
         rss: float,
         tss: float,
         df: float,
@@ -229,9 +191,8 @@ class Finisher:
         columns = np.einsum("jdk,d->jk", fit.factor.reshape(design.size, width, -1), own)
         factor, cells = _reported(fit, columns, splines_of(fit, 1)[0].basis)
         errors = [np.sqrt(np.einsum("ij,ij->i", part, part)) for part in cells]
-        squares = fit.squares[
-            len(fit.squares) - len(design.blocks) + design.has_diagonal :
-        ].tolist()
+        dense_blocks = len(design.blocks) - design.has_diagonal
+        squares = fit.squares[len(fit.squares) - dense_blocks :].tolist()
         if design.has_diagonal:
             errors.append(np.sqrt(fit.level_variances / unit))
             squares.append((fit.coefficients[design.size :, 0] ** 2 / fit.level_variances).sum())
@@ -244,6 +205,7 @@ class Finisher:
         if given is not None:
             # Its weights were the search's, which are relative to a typical row's curvature.
             factor = given.factor / np.sqrt(unit / response.weight_unit)
+        deviance = Deviance(family.name, deviances.item(0), deviances.item(1), width)
         return Fit(
             spline,
             without_rows(factor) if factor.shape[1] > len(factor) else factor,
@@ -264,8 +226,6 @@ class Finisher:
             ],
             dispersion=fit.dispersion * unit,
             is_dispersion_known=not family.has_dispersion,
-            deviance=None
-            if family == GAUSSIAN
-            else Deviance(family.name, deviances.item(0), deviances.item(1), width),
+            deviance=None if family == GAUSSIAN else deviance,
             group_variance=groups / unit,
         )

@@ -13,7 +13,7 @@ from splinefast.fitting.design import RowSpace
 from splinefast.terms.lookups import Lookup, look_up
 from splinefast.terms.spline import Spline
 
-_KNOWN_DF = 1e15
+_KNOWN_DF = 1e15  # see `Fit.error_df`
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Selection:
     # The degrees of freedom that choosing used up, or None if no simple count is safe.
     spent_df: float | None
     chose_components: bool = False
+
+    @property
+    def chose_knots(self) -> bool:
+        return "knots" in self.subject
 
     @classmethod
     def of_components(cls, count: int, inputs: int, then: Selection | None = None) -> Selection:
@@ -152,15 +156,14 @@ class Fit:
     def at(self, inputs: Array, extrapolation: str, threads: int) -> Pointwise:
         """The fit at some rows."""
         spline, space = self.spline, self.row_space
-        filled = spline.filled(inputs)[0]
-        values, variances, _ = spline.forms(filled, extrapolation, self.factor, None, threads)
-        if spline.lookups or not np.shares_memory(filled, inputs):
-            values = spline.around_gaps(inputs, extrapolation, threads)
+        filled, is_gap = spline.filled(inputs, threads)
+        variances, _, values = spline.forms(filled, extrapolation, self.factor, None, threads)
+        spline.completed(values, inputs, is_gap, threads)
         for own, fit in zip(spline.lookups, self.lookups, strict=True):
             variances += look_up(inputs, [Lookup(own.margins, fit.errors**2)], threads)
         if space is not None:
             basis = space.basis * space.scales[:, None]
-            _, inside, whole = spline.forms(filled, extrapolation, basis, space.scales, threads)
+            inside, whole, _ = spline.forms(filled, extrapolation, basis, space.scales, threads)
             variances[~space.holds(inside, whole)] = np.inf
         return Pointwise(self, values, variances)
 
@@ -173,13 +176,10 @@ class Fit:
                 return Pointwise(self, values[codes], squares[codes])
             variances = (squares[codes] + squares[int(reference)]) * (x != reference)
             return Pointwise(self, values[codes] - values[int(reference)], variances)
-        own, basis = (
-            np.flatnonzero(self.spline.basis.groups == index),
-            self.spline.part(index).basis[1:],
-        )
-        origin = (
-            self.spline.means[own] if reference is None else basis.values(np.array([[reference]]))
-        )
+        own = np.flatnonzero(self.spline.basis.groups == index)
+        basis, origin = self.spline.part(index).basis[1:], self.spline.means[own]
+        if reference is not None:
+            origin = basis.values(np.array([[reference]]))
         functions = np.zeros((len(x), len(self.factor)))
         functions[:, own] = basis.values(x[:, None]) - origin
         return Pointwise(self, functions @ self.spline.coefficients, self.variances(functions))

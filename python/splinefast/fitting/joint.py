@@ -25,8 +25,12 @@ _ESTIMATED_LIMIT = 0.75
 _GIVEN_LIMIT = 1 - 1e-10
 # With few rows, iterating can make the residuals ever more alike, as the likelihood is unbounded.
 _ITERATED_LIMIT = 0.95
+# Residuals under this share of a response's squares are rounding.
 _NO_VARIANCE = 1e-24
-_MOST_ITERATIONS = 200
+# Iteration ends when no residual moves by this share of the largest.
+_MOST_ITERATIONS, _LAST_MOVE = 200, 1e-11
+# Keeps a singular correlation matrix invertible.
+_RIDGE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def _weighted(separate: JointFit, root: Root, rows: int, objective: Objective) -
         if not _coupled(sigma * np.outer(coupled, coupled), floor, _ITERATED_LIMIT)[group].all():
             return first  # Σ is heading for a singular matrix
         before, fit = fit.errors, refit(sigma)
-        if np.abs(fit.errors - before).max() <= 1e-11 * np.abs(fit.errors).max():
+        if np.abs(fit.errors - before).max() <= _LAST_MOVE * np.abs(fit.errors).max():
             break
     return fit
 
@@ -148,8 +152,8 @@ def search_whitening(covariance: Array) -> Array:
 def _coupled(covariance: Array, floor: Array | float, limit: float) -> BoolArray:
     coupled = covariance.diagonal() > floor
     while len(group := coupled.nonzero()[0]) > 1:
-        # The diagonal of the inverse is 1 / (1 − R²). The ridge keeps a singular matrix invertible.
-        matrix = correlation(covariance[group][:, group])[0] + 1e-13 * np.eye(len(group))
+        # The diagonal of the inverse is 1 / (1 − R²).
+        matrix = correlation(covariance[group][:, group])[0] + _RIDGE * np.eye(len(group))
         inflation = np.abs(np.linalg.inv(matrix).diagonal())
         if inflation.max() * (1 - limit) < 1:
             return coupled

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import combinations_with_replacement
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,26 +12,27 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
 from splinefast.data.source import Rows, Source
-from splinefast.fitting.blocks import UNSHRUNK, BlockDesign
-from splinefast.fitting.families import GAUSSIAN, Family, Local
+from splinefast.fitting.blocks import NO_PRIOR, UNSHRUNK, Block, BlockDesign
+from splinefast.fitting.families import GAUSSIAN, Family
 from splinefast.fitting.monotone import Monotone
-from splinefast.terms.lookups import look_up
-from splinefast.terms.spline import Spline
+from splinefast.fitting.response import Response, Settled, State, Sums
 
 # Where the data could separate, no prior lets a standardised effect vary by more than this on the
 # scale of the link. That is the scale of the default prior of Gelman and others (2008).
 _WIDEST_DEVIATION = 2.5
-# The latent values and curvatures of this many rows are held at a time, for one latent value.
-_RUN_ROWS = 1 << 16
-# Of a typical row's. A few rows that a fit calls impossible would otherwise rule a search.
-LEAST_INFORMATION = 0.05
-_LONGEST_FIRST_STEP = 8.0  # that one row may ask for, on the scale of the link
 _MOST_STEPS = 60
-_PROJECTION_RIDGE = 1e-6
 # Without a prior, Newton's method ends in a few steps unless the data separate.
 _UNBOUNDED_STEPS = 12
-# The products that one estimate of the variances may spend, if that allows the fewest steps.
+# A step that raises the objective by more than rounding is cut back by this factor.
+_LEAST_RISE, _STEP_CUT = 1e-9, 4
+# The terms of an average nearly repeat each other, so this share of each diagonal is added.
+_PROJECTION_RIDGE = 1e-6
+# The products that one estimate of the variances may spend, if that allows the fewest updates.
 _VARIANCE_WORK, _FEWEST_UPDATES, _MOST_UPDATES = 3e7, 2, 500
+# Between two of Newton's steps the weights are stale, so few updates are worth making.
+_UPDATES_PER_STEP, _EXACT_UPDATES_PER_STEP = 3, 23
+# A perfect fit's dispersion: this share of the working response's mean square, or else this value.
+_LEAST_DISPERSION_SHARE, _LEAST_DISPERSION = 1e-20, 1e-100
 
 
 class Precision(NamedTuple):
@@ -43,143 +43,6 @@ class Precision(NamedTuple):
 
 
 ROUGH, FINE, EXACT_FIT = Precision(3, 0.3), Precision(0.05, 0.1), Precision(1e-19, 1e-9)
-
-
-@dataclass(frozen=True)
-class State:
-    """Coefficients on a design."""
-
-    design: BlockDesign
-    bounds: Array
-    coefficients: Array  # (columns, d)
-
-    @cached_property
-    def splines(self) -> list[Spline]:
-        """For each latent value. They serve only to evaluate it inside the ranges."""
-        design, terms = self.design, self.design.terms
-        cells = [
-            own.cells(self.coefficients[span]).T
-            for own, span in zip(design.blocks, design.spans, strict=True)
-        ]
-        return [
-            Spline(
-                terms,
-                values.copy(),
-                self.bounds,
-                1,
-                values,
-                None,
-                [own.lookup(part[at]) for own, part in zip(design.blocks, cells, strict=True)],
-            )
-            for at, values in enumerate(design.on_terms(self.coefficients).T)
-        ]
-
-    def parts(self, rows: Rows) -> tuple[Array, Array]:
-        """The (rows, d) values of the terms, and of all the columns."""
-        terms, whole = np.empty((2, len(self.splines), len(rows.X)))
-        for at, own in enumerate(self.splines):
-            terms[at] = whole[at] = (
-                own.terms_at(rows.X, "continue", rows.threads)
-                if len(own.basis) > 1
-                else own.coefficients[0]
-            )
-            if own.lookups:
-                whole[at] += look_up(rows.X, own.lookups, rows.threads)
-        return terms.T, whole.T
-
-
-class Sums(NamedTuple):
-    """The normal equations of a step, with a row for each column and latent value in turn."""
-
-    gram: Array
-    levels: Array
-    squares: float  # of the working response
-    deviance: float
-    pearson: float
-
-    def __add__(self, other: Sums) -> Sums:  # type: ignore[override]
-        return Sums(*map(operator.add, self, other))
-
-
-@dataclass(frozen=True)
-class Response:
-    """One of a source's responses, with what all its fits share.
-
-    Picklable, to be sent to workers.
-    """
-
-    family: Family
-    index: int
-    level: Array  # (d,): the latent values that suit all the rows at once
-    weight_unit: float = 1  # what the weights are divided by
-    curvature: float = 1  # of a typical row, at that level
-
-    def local(self, rows: Rows, latent: Array) -> Local:
-        if rows.offsets is not None:
-            latent = latent + rows.offsets[:, None]
-        return self.family.at(rows.Y[:, self.index], latent)
-
-    def weights(self, rows: Rows) -> Array:
-        """With which a typical row's curvature is 1."""
-        unit = self.weight_unit * self.curvature
-        return np.full(len(rows.X), 1 / unit) if rows.weights is None else rows.weights / unit
-
-    def sums(self, design: BlockDesign, state: State, whole: Rows, _: int) -> Sums:
-        """At a state, which may be on another design."""
-        step = max(_RUN_ROWS // self.family.width**2, 1024)
-        runs = (
-            self._run_sums(design, state, whole.part(slice(top, top + step)), top)
-            for top in range(0, len(whole.X), step)
-        )
-        return sum(runs, next(runs))
-
-    def _run_sums(self, design: BlockDesign, state: State, rows: Rows, top: int) -> Sums:
-        latent, weights, width = state.parts(rows)[1], self.weights(rows), self.family.width
-        local = self.local(rows, latent)
-        if width == 1 and self.family.ratio is not None and state.design is not design:
-            # New terms can reach rows that the state gets badly wrong, where a step would be vast.
-            least = np.abs(local.gradient[..., None]) / _LONGEST_FIRST_STEP
-            least = least.clip(LEAST_INFORMATION * self.curvature)
-            local = local._replace(curvature=np.maximum(local.curvature, least))
-        sides = local.gradient + np.einsum("ijk,ik->ij", local.curvature, latent - self.level)
-        pearson = np.einsum("ij,ij->i", local.gradient, local.gradient) / self.family.information(
-            local
-        )
-        # Not by BLAS, whose threads would go on spinning beside the kernel's.
-        totals = [
-            float(np.einsum("i,i", weights, own))
-            for own in (sides[:, 0] ** 2, local.deviances, pearson)
-        ]
-        sides *= weights[:, None]
-        if width == 1:
-            return Sums(
-                *design.products(
-                    rows.X, top, weights * local.curvature[:, 0, 0], sides, rows.threads
-                ),
-                *totals,
-            )
-        size = design.size
-        gram = np.empty((size, width, size, width))
-        for first, second in combinations_with_replacement(range(width), 2):
-            own = design.products(
-                rows.X, top, weights * local.curvature[:, first, second], sides, rows.threads
-            )[0]
-            gram[:, first, :, second] = gram[:, second, :, first] = own[:, :size]
-        stacked = np.column_stack([gram.reshape(size * width, -1), own[:, size:].ravel()])
-        return Sums(stacked, stacked[:0], *totals)
-
-
-@dataclass(frozen=True)
-class Settled(State):
-    """A fit. Its covariance is the dispersion times `factor @ factor.T`, in the units of `Sums`."""
-
-    response: Response
-    df: Array  # of each column, summed over the latent values
-    factor: Array
-    level_variances: Array
-    dispersion: float
-    squares: Array  # Wald's sum of squares for each unit, or −1 where it is to leave
-    is_bounded: bool = False  # whether a fit without a prior was wanted, but does not exist
 
 
 @dataclass(frozen=True)
@@ -195,7 +58,7 @@ class Fitter:
         """From a fit on any design. Terms and blocks that do not pass their gates leave."""
         fit, sums = start, None
         if is_linear := start.response.family == GAUSSIAN:
-            sums = self.source.total(partial(start.response.sums, design, start), operator.add)
+            sums = self._sums(start.response, design, start)
         else:
             first = FINE if precision is EXACT_FIT else precision
             fit, sums, _ = self._iterate(design, start, first, _MOST_STEPS, True)
@@ -209,21 +72,12 @@ class Fitter:
         if is_linear or (precision is not EXACT_FIT and design.starts[-1] == size):
             return fit
         is_exact = precision is EXACT_FIT
-        steps = _UNBOUNDED_STEPS if is_exact and fit.response.family.can_separate else _MOST_STEPS
+        may_diverge = is_exact and fit.response.family.can_separate
+        steps = _UNBOUNDED_STEPS if may_diverge else _MOST_STEPS
         last, sums, has_ended = self._iterate(fit.design, fit, precision, steps, not is_exact)
-        if is_exact and not has_ended and fit.response.family.can_separate:
+        if may_diverge and not has_ended:
             return replace(fit, is_bounded=True)
-        ungated = last.design.with_blocks(
-            [own._replace(gate=-np.inf) for own in last.design.blocks], last.response.family.width
-        )
-        judged = self._solve(
-            replace(ungated, gates=np.full_like(ungated.gates, -np.inf)),
-            last,
-            sums,
-            None,
-            not is_exact,
-            True,
-        )
+        judged = self._solve(last.design.ungated(), last, sums, None, not is_exact, True)
         return replace(last, squares=judged.squares)
 
     def projected(self, fit: Settled) -> Settled:
@@ -235,43 +89,37 @@ class Fitter:
         )
         own = coefficients[: fit.design.size, 0]
         if not monotone.holds(own):
-            sums = self.source.total(partial(fit.response.sums, fit.design, fit), operator.add)
-            # The terms of an average nearly repeat each other, so a little of each diagonal is
-            # added.
+            sums = self._sums(fit.response, fit.design, fit)
             sums.gram[:, :-1] += np.diag(_PROJECTION_RIDGE * sums.gram.diagonal())
-            own += monotone.change(
-                own, replace(self, signs=None)._solve(fit.design, fit, sums, None, False).factor
-            )
+            free = replace(self, signs=None)._solve(fit.design, fit, sums, None, False)
+            own += monotone.change(own, free.factor)
         return replace(fit, coefficients=coefficients)
+
+    def _sums(self, response: Response, design: BlockDesign, state: State) -> Sums:
+        return self.source.total(partial(response.sums, design, state), operator.add)
 
     def _iterate(
         self, design: BlockDesign, fit: Settled, precision: Precision, steps: int, is_capped: bool
     ) -> tuple[Settled, Sums, bool]:
         """Newton's method, with the variances estimated on the way. Also says whether it ended."""
         # A step that raises the objective is cut back toward the last point that did not.
-        safe, safe_deviance, good = (
-            np.zeros((design.starts[-1], len(fit.response.level))),
-            np.inf,
-            None,
-        )
-        safe[0] = fit.response.level
+        safe = np.zeros((design.starts[-1], len(fit.response.level)))
+        safe[0], safe_deviance, good = fit.response.level, np.inf, None
+        least_step = precision.step * (self.rows if precision is EXACT_FIT else 1)
         for step in range(steps):
             response = self._tuned(fit)
-            sums = self.source.total(partial(response.sums, design, fit), operator.add)
+            sums = self._sums(response, design, fit)
             if good is None:
+                # The start is on another design, so the first step only has to stay near it.
                 safe_deviance, good = 2 * sums.deviance + self.rows * fit.dispersion, sums
-            elif response is fit.response and self._is_worse(
-                fit, sums.deviance, safe, safe_deviance
-            ):
-                fit = replace(fit, coefficients=safe + (fit.coefficients - safe) / 4)
+            elif response is fit.response and _is_worse(fit, sums.deviance, safe, safe_deviance):
+                fit = replace(fit, coefficients=safe + (fit.coefficients - safe) / _STEP_CUT)
                 continue
             else:
                 safe, safe_deviance, good = fit.coefficients, sums.deviance, sums
             fit = self._solve(design, replace(fit, response=response), sums, precision, is_capped)
-            design = fit.design
-            if step and _squared_length(
-                fit.coefficients - safe, sums
-            ) <= precision.step * fit.dispersion * (self.rows if precision is EXACT_FIT else 1):
+            design, moved = fit.design, fit.coefficients - safe
+            if step and _squared_length(moved, sums) <= least_step * fit.dispersion:
                 return fit, sums, True
         assert good is not None
         return fit, good, False
@@ -284,13 +132,15 @@ class Fitter:
         errors -= 0 if self.pilot.offsets is None else self.pilot.offsets
         return replace(response, family=response.family.tuned(errors))
 
-    @staticmethod
-    def _is_worse(fit: Settled, deviance: float, safe: Array, safe_deviance: float) -> bool:
-        owners, sizes, variances = fit.design.priors()
-        penalties = np.where(owners < 0, 0, 1 / (sizes * variances[owners, 0]))
-        penalties = np.append(penalties, np.full(len(safe) - len(owners), 1 / variances[-1, 0]))
-        change = penalties @ (fit.coefficients**2 - safe**2).sum(axis=1)
-        return not deviance + change <= safe_deviance * (1 + 1e-9)
+    def _dispersion(self, last: Settled, sums: Sums) -> float:
+        """0 for normal errors, whose variance is estimated with the others."""
+        family = last.response.family
+        if not family.has_dispersion:
+            return 1 / last.response.curvature
+        if family == GAUSSIAN:
+            return 0.0
+        least = max(_LEAST_DISPERSION_SHARE * sums.squares / self.rows, _LEAST_DISPERSION)
+        return max(sums.pearson / max(self.rows - last.df.sum(), 1), least)
 
     def _solve(
         self,
@@ -303,52 +153,19 @@ class Fitter:
     ) -> Settled:
         """Without a precision, the variances stay as they are."""
         response, family = last.response, last.response.family
-        width, (owners, sizes, variances), dispersion = family.width, design.priors(), 0.0
-        if not family.has_dispersion:
-            dispersion = 1 / response.curvature
-        elif family != GAUSSIAN:
-            dispersion = max(
-                sums.pearson / max(self.rows - last.df.sum(), 1),
-                1e-20 * sums.squares / self.rows,
-                1e-100,
-            )
+        width, dispersion = family.width, self._dispersion(last, sums)
+        owners, sizes, variances = design.priors()
         if family.can_separate:
-            limited = variances[0 if is_capped else 1 :]
-            limited.clip(max=_WIDEST_DEVIATION**2 / dispersion, out=limited)
-            if not is_capped:
-                is_fixed = [own.least == own.most for own in design.blocks]
-                variances[3:][is_fixed] = np.array([own.most for own in design.blocks])[
-                    is_fixed, None
-                ]
+            _cap(variances, design.blocks, _WIDEST_DEVIATION**2 / dispersion, is_capped)
         else:
-            owners[owners == UNSHRUNK] = -1
-        steps = 0
-        if precision is not None:
-            work = (len(sums.gram) / 2 + len(sums.levels)) * len(sums.gram) ** 2
-            most = _MOST_UPDATES if precision is EXACT_FIT else _VARIANCE_WORK / work
-            steps = int(
-                np.clip(
-                    most,
-                    _FEWEST_UPDATES,
-                    _MOST_UPDATES if family == GAUSSIAN else 3 + 20 * (precision is EXACT_FIT),
-                )
-            )
+            owners[owners == UNSHRUNK] = NO_PRIOR
+        equations = sums.gram, sums.levels, sums.squares, self.rows, dispersion
+        priors = owners.repeat(width), sizes.repeat(width), variances
         units = _units(design, width) if is_judged else np.empty((0, 4))
+        updates = _updates(sums, precision, family) if precision else 0
+        effort = updates, precision.variances if precision else 0.0
         values, df, factor, level_variances, dispersion, estimated, squares = (
-            _splinefast.solve_mixed(
-                sums.gram,
-                sums.levels,
-                sums.squares,
-                self.rows,
-                dispersion,
-                owners.repeat(width),
-                sizes.repeat(width),
-                variances,
-                units,
-                steps,
-                precision.variances if precision else 0,
-                self.source.threads,
-            )
+            _splinefast.solve_mixed(*equations, *priors, units, *effort, self.source.threads)
         )
         design, coefficients = design.with_variances(estimated), values.reshape(-1, width)
         if self.signs is not None:
@@ -358,17 +175,32 @@ class Fitter:
             values[design.size :] -= levels[:, :-1] @ change / (levels[:, 0] + 1 / estimated[-1])
         coefficients[0] += response.level
         df = df.reshape(-1, width).sum(axis=1)
-        return Settled(
-            design,
-            last.bounds,
-            coefficients,
-            response,
-            df,
-            factor,
-            level_variances,
-            dispersion,
-            squares,
-        )
+        state = design, last.bounds, coefficients
+        return Settled(*state, response, df, factor, level_variances, dispersion, squares)
+
+
+def _cap(variances: Array, blocks: list[Block], most: float, is_all: bool) -> None:
+    """Lowers the variances and their limits. Unless `is_all`, what is unshrunk stays so."""
+    is_capped = np.array([is_all, True, True, *(is_all or own.least != own.most for own in blocks)])
+    variances[is_capped] = variances[is_capped].clip(max=most)
+
+
+def _updates(sums: Sums, precision: Precision, family: Family) -> int:
+    """How often the variances may be estimated again from these sums."""
+    if precision is EXACT_FIT:
+        return _MOST_UPDATES if family == GAUSSIAN else _EXACT_UPDATES_PER_STEP
+    work = (len(sums.gram) / 2 + len(sums.levels)) * len(sums.gram) ** 2
+    most = _MOST_UPDATES if family == GAUSSIAN else _UPDATES_PER_STEP
+    return int(min(max(_VARIANCE_WORK / work, _FEWEST_UPDATES), most))
+
+
+def _is_worse(fit: Settled, deviance: float, safe: Array, safe_deviance: float) -> bool:
+    """By the penalised deviance, than the coefficients `safe`."""
+    owners, sizes, variances = fit.design.priors()
+    penalties = np.where(owners == NO_PRIOR, 0, 1 / (sizes * variances[owners, 0]))
+    penalties = np.append(penalties, np.full(len(safe) - len(owners), 1 / variances[-1, 0]))
+    change = penalties @ (fit.coefficients**2 - safe**2).sum(axis=1)
+    return not deviance + change <= safe_deviance * (1 + _LEAST_RISE)
 
 
 def _squared_length(step: Array, sums: Sums) -> float:
@@ -380,10 +212,7 @@ def _squared_length(step: Array, sums: Sums) -> float:
 
 
 def _units(design: BlockDesign, width: int) -> Array:
-    """The terms that may leave, and then the blocks but for a diagonal one.
-
-    See cpp/blocks/mixed.hpp.
-    """
+    """The terms that may leave, and then the dense blocks. See cpp/blocks/mixed.hpp."""
     gated = np.flatnonzero(design.gates > -np.inf).tolist()
     # Each further latent value gains about a half by chance.
     units = [(at * width, width, design.gates[at] + (width - 1) / 2, 1) for at in gated]
@@ -402,9 +231,8 @@ def _pruned(fit: Settled, sums: Sums) -> tuple[BlockDesign, Sums] | None:
     terms[is_gated], blocks = np.split(fit.squares >= 0, [is_gated.sum()])
     if design.has_diagonal:
         values, block = fit.coefficients[design.size :, 0], design.blocks[-1]
-        gains = values**2 / fit.dispersion / fit.level_variances + np.log(
-            fit.level_variances / block.variance
-        )
+        squares = values**2 / fit.dispersion / fit.level_variances
+        gains = squares + np.log(fit.level_variances / block.variance)
         blocks = np.append(blocks, gains.sum() / 2 >= block.gate)
     if terms.all() and blocks.all():
         return None

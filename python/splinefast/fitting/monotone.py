@@ -79,44 +79,31 @@ class _Steps:
             if own.kind == "pair" and margin.input == index
         ]
         knots = terms.origins[terms.is_knot]
-        jumps = terms.origins[terms.is_knot & (terms.powers == 0)]
+        before_jumps = np.nextafter(terms.origins[terms.is_knot & (terms.powers == 0)], -np.inf)
         nodes = [own.margins[axis].nodes for own, _, axis in surfaces]
-        edges = np.unique(
-            np.concatenate([bounds, knots, np.nextafter(jumps, -np.inf), *nodes]).clip(*bounds)
-        )
+        edges = np.unique(np.concatenate([bounds, knots, before_jumps, *nodes]).clip(*bounds))
         degree = max(terms.powers.max(initial=0), 1)
-        shares = np.linspace(0, 1, degree + 1)
-        x = edges[:-1, None] + np.diff(edges)[:, None] * shares
+        x = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, degree + 1)
         x[:, -1] = edges[1:]
-        powers = np.arange(degree + 1)
-        bernstein = (
-            [math.comb(degree, k) for k in powers]
-            * shares[:, None] ** powers
-            * (1 - shares[:, None]) ** powers[::-1]
-        )
-        differences = sign * np.diff(np.linalg.inv(bernstein), axis=0)
+        differences = sign * _control_steps(degree)
 
         def steps(values: Array) -> Array:
-            found = (differences @ values.reshape(*x.shape, values.shape[1])).reshape(
-                degree * len(x), values.shape[1]
-            )
+            width = values.shape[1]
+            found = (differences @ values.reshape(*x.shape, width)).reshape(degree * len(x), width)
             return found * (np.abs(found) > _ROUNDING * np.abs(values).max(axis=0, initial=0))
 
-        on_terms = np.zeros((degree * len(x), len(is_own)))
+        on_terms, plain = np.zeros((degree * len(x), len(is_own))), len(design.basis)
         on_terms[:, is_own] = steps(terms.values(x.reshape(-1, 1)))
         self._main = np.zeros((len(on_terms), design.size))
-        self._main[:, : len(design.basis)] = on_terms[:, : len(design.basis)]
+        self._main[:, :plain] = on_terms[:, :plain]
         if design.rotation is not None:
-            self._main[:, len(design.basis) : design.starts[0]] = (
-                on_terms[:, len(design.basis) :] @ design.rotation.matrix
-            )
+            self._main[:, plain : design.starts[0]] = on_terms[:, plain:] @ design.rotation.matrix
         self._surfaces = []
         for own, span, axis in surfaces:
             assert own.directions is not None
-            cells = np.moveaxis(
-                own.directions.reshape(*(part.size for part in own.margins), -1), axis, 0
-            )
-            each = np.einsum("sn,nck->sck", steps(own.margins[axis].weights(x.ravel())), cells)
+            cells = own.directions.reshape(*(part.size for part in own.margins), -1)
+            weights = steps(own.margins[axis].weights(x.ravel()))
+            each = np.einsum("sn,nck->sck", weights, np.moveaxis(cells, axis, 0))
             # A last cell of zeros stands for another input that is unknown.
             self._surfaces.append((span, np.pad(each, ((0, 0), (0, 1), (0, 0)))))
 
@@ -125,3 +112,11 @@ class _Steps:
         for span, each in self._surfaces:
             rows[:, span] = each[np.arange(len(each)), (each @ coefficients[span]).argmin(axis=1)]
         return rows
+
+
+def _control_steps(degree: int) -> Array:
+    """From a polynomial's evenly spaced values to the steps between its control points."""
+    powers, shares = np.arange(degree + 1), np.linspace(0, 1, degree + 1)[:, None]
+    binomials = [math.comb(degree, power) for power in powers]
+    bernstein = binomials * shares**powers * (1 - shares) ** powers[::-1]
+    return np.diff(np.linalg.inv(bernstein), axis=0)

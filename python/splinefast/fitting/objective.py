@@ -34,6 +34,8 @@ class Criterion(NamedTuple):
 EXACT = Criterion(_splinefast.tie_tolerance, 1e-20)
 SCREENED = Criterion(1e-8, 1e-12)
 
+# A knot that is free to move fits about as much noise as this many more fixed columns.
+_FIXED_PENALTY = 3.0
 # A component's prior variance is its own variance to one of these powers. The first is ridge
 # regression, the second spares the small components, and the third is nearer to dropping them.
 _COMPONENT_EXPONENTS = [1.0, 0.5, 2.0]
@@ -93,7 +95,7 @@ class Objective:
         if self.knot_penalty is not None:
             return self.knot_penalty
         # It is the same for every candidate, so it must not use up the rows and rule out all.
-        return min(3.0, max(rows - columns, 0) / (2 * max(knots, 1)))
+        return min(_FIXED_PENALTY, max(rows - columns, 0) / (2 * max(knots, 1)))
 
 
 def _penalties_for(choices: Array) -> tuple[Array, Array]:

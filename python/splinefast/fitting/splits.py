@@ -11,7 +11,7 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from splinefast._inputs import BoolArray, Data, IntArray, as_integer
 from splinefast.data.source import Rows
 
-_MOST_GROUP_FOLDS = 50
+_MOST_GROUP_FOLDS = 50  # by default, as each is a fit of its own
 
 
 def read_splits(

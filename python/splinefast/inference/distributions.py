@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array
+from splinefast._numbers import TINY
 
 
 def ratio(numerator: Any, denominator: Any) -> Any:
@@ -38,7 +39,7 @@ def combined(p_values: Array, weights: Array) -> Array:
     shares = weights[order] * ~np.isnan(ordered)
     shares = ratio(shares, shares.sum(axis=-1, keepdims=True))
     simes = np.fmin.reduce(ordered / np.cumsum(shares, axis=-1), axis=-1)
-    scores = shares / np.tan(np.pi * np.maximum(ordered, 1e-300))
+    scores = shares / np.tan(np.pi * np.maximum(ordered, TINY))
     cauchy = np.arctan2(1, np.nansum(scores, axis=-1)) / np.pi
     return np.minimum(2 * simes / (1 + simes / cauchy), 1)
 

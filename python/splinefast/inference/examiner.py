@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array
+from splinefast._inputs import Array, IntArray
 from splinefast.data.source import Rows
 from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.linear import Lines
 from splinefast.inference.bends import bends_of
-from splinefast.inference.distributions import f_tail, ratio
 from splinefast.inference.linearised import Linearised
 from splinefast.inference.overall import overall_p_value
 from splinefast.inference.predictors import PredictorTests
 from splinefast.inference.refits import Refit, Refits
 from splinefast.inference.robust import has_plain_errors, sandwich_factor
-from splinefast.inference.significance import bounded, classical
+from splinefast.inference.significance import bounded, classical, of_components
 from splinefast.model.effects import effects_at, weighted_residuals
 from splinefast.model.evidence import Bends, Evidence, ResponseEvidence, Significance, Uncertainty
 from splinefast.model.model import Model
@@ -71,14 +70,10 @@ class _Examiner:
         if is_number.sum() <= _FEW_INPUTS:
             return is_number.nonzero()[0].tolist()
         is_chosen = self._model.attributes["chosen_"].reshape(-1, len(is_number)).any(axis=0)
-        is_knotted = (
-            spline.basis[spline.basis.is_knot | (spline.basis.groups < 0)].sizes(len(is_number)) > 0
-        )
-        return (
-            (is_number & (is_knotted | (is_chosen & (is_chosen.sum() <= _FEW_INPUTS))))
-            .nonzero()[0]
-            .tolist()
-        )
+        is_described = np.isin(np.arange(len(is_number)), spline.basis.groups[spline.basis.is_knot])
+        if is_chosen.sum() <= _FEW_INPUTS:
+            is_described |= is_chosen
+        return (is_number & is_described).nonzero()[0].tolist()
 
     @cached_property
     def _inputs(self) -> Array:
@@ -110,63 +105,57 @@ class _Examiner:
         return self._plain[at]
 
     def _tests(self, at: int) -> Significance:
-        model, rows, fit = self._model, self._rows, self._model.tabulated[0][at]
-        schema = model.tabulated_schema
+        model, fit, schema = self._model, self._model.tabulated[0][at], self._model.tabulated_schema
         plain = classical(fit, schema)
         tests = bounded(fit, plain, schema)
         if self._has_components:
-            # Shrunk coefficients do not test a predictor.
-            blank = np.full(len(tests.predictor_p_values), np.nan)
-            tests = replace(
-                tests, predictor_p_values=blank, predictor_f=None, predictor_df=None, factors=None
-            )
-            if not fit.has_df:
-                # No fit in the predictors' span explains more than least squares on all of them.
-                count, room = len(fit.linear), fit.rows - 1 - len(fit.linear)
-                p_value = f_tail(
-                    ratio(max(fit.tss - fit.rss, 0) * room, fit.rss * count), count, room
-                )
-                tests = replace(tests, p_value=p_value)
-        if rows is None or fit.is_constant or (self._is_textbook(at) and not self._has_components):
+            tests = of_components(fit, tests)
+        if self._rows is None or fit.is_constant:
             return tests
-        problem, p_value = self._problem(at), tests.p_value
-        if not self._is_textbook(at):
+        if (is_textbook := self._is_textbook(at)) and not self._has_components:
+            return tests
+
+        problem = self._problem(at)
+        tests = replace(tests, method="reference", predictor_f=None, predictor_df=None)
+        if not is_textbook:
             tabled = () if schema.coding.expands else model.schema.coding.tabled
             levels = {own.index: len(own.shares) for own in tabled}
-            p_value = overall_p_value(problem, rows.X, levels, isinstance(model.function, Lines))
-        tests = replace(
-            tests, method="reference", p_value=p_value, predictor_f=None, predictor_df=None
-        )
+            is_linear = isinstance(model.function, Lines)
+            tests = replace(
+                tests, p_value=overall_p_value(problem, self._rows.X, levels, is_linear)
+            )
         if model.found.stages is not None:
             each = plain.predictor_p_values
-            return replace(
-                tests,
-                predictor_p_values=each
-                if fit.selection is None
-                else np.minimum(each * len(each), 1),
-            )
-        is_plain_fit = fit.selection is None or (
-            fit.is_projection and fit.only_shrunk is None and not self._has_plain_errors(at)
-        )
-        if (
-            is_plain_fit
-            and not (fit.lookups or self._has_components or model.family.width > 1)
-            and fit.residual_variance > 0
-        ):
+            each = each if fit.selection is None else np.minimum(each * len(each), 1)
+            return replace(tests, predictor_p_values=each)
+        if self._takes_sandwich(at):
             tests = replace(tests, robust_factor=sandwich_factor(problem))
         tester = PredictorTests(problem, schema)
-        chosen = tester.chosen
-        if fit.only_shrunk is not None or chosen.size:
-            order = np.argsort(-self._importances(at)[: schema.tested[0].count], kind="stable")
-            is_shown = np.isin(order, chosen)
-            is_shown[:_LEADING_EFFECTS] |= fit.only_shrunk is not None
-            chosen = order[is_shown]
         return replace(
             tests,
             predictor_p_values=tester.p_values(),
             holds_every_line=tester.holds_every_line,
-            stand_ins=tester.stand_ins(chosen.tolist()),
+            stand_ins=tester.stand_ins(self._leading(at, tester.chosen).tolist()),
         )
+
+    def _takes_sandwich(self, at: int) -> bool:
+        """Whether the fit is least squares on its terms alone, with errors that need one."""
+        fit = self._model.fits[at]
+        if fit.lookups or self._has_components or self._model.family.width > 1:
+            return False
+        is_unshrunk = fit.is_projection and fit.only_shrunk is None
+        needs_one = fit.selection is None or (is_unshrunk and not self._has_plain_errors(at))
+        return needs_one and fit.residual_variance > 0
+
+    def _leading(self, at: int, chosen: IntArray) -> IntArray:
+        """The predictors whose stand-ins are wanted, from the largest effect down."""
+        has_lines = self._model.fits[at].only_shrunk is not None
+        if not (has_lines or chosen.size):
+            return chosen
+        sizes = self._importances(at)[: self._model.schema.tested[0].count]
+        is_shown = np.isin(order := np.argsort(-sizes, kind="stable"), chosen)
+        is_shown[:_LEADING_EFFECTS] |= has_lines
+        return order[is_shown]
 
     @cached_property
     def _refits(self) -> Refits:
@@ -199,16 +188,12 @@ class _Examiner:
         if self._rows is None:
             bounds = np.vstack([spline.bounds, np.tile([0, 2], (len(schema.flags), 1))])
             steps = np.tile((np.arange(_SIZING_STEPS) + 0.5) / _SIZING_STEPS, (len(bounds), 1))
-            inputs = (
-                bounds[:, 0]
-                + np.random.default_rng(0).permuted(steps, axis=1).T * np.diff(bounds)[:, 0]
-            )
+            shares = np.random.default_rng(0).permuted(steps, axis=1).T
+            inputs = bounds[:, 0] + shares * np.diff(bounds)[:, 0]
         else:
             step = 1 + len(self._inputs) // max(_SIZING_VALUES // len(spline.bounds), _SIZING_ROWS)
-            inputs, weights = (
-                self._inputs[::step],
-                None if self._rows.weights is None else self._rows.weights[::step],
-            )
+            inputs, weights = self._inputs[::step], self._rows.weights
+            weights = None if weights is None else weights[::step]
         return mean_and_spread(effects_at(schema, spline, inputs, "continue"), weights)[1]
 
     def _residual_products(self) -> Array | None:

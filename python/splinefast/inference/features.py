@@ -8,6 +8,7 @@ from splinefast._inputs import Array
 
 # A category's levels are tested in at most this many sets.
 MOST_SETS = 24
+_ROUNDING = 1e-24  # as a share of a squared length
 
 
 def curves(columns: Array, count: int) -> Array:
@@ -36,6 +37,6 @@ def unit(values: Array, ones: Array) -> Array:
     """Without their part along `ones`, and of length 1, or 0 if only rounding was left."""
     centred = values - (np.einsum("...i,i", values, ones) / (ones @ ones))[..., None] * ones
     squares = np.vecdot(centred, centred)
-    is_left = squares > 1e-24 * np.vecdot(values, values)
+    is_left = squares > _ROUNDING * np.vecdot(values, values)
     centred /= np.sqrt(np.where(is_left, squares, np.inf))[..., None]
     return centred

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,10 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array
+from splinefast.fitting.families import Family
 from splinefast.fitting.fit import Pointwise
 from splinefast.inference.distributions import t_multiplier
 from splinefast.inference.refits import SCORES, refit_variance
-from splinefast.model.evidence import Uncertainty
 from splinefast.model.model import Model
 from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
 # A fit's variance at a row is within the usual up to this multiple of its mean.
 _USUAL_RANGE = 3
+_RUN_ROWS = 1 << 14  # at which the refits' values are held at a time
 
 
 @dataclass(frozen=True)
@@ -76,39 +76,46 @@ def intervals_at(
     latent = own.values if offsets is None else own.values + offsets
     mean = family.mean(latent)
     if uncertainty is None:
-        if noise is None or family.ratio is None:
-            widths = textbook_widths(
-                own, level, 0 if noise is None else noise * fit.rows / fit.total_weight
-            )
-            return mean, family.mean(latent - widths), family.mean(latent + widths)
-        # An error's variance, and that of the mean, grow with the mean as the family says.
-        information = family.information(family.at(mean, latent[:, None]))
-        widths = mean * textbook_widths(
-            own, level, noise * fit.rows / fit.total_weight / information
-        )
-        return mean, np.maximum(mean - widths, 0), mean + widths
-
-    variances = _variances(
-        own, uncertainty, (refit.around_gaps(inputs, rule, threads) for refit in uncertainty.refits)
-    )
+        return mean, *_textbook_limits(own, family, latent, level, noise)
+    distances = np.empty(len(inputs))
+    for top in range(0, len(inputs), _RUN_ROWS):
+        run = slice(top, top + _RUN_ROWS)
+        distances[run] = _distances(own.values[run], uncertainty.bundle(inputs[run], rule, threads))
+    variances = _variances(own, uncertainty.inflation * distances)
     multiplier = t_multiplier(1 - level, _refit_df(model, at))
     if noise is None or uncertainty.size is None:
         widths = multiplier * np.sqrt(variances + uncertainty.bias)
         return mean, family.mean(latent - widths), family.mean(latent + widths)
-    columns = np.column_stack([inputs, latent])
-    sizes = np.exp(uncertainty.size.around_gaps(columns, "constant", threads)) * np.sqrt(noise)
+
+    sizes = _error_sizes(uncertainty.size, inputs, latent, threads) * np.sqrt(noise)
     score = special.ndtri((1 + level) / 2)
-    lower, upper = np.interp([-score, score], SCORES, uncertainty.quantiles) * max(
-        score / SCORES[-1], 1
-    )
+    ends = np.interp([-score, score], SCORES, uncertainty.quantiles) * max(score / SCORES[-1], 1)
     # The errors include the fit's usual variance, but not that of a row far from the others.
     extra = multiplier * np.sqrt(np.maximum(variances - _USUAL_RANGE * uncertainty.variance, 0))
-    below, above = mean - family.mean(latent - extra), family.mean(latent + extra) - mean
-    lower, upper = (
-        mean - np.hypot(min(lower, 0) * sizes, below),
-        mean + np.hypot(max(upper, 0) * sizes, above),
-    )
+    lower = mean - np.hypot(min(ends[0], 0) * sizes, mean - family.mean(latent - extra))
+    upper = mean + np.hypot(max(ends[1], 0) * sizes, family.mean(latent + extra) - mean)
     return mean, lower if family.ratio is None else np.maximum(lower, 0), upper
+
+
+def _textbook_limits(
+    own: Pointwise, family: Family, latent: Array, level: float, noise: Any
+) -> tuple[Array, Array]:
+    relative = 0 if noise is None else noise * own.fit.rows / own.fit.total_weight
+    if noise is None or family.ratio is None:
+        widths = textbook_widths(own, level, relative)
+        return family.mean(latent - widths), family.mean(latent + widths)
+    # An error's variance, and that of the mean, grow with the mean as the family says.
+    mean = family.mean(latent)
+    information = family.information(family.at(mean, latent[:, None]))
+    widths = mean * textbook_widths(own, level, relative / information)
+    return np.maximum(mean - widths, 0), mean + widths
+
+
+def _error_sizes(size: Spline, inputs: Array, latent: Array, threads: int) -> Array:
+    """`size` is their logarithm, in the inputs and then the fit."""
+    used, spline = size.compact
+    columns = np.array([latent if at == inputs.shape[1] else inputs[:, at] for at in used.tolist()])
+    return np.exp(spline.around_gaps(columns.T, "constant", threads))
 
 
 def effect_band(
@@ -131,25 +138,23 @@ def effect_band(
     own = fit.effect_at(index, x, reference)._replace(values=effect(fit.spline))
     if uncertainty is None:
         return own.values, textbook_widths(own, level) if fit.has_df else None
-    variances = _variances(own, uncertainty, map(effect, uncertainty.refits))
+    distances = _distances(own.values, np.array(list(map(effect, uncertainty.refits))))
+    variances = _variances(own, uncertainty.inflation * distances)
     return own.values, t_multiplier(1 - level, _refit_df(model, at)) * np.sqrt(variances)
 
 
-def _variances(own: Pointwise, uncertainty: Uncertainty, refits: Iterable[Array]) -> Array:
+def _distances(values: Array, refits: Array) -> Array:
+    """The `refit_variance` of some values. Overwrites the (refits, values) array."""
+    refits -= values
+    sums, squares, count = refits.sum(axis=0), np.einsum("ij,ij->j", refits, refits), len(refits)
+    return refit_variance(squares / count, (squares - sums**2 / count) / (count - 1))
+
+
+def _variances(own: Pointwise, of_refits: Array) -> Array:
     """The refits', or if that is less, the variance with the choices taken as given."""
-    (sums, squares), count = np.zeros((2, len(own.values))), len(uncertainty.refits)
-    for values in refits:
-        sums += values - own.values
-        squares += (values - own.values) ** 2
-    distances = refit_variance(squares / count, (squares - sums**2 / count) / (count - 1))
-    given = (
-        own.variances * own.fit.residual_variance
-        if own.fit.has_df and own.fit.residual_df > 0
-        else 0
-    )
-    return np.fmax(
-        uncertainty.inflation * distances, np.where(np.isinf(own.variances), np.inf, given)
-    )
+    is_counted = own.fit.has_df and own.fit.residual_df > 0
+    given = own.variances * own.fit.residual_variance if is_counted else 0
+    return np.fmax(of_refits, np.where(np.isinf(own.variances), np.inf, given))
 
 
 def _refit_df(model: Model[Any], at: int) -> float:
@@ -168,10 +173,7 @@ def textbook_widths(own: Pointwise, level: float, noise: Array | float = 0) -> A
     squares = variances * (1 + spent / max(fit.df, 1)) + noise
     if df <= 0:
         return np.full(len(variances), np.inf)
-    deviation = (
-        t_multiplier(1 - level, fit.error_df - fit.residual_df + df)
-        * (fit.residual_variance * fit.residual_df / df) ** 0.5
-    )
-    return np.where(
-        np.isinf(squares), np.inf, deviation * np.sqrt(np.where(np.isinf(squares), 0, squares))
-    )
+    multiplier = t_multiplier(1 - level, fit.error_df - fit.residual_df + df)
+    deviation = multiplier * (fit.residual_variance * fit.residual_df / df) ** 0.5
+    # What the data do not determine stays unknown, even in a perfect fit.
+    return deviation * np.sqrt(squares) if deviation else np.where(np.isinf(squares), np.inf, 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array
+from splinefast._numbers import TINY
 from splinefast.data.source import Rows
 from splinefast.fitting.families import Binomial
 from splinefast.model.effects import latent_of
@@ -20,6 +21,10 @@ _COMMON_ROWS = 3
 _LEAST_INFORMATION = 1e-8
 # Sums of squares under this share of the response's are rounding.
 _ROUNDING = 1e-26
+# A row that a fit all but passes through is taken to keep this share of its error.
+_LEAST_FREEDOM = 1e-3
+# The solver's tolerance for columns that are themselves projections, and so carry rounding.
+SPAN_RTOL = 1e-10
 
 
 class Linearised:
@@ -40,21 +45,18 @@ class Linearised:
             self.order, y, family = kept[np.isin(y[kept], (0, at + 1))], y.clip(0, 1), Binomial()
         self.inputs, self.y, self.latent = inputs[self.order], y[self.order], latent[self.order]
         self.offsets = 0 if rows.offsets is None else rows.offsets[self.order]
-        self.prior = np.ones(len(self.y)) if rows.weights is None else rows.weights[self.order]
+        self.prior = rows.weights_or_ones()[self.order]
         self.family = family.tuned(self.y - self.latent)
         local = self.family.at(self.y, self.latent[:, None])
         information = self.family.information(local)
         information = np.maximum(information, _LEAST_INFORMATION * information.mean())
         self.errors, self.weights = local.gradient[:, 0] / information, self.prior * information
-        self._roots, self._starts, self.sizes = (
-            np.sqrt(self.weights),
-            None,
-            np.ones(len(self.y), np.intp),
-        )
+        self._roots, self._starts = np.sqrt(self.weights), None
+        self.sizes = np.ones(len(self.y), np.intp)
         if rows.groups is not None:
             self._starts = np.flatnonzero(np.diff(rows.groups[self.order], prepend=-1))
             self.sizes = np.diff(self._starts, append=len(self.y))
-        self._least = _ROUNDING * np.mean(self.weights * (self.latent + self.errors) ** 2) + 1e-300
+        self._least = _ROUNDING * np.mean(self.weights * (self.latent + self.errors) ** 2) + TINY
 
     @property
     def has_groups(self) -> bool:
@@ -69,9 +71,8 @@ class Linearised:
         if self.has_groups and self.fit.group_variance:
             totals = self.sums(self.weights)
             shares = (1 - (1 + self.fit.group_variance * totals) ** -0.5) / totals
-            values = values - (self.sums(values * self.weights) * shares).repeat(
-                self.sizes, axis=-1
-            )
+            shared = self.sums(values * self.weights) * shares
+            values = values - shared.repeat(self.sizes, axis=-1)
         return values * self._roots
 
     def freedoms(self, vectors: Array) -> Array:
@@ -84,25 +85,27 @@ class Linearised:
 
     def scores(self, directions: Array, residuals: Array, freedoms: Array) -> Array:
         """Each group's part of directions · residuals, made up for what the fit took of it."""
-        return self.sums(directions * residuals) / np.sqrt(np.maximum(freedoms, 1e-3))
+        return self.sums(directions * residuals) / np.sqrt(np.maximum(freedoms, _LEAST_FREEDOM))
 
     def variances(self, directions: Array, residuals: Array, freedoms: Array) -> Array:
         """The error variance along each direction, on the last axis."""
         scores, squares = self.scores(directions, residuals, freedoms), directions * directions
-        lengths = squares.sum(axis=-1) + 1e-300
+        lengths = squares.sum(axis=-1) + TINY
         own = np.vecdot(scores, scores) / lengths
         if not self.has_groups:
-            rows = lengths**2 / (np.vecdot(squares, squares) + 1e-300)
-            common = np.vecdot(residuals, residuals) / np.maximum(freedoms.sum(axis=-1), 1e-3)
+            rows = lengths**2 / (np.vecdot(squares, squares) + TINY)
+            common = np.vecdot(residuals, residuals) / np.maximum(
+                freedoms.sum(axis=-1), _LEAST_FREEDOM
+            )
             own = (rows * own + _COMMON_ROWS * common) / (rows + _COMMON_ROWS)
         return np.maximum(own, self._least)
 
 
-def orthonormal(columns: Array, rtol: float = 1e-10) -> Array:
+def orthonormal(columns: Array) -> Array:
     """(rank, rows) vectors that span (k, rows) columns."""
     lengths = np.sqrt(np.vecdot(columns, columns))
     unit = columns / np.where(lengths > 0, lengths, 1)[:, None]
-    return _splinefast.Solver(unit.T, None, rtol, False, None, 0).search_vectors(0).T
+    return _splinefast.Solver(unit.T, None, SPAN_RTOL, False, None, 0).search_vectors(0).T
 
 
 def without(values: Array, vectors: Array) -> Array:

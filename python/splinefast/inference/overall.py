@@ -12,12 +12,16 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array
+from splinefast._numbers import TINY
 from splinefast.inference.features import curves, indicators, unit
 from splinefast.inference.linearised import Linearised
 
 # Of a trend, a bend, and two shapes with more turns.
 _SHAPE_WEIGHTS = np.array([0.5, 0.25, 0.15, 0.1])
-_DRAWS, _BATCH_VALUES = 499, 1 << 21
+_DRAWS = 499  # so that 5% and 1% are among the p-values
+_BATCH_VALUES = 1 << 21
+# A draw this close to the observed statistic equals it.
+_TIE = 1e-9
 # Beyond this many of the largest draws, the statistic's tail is taken to fall as its inverse.
 _TAIL_DRAWS = 10
 # A bound under this needs no draws.
@@ -30,9 +34,9 @@ def overall_p_value(
     """`levels` has the size of each column of X that is a category."""
     family, y = problem.family, problem.y
     level = family.guess(y if family.ratio else y - problem.offsets, problem.prior)[0]
-    latent = (
-        np.full(len(y), level) + problem.offsets - np.mean(problem.offsets) * bool(family.ratio)
-    )
+    latent = np.full(len(y), level) + problem.offsets
+    if family.ratio:
+        latent -= np.mean(problem.offsets)
     local = (family := family.tuned(y - latent)).at(y, latent[:, None])
     information = family.information(local)
     roots = np.sqrt(problem.prior * information)
@@ -52,13 +56,13 @@ def overall_p_value(
     terms, weights = terms[is_used], weights[is_used] / weights[is_used].sum()
 
     def statistic(sums: Array, squares: Array) -> Array:
-        halves = sums * sums / (2 * squares + 1e-300)
+        halves = sums * sums / (2 * squares + TINY)
         largest = halves.max(axis=-1)
         return largest + np.log(np.exp(halves - largest[..., None]) @ weights)
 
     scores = problem.sums(terms * residuals)
     sums, squares = scores.sum(axis=1), np.vecdot(scores, scores)
-    bound = (special.chdtrc(1, sums * sums / (squares + 1e-300)) / weights).min()
+    bound = (special.chdtrc(1, sums * sums / (squares + TINY)) / weights).min()
     if bound < _PLAIN_P_VALUE:
         return float(bound)
     random, draws = np.random.default_rng(0), list[Array]()
@@ -71,7 +75,7 @@ def overall_p_value(
         else:
             shuffled = random.permuted(np.tile(residuals, (count, 1)), axis=1)
             draws.append(statistic(shuffled @ terms.T, shuffled**2 @ squared.T))
-    null, seen = np.sort(np.concatenate(draws)), statistic(sums, squares) - 1e-9
+    null, seen = np.sort(np.concatenate(draws)), statistic(sums, squares) - _TIE
     if (above := np.count_nonzero(null >= seen)) >= _TAIL_DRAWS:
         return (1 + above) / (1 + _DRAWS)
     return _TAIL_DRAWS / (1 + _DRAWS) * math.exp(null[-_TAIL_DRAWS] - seen)

@@ -16,6 +16,7 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast._numbers import TINY
 from splinefast.data.schema import Schema
 from splinefast.inference.distributions import combined, studentised_tail
 from splinefast.inference.features import MOST_SETS, curves, indicators, unit
@@ -206,12 +207,12 @@ class PredictorTests:
         squares = np.cumsum(sums**2 / problem.variances(cleared, residuals, freedoms), axis=1)
         parts = problem.scores(cleared, residuals, freedoms) ** 2
         # How many rows or groups each sum of squares rests on, in effect.
-        spreads = (np.vecdot(parts, parts) / (parts.sum(axis=2) ** 2 + 1e-300)).cumsum(axis=1)
-        units = _UNIT_FACTOR * np.arange(1, count + 1) / (spreads + 1e-300)
+        spreads = (np.vecdot(parts, parts) / (parts.sum(axis=2) ** 2 + TINY)).cumsum(axis=1)
+        units = _UNIT_FACTOR * np.arange(1, count + 1) / (spreads + TINY)
         units = np.minimum(units, freedoms.sum(axis=2))
         # Uneven errors correlate the scores, which Satterthwaite's approximation allows for.
         scores = cleared if problem.has_groups else problem.scores(cleared, residuals, freedoms)
-        scores = scores / np.sqrt(np.vecdot(scores, scores) + 1e-300)[..., None]
+        scores = scores / np.sqrt(np.vecdot(scores, scores) + TINY)[..., None]
         overlaps = (scores @ scores.mT) ** 2
         if not problem.has_groups:
             # Less what chance alone adds to a squared correlation.

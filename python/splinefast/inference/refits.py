@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast._numbers import TINY
 from splinefast.data.columns import Columns
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows
@@ -203,7 +204,7 @@ class Refits:
         """Of the principal components, those that hold nearly all the inputs' variance."""
         values = self._inputs[:: 1 + len(self._inputs) // _SIZING_ROWS].T
         values = unit(
-            values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), np.ones(values.shape[1])
+            values / (np.abs(values).max(axis=1, keepdims=True) + TINY), np.ones(values.shape[1])
         )
         is_tall = values.shape[1] > len(values)
         squares = np.linalg.eigvalsh(values @ values.T if is_tall else values.T @ values)
@@ -230,7 +231,7 @@ class Refits:
         scores = unit(curves(X[order].T, 2), ones) * (logs - logs.mean())
         if len(starts) < len(X):
             scores = np.add.reduceat(scores, starts, axis=2)
-        strengths = (scores.sum(axis=2) ** 2 / (np.vecdot(scores, scores) + 1e-300)).max(axis=1)
+        strengths = (scores.sum(axis=2) ** 2 / (np.vecdot(scores, scores) + TINY)).max(axis=1)
         strengths[[at for at, own in self._model.schema.levels.items() if not own.is_line]] = 0
         # The fit is the likeliest cause, so it is not charged for the number of inputs.
         strengths[:-1] -= 2 * np.log(X.shape[1])

@@ -19,16 +19,18 @@ _MOST_SHAPIRO = 5000
 # Residuals are rounding below these shares: of the response's size, and of its range.
 _STORED_ROUNDING = 4 * np.finfo(float).eps
 _SOLVED_ROUNDING = 1e-13
+# A design that is a product has this rounding, in its rank and in its leverages.
+_PRODUCT_ROUNDING = 1e-9
 
 
 def check_residuals(fit: Fit, family: Family, rows: Rows) -> dict[str, Any]:
     """The figures of a `ResidualChecks`. `rows` has the fit's inputs and its response."""
     from scipy import stats
 
-    values, y, weights = fit.spline.basis.values(rows.X, rows.threads), rows.Y[:, 0], rows.weights
+    values, y = fit.spline.basis.values(rows.X, rows.threads), rows.Y[:, 0]
     # At unit error variance, the fitted values have the covariance design @ design.T.
     fitted, design = fit.spline(rows.X, "continue", rows.threads), values @ fit.factor
-    precisions = np.ones(len(y)) if weights is None else weights
+    precisions = rows.weights_or_ones()
     fitted += 0 if rows.offsets is None else rows.offsets
     errors = (y - fitted) * np.sqrt(precisions)
     if family.ratio is not None:
@@ -41,7 +43,7 @@ def check_residuals(fit: Fit, family: Family, rows: Rows) -> dict[str, Any]:
         errors[:] = np.nan
     leverage = precisions * np.einsum("ij,ij->i", design, design)
     # A row that the fit must pass through has no residual to standardise.
-    freedom = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
+    freedom = np.where(leverage < 1 - _PRODUCT_ROUNDING, 1 - leverage, np.nan)
     shapiro, distance = (np.nan, np.nan), np.nan
     if len(y) >= 3 and np.ptp(errors) > 0:
         scores = (errors - errors.mean()) / errors.std(ddof=1)
@@ -73,8 +75,7 @@ def _normal_distance(scores: Array) -> float:
 def _glejser(design: Array, sizes: Array) -> tuple[float, float]:
     if not design.size or np.isnan(sizes).any():
         return np.nan, np.nan
-    # The design is a product, so its rounding is above the solver's default.
-    fit = solve_checked(design, sizes, rtol=1e-9, intercept=True)
+    fit = solve_checked(design, sizes, rtol=_PRODUCT_ROUNDING, intercept=True)
     df, residual_df = fit.rank - 1, len(sizes) - fit.rank
     if not (df and residual_df):
         return np.nan, np.nan

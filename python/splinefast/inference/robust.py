@@ -7,13 +7,14 @@ import math
 import numpy as np
 
 from splinefast._inputs import Array
+from splinefast._numbers import TINY
 from splinefast.fitting.design import without_rows
 from splinefast.inference.linearised import Linearised
 
 # Normal errors of one variance pass each of these in over 99 samples of 100.
 _MOST_JARQUE_BERA, _MOST_KOENKER = 25, 10
-_CHECKED_VALUES = 1 << 16
-_LEAST_CHECKED_ROWS = 1000
+# The variance is checked on about this many values, and on no fewer rows than this.
+_CHECKED_VALUES, _LEAST_CHECKED_ROWS = 1 << 16, 1000
 
 
 def has_plain_errors(inputs: Array, errors: Array) -> bool:
@@ -29,7 +30,7 @@ def has_plain_errors(inputs: Array, errors: Array) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         spreads = np.einsum("ij,ij->j", x, x) / len(x) - (np.einsum("ij->j", x) / len(x)) ** 2
         limit = (_MOST_KOENKER + 2 * math.log(x.shape[1] + 1)) * (squares @ squares) * spreads
-        return not (np.einsum("i,ij->j", squares, x) ** 2 > limit + 1e-300).any()
+        return not (np.einsum("i,ij->j", squares, x) ** 2 > limit + TINY).any()
 
 
 def sandwich_factor(problem: Linearised) -> Array:

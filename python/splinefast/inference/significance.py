@@ -49,6 +49,17 @@ def bounded(fit: Fit, tests: Significance, schema: Schema) -> Significance:
     )
 
 
+def of_components(fit: Fit, tests: Significance) -> Significance:
+    """For lines through some components, whose shrunk coefficients do not test a predictor."""
+    blank, p_value = np.full(len(tests.predictor_p_values), np.nan), tests.p_value
+    if not fit.has_df:
+        # No fit in the predictors' span explains more than least squares on all of them.
+        count, room = len(fit.linear), fit.rows - 1 - len(fit.linear)
+        p_value = f_tail(ratio(max(fit.tss - fit.rss, 0) * room, fit.rss * count), count, room)
+    blanks: dict[str, Any] = {"predictor_f": None, "predictor_df": None, "factors": None}
+    return replace(tests, p_value=p_value, predictor_p_values=blank, **blanks)
+
+
 def undefined(tests: Significance) -> Significance:
     """For a constant response, whose statistics are ratios of rounding errors."""
     each = np.full_like(tests.predictor_p_values, np.nan)
@@ -66,10 +77,10 @@ def coefficient_tests(
     used[0] = fit.has_intercept
     estimable = used & ~np.isinf(variances)
     std_error = np.sqrt(np.where(estimable, variances, np.nan) * fit.residual_variance)
-    # The intercept moves with every predictor's terms.
-    each = (
-        np.full(len(coef), np.nan) if factors is None else np.append(factors.max(), factors[owners])
-    )
+    each = np.full(len(coef), np.nan)
+    if factors is not None:
+        # The intercept moves with every predictor's terms.
+        each[0], each[1:] = factors.max(), factors[owners]
     t_values = ratio(coef, np.where(np.isnan(each), np.nan, std_error))
     # The quantile is slow, and the factors are often all the same.
     misses = (1 - level) / (each[0] if (each == each[0]).all() else each)
@@ -102,10 +113,8 @@ def _predictor_tests(fit: Fit, schema: Schema) -> tuple[Array, Array]:
     """The same for dropping each predictor."""
     tested, owners = schema.tested
     owners = owners[fit.spline.basis.groups[1:]]
-    sizes, order = (
-        np.bincount(owners, minlength=tested.count),
-        1 + np.argsort(owners, kind="stable"),
-    )
+    sizes = np.bincount(owners, minlength=tested.count)
+    order = 1 + np.argsort(owners, kind="stable")
     starts = np.cumsum(sizes) - sizes
     squares, df = np.zeros((2, len(sizes)))
     # A group with one term needs only its t statistic, and there may be thousands.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from splinefast._inputs import Array
 from splinefast.storage.lazy import Lazy
-from splinefast.terms.spline import Spline
+from splinefast.terms.spline import Bundle, Spline
 
 
 class StandIns(NamedTuple):
@@ -63,6 +64,10 @@ class Uncertainty:
     # The log of an error's size at unit weight, in the inputs and then the fit. None for classes.
     size: Spline | None
     quantiles: Array  # of the errors over that size, at even steps of a normal score
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        return Bundle(self.refits)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from splinefast.fitting.objective import EXACT, Objective
 from splinefast.fitting.splines import Choice, mixed_rss
 from splinefast.search.held import Held
 from splinefast.search.peaks import has_peak
-from splinefast.search.plan import Options, SearchPlan, wants_refinement
+from splinefast.search.plan import USUAL_GRID, Options, SearchPlan, wants_refinement
 from splinefast.search.refinement import Found, Refiner
 from splinefast.search.searcher import Searcher
 from splinefast.terms.axes import Axes
@@ -104,10 +104,8 @@ class Chooser:
         for degree in degrees:
             try:
                 own = plan if held is None else self._holding(plan, held, degree, mixing)
-                searcher = Searcher(
-                    self._source, own, own.axes(profile, degree), mixing, options.progress
-                )
-                searcher.may_limit = options.may_limit and degree == degrees[0]
+                axes, may_limit = own.axes(profile, degree), options.may_limit and not tried
+                searcher = Searcher(self._source, own, axes, mixing, options.progress, may_limit)
                 on_grid = searcher.best()
             except ValueError:
                 if not tried:
@@ -222,15 +220,13 @@ class Chooser:
         axes = tried[EXACT.best(np.array(list(map(score, tried)))) if len(tried) > 1 else 0]
         basis, plan = axes.basis(), None
         if wants_refinement(options.refine, False):
-            # As if a search for these counts had found them, on the default grid.
+            # As if a search for these counts had found them.
             start = Options(
                 counts.tolist(),
-                int(max(counts.max(), 20)),
-                None,
-                "free",
-                linear,
-                options.min_segment,
-                True,
+                grid=int(max(counts.max(), USUAL_GRID)),
+                linear=linear,
+                min_segment=options.min_segment,
+                refine=True,
                 skipped=options.skipped,
             )
             plan = SearchPlan.read(self._predictors, rows, start, self._objective)

@@ -12,7 +12,7 @@ from splinefast.data.sample import Sample
 from splinefast.fitting.objective import EXACT
 from splinefast.terms.grids import stacked
 
-_BATCH = 20_000
+_BATCH = 20_000  # the mixtures whose knots are held at a time
 
 
 def best_mixtures(sample: Sample, winners: list[Array], keep: int, total: float) -> tuple[Any, ...]:

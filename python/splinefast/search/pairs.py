@@ -10,18 +10,21 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray, as_choice
+from splinefast._numbers import TINY, largest_first
 from splinefast.data.columns import Columns, is_sequence
 from splinefast.data.source import Rows
-from splinefast.fitting.blocks import Block
+from splinefast.fitting.blocks import FIRST_VARIANCE, Block
 from splinefast.terms.lookups import Margin
 
-# Past this many inputs, the strongest are screened.
-MOST_SCREENED = 100
 _MOST_NEW_PAIRS = 15
 # A pair with less than this share of the best one's evidence often only echoes it, so it waits.
 _LEADING_SHARE = 0.1
-_MOST_LEVELS = 30
-_QUANTILE_ROWS = 2048
+_MOST_LEVELS = 30  # of a category that is screened
+_QUANTILE_ROWS = 2048  # from which a margin's nodes are placed
+# A margin's nodes: with fewer rows than `_MANY_ROWS`, and with more.
+_FEW_NODES, _MANY_NODES, _MANY_ROWS = 7, 11, 8000
+# A surface keeps √rows of its directions, within these limits, and some for each level it has.
+_LEAST_RANK, _MOST_RANK, _RANK_PER_LEVEL = 16, 80, 4
 # The smoothest directions of each margin are screened, or as many of a category's largest levels.
 _SCREENED_DIRECTIONS, _SCREENED_LEVELS = 3, 8
 # The variances at which a surface is screened.
@@ -49,9 +52,8 @@ def read_pairs(inputs: Columns, interactions: Any) -> list[tuple[int, int]] | No
         return None
     pairs = []
     for pair in interactions if is_sequence(interactions) else [interactions]:
-        own = (
-            sorted({inputs.index(key, "interactions") for key in pair}) if is_sequence(pair) else []
-        )
+        keys = pair if is_sequence(pair) else ()
+        own = sorted({inputs.index(key, "interactions") for key in keys})
         if len(own) != 2:
             raise ValueError(
                 f"interactions must list pairs of two different predictors, not {pair!r}"
@@ -68,7 +70,7 @@ def _smooth_directions(size: int) -> Array:
     values, vectors = np.linalg.eigh(
         centring @ np.exp(-_DECAY * np.abs(places - places[:, None])) @ centring
     )
-    vectors *= np.sign(vectors[0] + 1e-9)
+    vectors *= np.sign(vectors[0] + 1e-9)  # the same on every processor, even for an entry of 0
     return (vectors * np.sqrt(np.abs(values) / values[-1] * size))[:, :0:-1]
 
 
@@ -77,9 +79,9 @@ class Surfaces:
 
     def __init__(self, rows: Rows, levels: dict[int, int], total: int) -> None:
         self._rows, self._levels, self._sides = rows, levels, dict[int, _Side | None]()
-        self._nodes = 7 if total < 8000 else 11
+        self._nodes = _FEW_NODES if total < _MANY_ROWS else _MANY_NODES
         # The later directions of a product are so small that few rows cannot see them.
-        self._rank = int(np.clip(total**0.5, 16, 80))
+        self._rank = int(np.clip(total**0.5, _LEAST_RANK, _MOST_RANK))
 
     def _side(self, index: int) -> _Side | None:
         """None for a constant."""
@@ -91,9 +93,8 @@ class Surfaces:
         x = self._rows.X[:, index]
         if size := self._levels.get(index):
             shares = np.bincount(x.astype(np.intp), minlength=size) / len(x)
-            return _Side(
-                Margin(index, size), (np.eye(size) - shares)[:, np.argsort(-shares, kind="stable")]
-            )
+            commonest_first = np.argsort(-shares, kind="stable")
+            return _Side(Margin(index, size), (np.eye(size) - shares)[:, commonest_first])
         ordered = np.sort(x[:: 1 + len(x) // _QUANTILE_ROWS])
         nodes = ordered[np.linspace(0, len(ordered) - 1, self._nodes).round().astype(np.intp)]
         if len(nodes := nodes[np.append(True, nodes[1:] > nodes[:-1])]) < 2:
@@ -106,7 +107,7 @@ class Surfaces:
         return _Side(Margin(index, len(nodes), nodes), directions - shares @ directions)
 
     def block(
-        self, pair: tuple[int, int], variance: float = 0.1, gate: float = -math.inf
+        self, pair: tuple[int, int], variance: float = FIRST_VARIANCE, gate: float = -math.inf
     ) -> Block | None:
         """None if either input is constant."""
         first, second = map(self._side, pair)
@@ -114,10 +115,10 @@ class Surfaces:
             return None
         directions = np.einsum("ia,jb->ijab", first.directions, second.directions)
         directions = directions.reshape(first.margin.size * second.margin.size, -1)
-        rank = max(self._rank, 4 * max(self._levels.get(own, 0) for own in pair))
+        rank = max(self._rank, _RANK_PER_LEVEL * max(self._levels.get(own, 0) for own in pair))
         if len(first.margin.nodes) or len(second.margin.nodes):
-            sizes = np.round(np.log((directions**2).sum(axis=0) + 1e-300), 6)
-            directions = directions.take(np.argsort(-sizes, kind="stable")[:rank], axis=1)
+            sizes = np.log((directions**2).sum(axis=0) + TINY)
+            directions = directions.take(largest_first(sizes)[:rank], axis=1)
         return Block(
             "pair", [first.margin, second.margin], variance, gate=gate, directions=directions
         )

@@ -24,6 +24,18 @@ from splinefast.terms.grids import (
 )
 from splinefast.terms.profile import Profile
 
+# The points of a default grid, unless the rows call for more or the work for fewer.
+USUAL_GRID = 20
+# An automatic grid has up to this many even points. Cross-products grow with the square of all the
+# grids together, so those share `_ALL_POINTS`, down to the least.
+_LEAST_EVEN_POINTS, _MOST_EVEN_POINTS, _ALL_POINTS = 10, 50, 2200
+_MOST_HALVINGS = 6
+# The finest grid for a fixed count, by the most predictors that may take knots on it.
+_FINEST_GRIDS = {1: 100, 12: 48, math.inf: USUAL_GRID}
+# In multiplications: a candidate on one predictor, a way of placing all but three knots, and a
+# search that takes a small part of a second.
+_CANDIDATE_WORK, _START_WORK, _QUICK_WORK = 20, 5e3, 1e9
+
 
 class Options(NamedTuple):
     """What a user says about the terms of a spline. See `search_knots` and `SplineRegressor`."""
@@ -178,7 +190,10 @@ def wants_refinement(refine: Any, default: bool) -> bool:
 
 
 def safe_segment(rows: int, predictors: int) -> int:
-    """Long enough that few runs of errors of one sign, at any predictor's end, fill a segment."""
+    """Long enough that few runs of errors of one sign, at any predictor's end, fill a segment.
+
+    Such a run has the chance 2⁻⁷ over the number of predictors. Small tables keep ten segments.
+    """
     return max(2, min(rows // 10, 7 + int(math.log2(predictors))))
 
 
@@ -212,10 +227,10 @@ def _default_shares(counts: IntArray | None, rows: int, predictors: int) -> Arra
 def _automatic_shares(rows: int, predictors: int) -> Array:
     """An even grid that grows with the rows, and halves its way into the tails."""
     # Cross-products grow with the square of all the grids together.
-    most = min(50, max(2200 // predictors, 10))
-    even = even_shares(min(rows - 1, most, max(20, int(1.5 * rows ** (1 / 3)))))
+    most = min(_MOST_EVEN_POINTS, max(_ALL_POINTS // predictors, _LEAST_EVEN_POINTS))
+    even = even_shares(min(rows - 1, most, max(USUAL_GRID, int(1.5 * rows ** (1 / 3)))))
     outermost = rows / (len(even) + 1) / safe_segment(rows, predictors)
-    halvings = min(6, int(math.log2(max(outermost, 1))))
+    halvings = min(_MOST_HALVINGS, int(math.log2(max(outermost, 1))))
     if not halvings:
         return even
     tail = even[0] / 2.0 ** np.arange(1, halvings + 1)
@@ -227,12 +242,11 @@ def _automatic_shares(rows: int, predictors: int) -> Array:
 def _grid_size(counts: IntArray, rows: int) -> int:
     """The finest grid on which the aligned search takes a small part of a second."""
     knotted, most = int(np.count_nonzero(counts)), int(counts.max())
-    size = min(100 if knotted <= 1 else 48 if knotted <= 12 else 20, rows - 2)
+    size = min(next(own for limit, own in _FINEST_GRIDS.items() if knotted <= limit), rows - 2)
     while size > most + 2:
-        work = 20 if knotted <= 1 else knotted**2 * min(rows, knotted * size)
-        # Each way of placing all but three knots has a cost of its own.
+        work = _CANDIDATE_WORK if knotted <= 1 else knotted**2 * min(rows, knotted * size)
         starts = math.comb(size - 3, most - 3) if most > 3 else 0
-        if math.comb(size, most) * work + 5e3 * starts <= 1e9:
+        if math.comb(size, most) * work + _START_WORK * starts <= _QUICK_WORK:
             break
         size -= 1
     return max(size, most + 2)

@@ -22,9 +22,14 @@ from splinefast.terms.profile import Profile
 # A round is the last unless it gains this many error variances for each knot. What it leaves is a
 # small share of its gain. Chance alone gives about 1, so an automatic model seldom needs a second.
 _AUTOMATIC_GAIN, _FIXED_GAIN = 10, 1e-4
-# Each round reads the rows twice, so large tables get few.
+# Each round reads the rows twice, so large tables get few: as many as read this many values. A
+# narrow row costs as much as one of `_LEAST_WIDTH` values.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 30
-_VALUES_READ = 3 << 21
+_VALUES_READ, _LEAST_WIDTH = 3 << 21, 32
+# Each value has a cell of its own up to this many rows, or for an automatic model, rows × knots.
+_EXACT_ROWS, _QUICK_EXACT_ROWS = 1 << 14, 1 << 11
+# Beyond that a cell has a few rows, within these numbers of cells. A step must find its very row.
+_CELL_ROWS, _FEWEST_CELLS, _MOST_CELLS, _STEP_CELLS = 8, 128, 1024, 8192
 
 
 class Found(NamedTuple):
@@ -104,7 +109,7 @@ class Refiner:
             self._freedoms = plan.held.freedoms
             self._is_automatic &= Freedom.PLACES not in self._freedoms
         self._penalties = plan.objective.automatic_penalties(count)
-        rounds = _VALUES_READ // (self._rows * max(count, 32))
+        rounds = _VALUES_READ // (self._rows * max(count, _LEAST_WIDTH))
         self._rounds = min(max(rounds, _FEWEST_ROUNDS), _MOST_ROUNDS)
 
     def __call__(self, start: Found) -> Found:
@@ -154,9 +159,11 @@ class Refiner:
         """A cell for each value is exact. Wider ones cost less, and place a bend almost as well."""
         source, is_step = self._source, self._axes.degree == 0
         is_quick = self._is_automatic and not is_step
-        if isinstance(source, Rows) and self._rows <= (2048 // knots if is_quick else 16384):
+        most_rows = _QUICK_EXACT_ROWS // knots if is_quick else _EXACT_ROWS
+        if isinstance(source, Rows) and self._rows <= most_rows:
             return _splinefast.cut_at_values(basis.records, source.X, source.threads)
-        count = 8192 if is_step else min(max(self._rows // 8, 128), 1024)
+        count = min(max(self._rows // _CELL_ROWS, _FEWEST_CELLS), _MOST_CELLS)
+        count = _STEP_CELLS if is_step else count
         return _splinefast.cut_between(basis.records, self._axes.points, self._profile.table, count)
 
     def _proposed(

@@ -7,45 +7,37 @@ problem that its last fit makes of it: first on a sample of the rows, and last o
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import IntArray
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows, Source, gathered
 from splinefast.fitting.blocks import CHOSEN, UNSHRUNK, Block, BlockDesign
 from splinefast.fitting.families import GAUSSIAN, Family
 from splinefast.fitting.finish import Finisher, splines_of
-from splinefast.fitting.mixed import EXACT_FIT, FINE, ROUGH, Fitter, Precision, Settled
+from splinefast.fitting.mixed import EXACT_FIT, FINE, ROUGH, Fitter, Precision
 from splinefast.fitting.monotone import Monotone, read_signs
 from splinefast.fitting.null import null_fit
 from splinefast.fitting.objective import Objective
 from splinefast.fitting.outcome import Outcome
+from splinefast.fitting.response import Settled
 from splinefast.fitting.splines import fit_splines
 from splinefast.search.choice import Searched
-from splinefast.search.pairs import MOST_SCREENED, Surfaces, read_pairs
+from splinefast.search.interactions import with_pairs
+from splinefast.search.levels import group_block, table_blocks
+from splinefast.search.pairs import Surfaces, read_pairs
 from splinefast.search.plan import Options
 from splinefast.search.splines import choose_terms
 from splinefast.search.working import Working
 from splinefast.terms.basis import Basis
-from splinefast.terms.lookups import Margin
-from splinefast.terms.spline import Spline
 
 # The sample has about this many values, within these numbers of rows.
 _PILOT_VALUES, _PILOT_ROWS = 1 << 20, (1 << 14, 1 << 15)
-# The log of the Bayes factor that a category needs. A useless one passes about once in twelve.
-_CATEGORY_GATE = 1.0
+# One that only gives all the rows a start is this many times smaller.
+_STARTING_FACTOR = 4
 # A chosen term stays if it is worth this share of what the search charged for it.
 _TERM_SHARE = 0.8
-# A gap always has its term, whose variance is at least this.
-_LEAST_GAP_VARIANCE = 0.05
-# So large that a category's levels are not shrunk, to within rounding.
-_UNSHRUNK_VARIANCE, _UNSHRUNK_DIAGONAL = 1e15, 1e4
-_MOST_UNSHRUNK_LEVELS = 1000
-_SCREENINGS = 3
-_PAIRED_COMPONENTS, _VOUCHED_COMPONENTS = 10, 6
 
 
 def is_one_search(schema: Schema, options: Options, family: Family) -> bool:
@@ -105,7 +97,7 @@ class _Rounds:
             source = source.reworked(_with_group_column)
         size = int(np.clip(_PILOT_VALUES // inputs.count, *_PILOT_ROWS))
         if rows > size and options.interactions is None and self._signs is None:
-            size //= 4  # it then only gives all the rows a start
+            size //= _STARTING_FACTOR
         self._pilot = gathered(source, size)
         self._is_whole = len(self._pilot.X) == rows
         self._source = self._pilot if self._is_whole else source
@@ -127,35 +119,17 @@ class _Rounds:
         return Fitter(source, self._pilot, round(source.shape[0] * self._share), self._signs)
 
     def run(self) -> Outcome:
-        names = ["y"] if self._schema.classes is not None else self._schema.responses.labels
-        rows, is_gaussian = self._fitter(self._source).rows, self._family == GAUSSIAN
-        fits = [
-            null_fit(
-                self._source,
-                self._pilot,
-                rows,
-                self._family,
-                at,
-                name if name == "y" else repr(name),
-                self._inputs.count,
-            )
-            for at, name in enumerate(names)
-        ]
+        fits = self._null_fits()
         choices = self._search(self._pilot, fits)
-        is_plain = all(own.plan is None and not own.chose_degree for own in choices)
-        offered = self._blocks(choices[0])
-        if self._options.interactions is not None:
-            surfaces = Surfaces(
-                self._pilot, {at: len(own.shares) for at, own in self._levels.items()}, rows
-            )
-            listed = read_pairs(self._inputs, self._options.interactions)
-            offered += filter(None, map(surfaces.block, listed or ()))
+        is_given = all(own.plan is None and not own.chose_degree for own in choices)
+        offered, screened = self._offered(choices[0])
         fits = self._settle(self._pilot, choices, fits, [offered] * len(fits), ROUGH)
-        if not (is_gaussian or is_plain):
+        if not (self._family == GAUSSIAN or is_given):
             choices = self._search(self._pilot, fits, choices)
             fits = self._settle(self._pilot, choices, fits, None, ROUGH)
-        if self._options.interactions is not None and listed is None:
-            fits = [self._with_pairs(surfaces, own) for own in fits]
+        if screened is not None:
+            fitter = self._fitter(self._pilot)
+            fits = [with_pairs(fitter, self._schema, screened, own) for own in fits]
 
         blocks = [own.design.blocks for own in fits]
         if not self._is_whole:
@@ -164,57 +138,40 @@ class _Rounds:
                 own + [new for new in offered if all(new.margins is not old.margins for old in own)]
                 for own in blocks
             ]
-        is_bare = is_gaussian and not any(blocks) and self._signs is None and not self._is_repeated
-        if is_bare:
+        is_least_squares = self._family == GAUSSIAN and self._signs is None
+        if is_least_squares and not (any(blocks) or self._is_repeated):
             if not self._is_whole or self._options.n_average != 1:
                 choices = self._search(self._source, fits, n_average=self._options.n_average)
-            return fit_splines(
-                self._working(self._source, fits), choices, self._objective
-            ).outcome()
-        if not (is_plain and self._is_whole):
+            working = self._working(self._source, fits)
+            return fit_splines(working, choices, self._objective).outcome()
+        if not (is_given and self._is_whole):
             choices = self._search(self._source, fits, choices)
         precision = FINE if self._is_shrunk(choices[0]) else EXACT_FIT
         return self._finish(self._settle(self._source, choices, fits, blocks, precision), choices)
 
+    def _null_fits(self) -> list[Settled]:
+        labels = ["y"] if self._schema.classes is not None else self._schema.responses.labels
+        names = [own if own == "y" else repr(own) for own in labels]
+        fitter, inputs = self._fitter(self._source), self._inputs.count
+        return [null_fit(fitter, self._family, at, name, inputs) for at, name in enumerate(names)]
+
+    def _offered(self, choice: Searched) -> tuple[list[Block], Surfaces | None]:
+        """The blocks that are known in advance, and the surfaces among which to screen for more."""
+        schema, options = self._schema, self._options
+        is_included = self._inputs.mask(options.include, "include")
+        blocks = table_blocks(schema, is_included, self._objective.shrinks, _is_automatic(choice))
+        if self._has_intercepts and schema.grouping:
+            blocks.append(group_block(self._pilot.X.shape[1] - 1, schema.grouping.size))
+        if options.interactions is None:
+            return blocks, None
+        sizes = {at: len(own.shares) for at, own in self._levels.items()}
+        surfaces = Surfaces(self._pilot, sizes, self._fitter(self._source).rows)
+        if (listed := read_pairs(self._inputs, options.interactions)) is None:
+            return blocks, surfaces
+        return [*blocks, *filter(None, map(surfaces.block, listed))], None
+
     def _is_shrunk(self, choice: Searched) -> bool:
         return self._objective.shrinks and _is_automatic(choice)
-
-    def _blocks(self, choice: Searched) -> list[Block]:
-        """For the categories, the gaps and the groups."""
-        is_included = self._inputs.mask(self._options.include, "include")
-        gate = _CATEGORY_GATE if _is_automatic(choice) else -np.inf
-        blocks = []
-        for index, own in self._levels.items():
-            block = Block(
-                "category", [Margin(index, size := len(own.shares))], gate=gate, shares=own.shares
-            )
-            if is_included[index] or not self._objective.shrinks:
-                is_few = size <= _MOST_UNSHRUNK_LEVELS
-                variance = _UNSHRUNK_VARIANCE if is_few else _UNSHRUNK_DIAGONAL
-                directions = np.eye(size)[:, 1:].copy() if is_few else None
-                block = Block(
-                    "category",
-                    block.margins,
-                    variance,
-                    variance,
-                    variance,
-                    -np.inf,
-                    directions,
-                    own.shares,
-                )
-            blocks.append(block)
-        least = _LEAST_GAP_VARIANCE if self._objective.shrinks else _UNSHRUNK_VARIANCE
-        blocks += [
-            Block("gap", [Margin(flag, 2)], 1.0, least, directions=np.eye(2, 1, -1))
-            for flag in self._schema.flags
-        ]
-        if self._has_intercepts and self._schema.grouping:
-            blocks.append(
-                Block(
-                    "group", [Margin(self._pilot.X.shape[1] - 1, self._schema.grouping.size)], 1.0
-                )
-            )
-        return blocks
 
     def _working(
         self, source: Source, fits: list[Settled], shapes: list[Settled] | None = None
@@ -234,10 +191,8 @@ class _Rounds:
             fits, shapes = self._free_and_shaped(fits, last)
         if self._is_repeated:
             source = source.reworked(_one_of_each_group)
-        working, options = (
-            self._working(source, fits, shapes),
-            self._options._replace(n_average=n_average),
-        )
+        working = self._working(source, fits, shapes)
+        options = self._options._replace(n_average=n_average)
         choices = choose_terms(working, self._inputs, options, self._objective)
         if self._is_repeated:
             bounds = self._source.profile(np.empty(0)).bounds[: self._inputs.count]
@@ -253,17 +208,15 @@ class _Rounds:
         for fit, choice in zip(fits, choices, strict=True):
             design = self._design(choice, fit.design.blocks, False)
             free.append(replace(fitter, signs=None).settle(design, fit, ROUGH))
-            if not Monotone(design, fit.bounds, self._signs).holds(
-                free[-1].coefficients[: design.size, 0]
-            ):
-                every = choice.axes.basis()
-                wider = Basis.union(
-                    [choice.chosen, every[(self._signs[every.groups] != 0) & (every.groups >= 0)]]
-                )[0]
-                design = self._design(replace(choice, members=[wider]), fit.design.blocks, False)
-                shaped.append(fitter.settle(design, fit, ROUGH))
-            else:
+            monotone = Monotone(design, fit.bounds, self._signs)
+            if monotone.holds(free[-1].coefficients[: design.size, 0]):
                 shaped.append(free[-1])
+                continue
+            every = choice.axes.basis()
+            is_monotone = (self._signs[every.groups] != 0) & (every.groups >= 0)
+            wider = Basis.union([choice.chosen, every[is_monotone]])[0]
+            design = self._design(replace(choice, members=[wider]), fit.design.blocks, False)
+            shaped.append(fitter.settle(design, fit, ROUGH))
         return free, shaped
 
     def _design(self, choice: Searched, blocks: list[Block], is_gated: bool = True) -> BlockDesign:
@@ -304,50 +257,6 @@ class _Rounds:
             for at, (choice, fit) in enumerate(zip(choices, fits, strict=False))
         ]
 
-    def _with_pairs(self, surfaces: Surfaces, fit: Settled) -> Settled:
-        pilot, taken, inputs = self._pilot, set[tuple[int, ...]](), self._screened(fit)
-        for _ in range(_SCREENINGS):
-            gradient = fit.response.local(pilot, fit.parts(pilot)[1]).gradient
-            if not (
-                new := surfaces.screen(
-                    inputs, gradient * fit.response.weights(pilot)[:, None], taken
-                )
-            ):
-                break
-            if self._schema.projection is not None and not taken:
-                # A curved relation spreads thinly over the leading components' pairs, and the
-                # shrunk lines hide most of them from the screening. One that shows vouches for all.
-                found = [own.inputs for own in new]
-                leading = range(min(_VOUCHED_COMPONENTS, len(self._schema.projection)))
-                others = (own for own in combinations(leading, 2) if own not in found)
-                new += filter(None, map(surfaces.block, others))
-            taken |= {own.inputs for own in new}
-            # The terms keep their places until the search has seen the surfaces.
-            design = replace(fit.design, gates=np.full(len(fit.design.gates), -np.inf))
-            before = len(design.blocks)
-            fit = self._fitter(pilot).settle(
-                design.with_blocks(design.blocks + new, self._family.width), fit, ROUGH
-            )
-            if len(fit.design.blocks) <= before:
-                break
-        return fit
-
-    def _screened(self, fit: Settled) -> IntArray:
-        inputs, projection = np.arange(self._inputs.count), self._schema.projection
-        if projection is not None:
-            return inputs[(inputs < _PAIRED_COMPONENTS) | (inputs >= projection.columns.count)]
-        if len(inputs) <= MOST_SCREENED:
-            return inputs
-        terms = fit.design.terms
-        sizes = np.abs(fit.design.on_terms(fit.coefficients)).sum(axis=1) * terms.values(
-            self._pilot.X[:1024]
-        ).std(axis=0)
-        strengths = np.bincount(terms.groups[1:], sizes[1:], len(inputs))
-        strengths[[own.margins[0].input for own in fit.design.blocks if own.kind == "category"]] = (
-            np.inf
-        )
-        return np.sort(np.argsort(-strengths, kind="stable")[:MOST_SCREENED])
-
     def _finish(self, fits: list[Settled], choices: list[Searched]) -> Outcome:
         width, solution = self._family.width, None
         kept = [fit.design.basis[fit.design.owners <= CHOSEN] for fit in fits for _ in range(width)]
@@ -363,45 +272,21 @@ class _Rounds:
             choices = self._search(self._source, fits, choices, self._options.n_average)
         final = fits
         if is_joint or self._options.n_average != 1:
-            solution = fit_splines(
-                self._working(self._source, fits),
-                choices,
-                replace(self._objective, is_joint=is_joint),
-            )
+            objective = replace(self._objective, is_joint=is_joint)
+            solution = fit_splines(self._working(self._source, fits), choices, objective)
             final = [
-                self._adopting(fit, solution.splines[at * width : (at + 1) * width])
+                fit.adopting(solution.splines[at * width : (at + 1) * width])
                 for at, fit in enumerate(fits)
             ]
+            if self._signs is not None:
+                final = list(map(self._fitter(self._source).projected, final))
         splines = [
             own
             for fit, choice in zip(final, choices, strict=False)
             for own in splines_of(fit, choice.axes.degree)
         ]
-        return Finisher(self._source, self._pilot, fits, choices, solution, self._signs).outcome(
-            splines
-        )
-
-    def _adopting(self, fit: Settled, splines: list[Spline]) -> Settled:
-        """With these splines beside its blocks, made monotone by the least change."""
-        basis, places = Basis.union([own.basis for own in splines])
-        values = np.zeros((len(basis), len(splines)))
-        for column, own, spline in zip(values.T, places, splines, strict=True):
-            column[own] = spline.coefficients
-        owners, sizes = np.append(-1, np.full(len(basis) - 1, UNSHRUNK)), np.ones(len(basis))
-        design = replace(
-            fit.design,
-            basis=basis,
-            owners=owners,
-            sizes=sizes,
-            gates=-np.inf * sizes,
-            rotation=None,
-        )
-        adopted = replace(
-            fit,
-            design=design,
-            coefficients=np.vstack([values, fit.coefficients[fit.design.starts[0] :]]),
-        )
-        return adopted if self._signs is None else self._fitter(self._source).projected(adopted)
+        finisher = Finisher(self._source, self._pilot, fits, choices, solution, self._signs)
+        return finisher.outcome(splines)
 
 
 def _is_automatic(choice: Searched) -> bool:

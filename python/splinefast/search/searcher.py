@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,19 @@ class NeedsLimits(Exception):
         self.limits = limits
 
 
+class _StandIn(NamedTuple):
+    """The data with their extremes drawn in. See `taming`."""
+
+    compression: Compression
+    source: Source
+    sample: Sample
+
+
 class Searcher:
-    """Searches on a source's standardised responses, or on those times `mixing`."""
+    """Searches on a source's standardised responses, or on those times `mixing`.
+
+    Only one that `may_limit` raises `NeedsLimits`.
+    """
 
     def __init__(
         self,
@@ -48,12 +59,11 @@ class Searcher:
         axes: Axes,
         mixing: Array | None = None,
         progress: bool = False,
+        may_limit: bool = False,
     ) -> None:
         self.sample = source.sample(axes, mixing)
         self._source, self.plan, self._mixing, self._progress = source, plan, mixing, progress
-        self.may_limit = False  # whether it may raise `NeedsLimits`
-        self._compression = Compression([])
-        self._tamed_source: Source | None = None
+        self._may_limit = may_limit
 
     def run(self, keep: int = 1) -> tuple[list[Found], bool]:
         """The best models, and whether the search was exhaustive."""
@@ -93,7 +103,7 @@ class Searcher:
         # With the rows at hand, the finalists have been confirmed on them.
         if isinstance(self._source, Rows) or self._tamed is None:
             return models, exact
-        return self._better(models, search(self._tamed)[0]), False
+        return self._better(models, search(self._tamed.sample)[0]), False
 
     def best(self) -> Found:
         """The model for an estimator. If the search is automatic, its fit is only rough."""
@@ -120,7 +130,7 @@ class Searcher:
         if tamed is None:
             return self._shrunk(self.sample, count)
         # Penalties are relative to the terms' variances, which far values swamp.
-        return [own._replace(amounts=()) for own in self._shrunk(tamed, count)]
+        return [own._replace(amounts=()) for own in self._shrunk(tamed.sample, count)]
 
     def automatic(self, keep: int = 1) -> list[Found]:
         """The best models by plain least squares."""
@@ -142,11 +152,12 @@ class Searcher:
         if not self.plan.refines:
             return found
         plain, tamed = refine(self._source, self.sample, found), self._tamed
-        if tamed is None or self._tamed_source is None:
+        if tamed is None:
             return plain
-        start = found._replace(basis=renamed(found.basis, self.sample.axes, tamed.axes))
-        other = refine(self._tamed_source, tamed, start)
-        other = other._replace(basis=renamed(other.basis, tamed.axes, self.sample.axes))
+        real, drawn_in = self.sample.axes, tamed.sample.axes
+        start = found._replace(basis=renamed(found.basis, real, drawn_in))
+        other = refine(tamed.source, tamed.sample, start)
+        other = other._replace(basis=renamed(other.basis, drawn_in, real))
         return self._better([plain], [other])[0]
 
     def _shrunk(self, sample: Sample, count: int) -> list[Found]:
@@ -173,16 +184,17 @@ class Searcher:
         models = search(self.sample)
         if (tamed := self._tamed) is None:
             return models
-        models = self._better(models, others := search(tamed))
-        scores = [gcv_of(own[0].rss, own[0].df, tamed.rows) for own in (models, others)]
+        models = self._better(models, others := search(tamed.sample))
+        scores = [gcv_of(own[0].rss, own[0].df, self.sample.rows) for own in (models, others)]
         if scores[0] > _LOST * scores[1]:
             self._ask_for_limits()
         return models
 
     def _ask_for_limits(self) -> None:
-        if not self.may_limit or (tamed := self._tamed) is None:
+        if not self._may_limit or (tamed := self._tamed) is None:
             return
-        if tamed.weight_unit == self.sample.weight_unit and (limits := self._compression.limits()):
+        has_own_weights = tamed.sample.weight_unit == self.sample.weight_unit
+        if has_own_weights and (limits := tamed.compression.limits()):
             raise NeedsLimits(limits)
 
     def _named(self, models: list[Any], sample: Sample) -> list[Found]:
@@ -203,15 +215,16 @@ class Searcher:
         return [others[index] for index in np.argsort(scores[1:], kind="stable")]
 
     @cached_property
-    def _tamed(self) -> Sample | None:
+    def _tamed(self) -> _StandIn | None:
         """The stand-in. Ask after a search, which should read the rows with its own threads."""
         return self._stand_in(HARMFUL_EXCESS)
 
-    def _stand_in(self, excess: float) -> Sample | None:
+    def _stand_in(self, excess: float) -> _StandIn | None:
         axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(excess)
-        compression = self._compression = Compression.of(bulks, self.sample.rows, axes.degree)
-        source = self._tamed_source = self._source.tamed(compression)
-        return None if source is None else source.sample(compression.axes(axes), self._mixing)
+        compression = Compression.of(bulks, self.sample.rows, axes.degree)
+        if (source := self._source.tamed(compression)) is None:
+            return None
+        return _StandIn(compression, source, source.sample(compression.axes(axes), self._mixing))
 
     def refitted(self, models: list[Found]) -> list[Found]:
         """Exactly, on the real rows."""

@@ -43,26 +43,19 @@ def choose_terms(
             raise ValueError(f"{name} is given for {len(value)} responses, but y has {count}")
 
     if not objective.is_joint or (count == 1 and not listed):
-        choices = chooser.choose(options).by_response(count)
-    elif options.share_knots:
+        return chooser.choose(options).by_response(count)
+    if options.share_knots:
         # Σ is fixed across the candidates: estimated for each, it would make GCV a constant.
         sigma, scales = objective.covariance, source.responses.scales
         if sigma is None:
             first = chooser.choose(options._replace(n_average=1))
-            sigma = fit_splines(
-                source, first.by_response(count), replace(objective, is_joint=False)
-            ).covariance
-        choices = [
-            chooser.choose(options, search_whitening(sigma * scales * scales[:, None]))
-        ] * count
-    else:
-        choices = [
-            chooser.choose(
-                options._replace(**{name: value[at] for name, value in listed.items()}),
-                unit[:, None],
-            )
-            for at, unit in enumerate(np.eye(count))
-        ]
+            separately = replace(objective, is_joint=False)
+            sigma = fit_splines(source, first.by_response(count), separately).covariance
+        return [chooser.choose(options, search_whitening(sigma * scales * scales[:, None]))] * count
+    choices = []
+    for at, unit in enumerate(np.eye(count)):
+        own = options._replace(**{name: value[at] for name, value in listed.items()})
+        choices.append(chooser.choose(own, unit[:, None]))
     return choices
 
 

@@ -57,7 +57,7 @@ class ComponentSpline(StoredRecord):
 
 def main_predictors(loadings: Array, threshold: float, most: int) -> IntArray:
     """Those with at least `threshold` times the largest loading, up to the `most` largest."""
-    # Rounded, so that equal loadings are taken in order whatever their units.
+    # Rounded, so that equal loadings meet the threshold alike, and are taken in order.
     sizes = np.round(np.abs(loadings) / np.abs(loadings).max(), 9)
     largest = np.argsort(-sizes, kind="stable")[:most]
     return np.sort(largest[sizes[largest] >= threshold])
@@ -177,15 +177,12 @@ def _descend(
     while True:
         changed = np.tile(counts, (predictors, len(tried), 1))
         changed[positions, :, positions] = tried
-        gcv, mse = (
-            values.reshape(predictors, -1) for values in evaluate(changed.reshape(-1, predictors))
-        )
+        gcv, mse = np.reshape(evaluate(changed.reshape(-1, predictors)), (2, predictors, -1))
         if not SCREENED.beats(gcv.min(), score):
             return counts, gcv, mse
         # Making every predictor's best change at once usually saves many rounds.
-        moves = np.array(
-            [changed.reshape(-1, predictors)[SCREENED.best(gcv.ravel())], tried[SCREENED.best(gcv)]]
-        )
+        single = changed.reshape(-1, predictors)[SCREENED.best(gcv.ravel())]
+        moves = np.array([single, tried[SCREENED.best(gcv)]])
         scores = evaluate(moves)[0]
         if not scores.min() < score:
             return counts, gcv, mse

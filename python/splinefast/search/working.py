@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast.data.source import Rows
-from splinefast.fitting.mixed import LEAST_INFORMATION, Settled
+from splinefast.fitting.response import LEAST_INFORMATION, Settled
 
-_VANISHING_WEIGHT = 1e-14
+_VANISHING_WEIGHT = 1e-14  # as a share of the largest
+# An RSS that falls short by under this share of itself is left as it is.
+_LEAST_SHORTFALL = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Working:
             # separate, the row that says least is given the shortfall, and no weight to speak of.
             squares = weights * np.einsum("ij,ij->i", residuals, residuals)
             shortfall = len(weights) * response.weight_unit / response.curvature - squares.sum()
-            if shortfall > 0.1 * squares.sum():
+            if shortfall > _LEAST_SHORTFALL * squares.sum():
                 row = np.argmin(weights + squares)
                 weights[row] = _VANISHING_WEIGHT * weights.max()
                 residuals[row] = np.sqrt(shortfall / weights[row] / family.width)

@@ -134,10 +134,8 @@ def converted(products: Array, old: Basis, new: Basis) -> tuple[Array, list[int]
     for side in (products, products.T):
         # Downwards, so that the lower powers are still in the old coordinates.
         for place in range(len(new) - 1, 0, -1):
-            (_, power, facing, origin, scale), (*_, old_origin, old_scale) = (
-                after[place],
-                before[place],
-            )
+            _, power, facing, origin, scale = after[place]
+            *_, old_origin, old_scale = before[place]
             ratio, shift = scale / old_scale, (old_origin - origin) * scale
             side[place] *= ratio**power
             for lower in range(0 if facing or not shift else power):

@@ -101,6 +101,36 @@ class Basis:
         ends = accumulate(map(len, bases), initial=0)
         return cls(every[order[is_new]]), [places[start:stop] for start, stop in pairwise(ends)]
 
+    @classmethod
+    def shared(cls, functions: Sequence[tuple[Basis, Array]]) -> tuple[Basis, Array]:
+        """One basis for some combinations of terms, and their (functions, terms) coefficients.
+
+        Each input's powers are expanded about the centre of its steepest one, so that the
+        functions share them and little cancels.
+        """
+        bases, values = zip(*functions, strict=True)
+        every = cls(np.concatenate([own.records for own in bases], dtype=_splinefast.term_dtype))
+        owners, factors = np.arange(len(bases)).repeat(list(map(len, bases))), np.hstack(values)
+        inputs, powers, scales = every.groups, every.powers, every.records["scale"]
+        steepness = np.where(every.is_knot, -1, np.abs(factors) ** (1 / powers.clip(1)) * scales)
+        order = np.lexsort([-steepness, inputs])
+        leaders = order[inputs[order].searchsorted(inputs)]
+        centres, units = every.origins[leaders], scales[leaders]
+        shifts, ratios = (centres - every.origins) * scales, scales / units
+
+        parts = [(every.replaced(scale=units), every.is_knot, ratios**powers)]
+        for lower in range(powers.max() + 1):
+            terms = every.replaced(power=lower, origin=centres, scale=units)
+            binomials = np.array([math.comb(own, lower) for own in range(powers.max() + 1)])
+            weights = binomials[powers] * shifts ** (powers - lower).clip(0) * ratios**lower
+            is_used = ~every.is_knot & (powers >= lower)
+            parts.append((terms if lower else every[np.zeros_like(inputs)], is_used, weights))
+        basis, places = cls.union([terms[is_used] for terms, is_used, _ in parts])
+        coefficients = np.zeros((len(bases), len(basis)))
+        for own, (_, is_used, weights) in zip(places, parts, strict=True):
+            np.add.at(coefficients, (owners[is_used], own), (factors * weights)[is_used])
+        return basis, coefficients
+
     def is_same(self, other: Basis) -> bool:
         return self is other or self.records.tolist() == other.records.tolist()
 

@@ -11,7 +11,7 @@ from splinefast._inputs import Array
 from splinefast.terms.profile import Profile
 
 SPACINGS = ("quantile", "uniform")
-LARGEST_GRID = 5000
+LARGEST_GRID = 5000  # see cpp/gcv/binning.cpp
 
 
 @lru_cache(maxsize=64)

@@ -11,6 +11,8 @@ from splinefast._inputs import Array, BoolArray
 
 # The columns of a profile's table, after the two ends of the range: see cpp/basis/profile.hpp.
 _ROUNDING, _DISTINCT, _MEDIAN, _QUANTILES = range(2, 6)
+# Values this many doubles apart are one value, about as in cpp/basis/profile.cpp.
+_ROUNDING_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Profile:
         """From the ranges alone, for axes with these centres."""
         table = np.empty((len(bounds), _QUANTILES))
         table[:, :_ROUNDING], table[:, _DISTINCT], table[:, _MEDIAN] = bounds, distinct, centres
-        table[:, _ROUNDING] = 16 * np.spacing(np.abs(bounds).max(axis=1))
+        table[:, _ROUNDING] = _ROUNDING_STEPS * np.spacing(np.abs(bounds).max(axis=1))
         return cls(table, is_centre_fixed=True)
 
     @property

@@ -80,10 +80,7 @@ class Spline:
 
     def __call__(self, X: Array, extrapolation: str = "bounded", threads: int = 0) -> Array:
         """The values at a finite (rows, inputs) array. "error" is the caller's to check."""
-        values = self.terms_at(X, extrapolation, threads)
-        if self.lookups:
-            values += look_up(X, self.lookups, threads)
-        return values
+        return self.completed(self.terms_at(X, extrapolation, threads), X, None, threads)
 
     def terms_at(self, X: Array, extrapolation: str, threads: int) -> Array:
         """Without the lookups."""
@@ -92,11 +89,17 @@ class Spline:
 
     def around_gaps(self, X: Array, extrapolation: str, threads: int) -> Array:
         """The values where an input may be NaN, and then has its average effect."""
-        filled, is_gap = self.filled(X)
-        values = self.terms_at(filled, extrapolation, threads)
-        for index in (is_gap.any(axis=0) & self.active()).nonzero()[0].tolist():
-            values[is_gap[:, index]] -= self.part(index)(self.bounds[index, :1, None])
-        return values + look_up(X, self.lookups, threads) if self.lookups else values
+        filled, is_gap = self.filled(X, threads)
+        return self.completed(self.terms_at(filled, extrapolation, threads), X, is_gap, threads)
+
+    def completed(self, values: Array, X: Array, is_gap: BoolArray | None, threads: int) -> Array:
+        """Changes the terms' values at the `filled` rows into the spline's at X."""
+        if is_gap is not None:
+            for index in (is_gap.any(axis=0) & self.active()).nonzero()[0].tolist():
+                values[is_gap[:, index]] -= self.part(index)(self.bounds[index, :1, None])
+        if self.lookups:
+            values += look_up(X, self.lookups, threads)
+        return values
 
     def effects(self, X: Array, extrapolation: str) -> Iterator[tuple[int, Array]]:
         """Each input that has terms, and their values less their mean, in these rows."""
@@ -113,18 +116,21 @@ class Spline:
             values = _splinefast.evaluate_spline(
                 filled[:, both], terms.records, coefficients, bounds[both], pair, 1
             )
-            yield index, (values - coefficients @ self.means[own]) * ~is_gap[:, index]
+            values -= coefficients @ self.means[own]
+            yield index, values if is_gap is None else values * ~is_gap[:, index]
 
-    def filled(self, X: Array) -> tuple[Array, BoolArray]:
-        """The inputs that have bounds, with the lower for each NaN, and where those were."""
+    def filled(self, X: Array, threads: int = 0) -> tuple[Array, BoolArray | None]:
+        """The inputs that have bounds, with the lower for each NaN, and where any of those were."""
         own = X[:, : len(self.bounds)]
+        if _splinefast.all_finite(own, threads):
+            return own, None
         is_gap = np.isnan(own)
-        return np.where(is_gap, self.bounds[:, 0], own) if is_gap.any() else own, is_gap
+        return np.where(is_gap, self.bounds[:, 0], own), is_gap
 
     def forms(
         self, X: Array, extrapolation: str, factor: Array, scales: Array | None, threads: int
     ) -> Array:
-        """Three rows: the values, |f @ factor|² and |f * scales|², where f holds the terms."""
+        """Rows of |f @ factor|², |f * scales|² and the values, where f holds the terms."""
         return _splinefast.evaluate_forms(
             X, *self._arguments(extrapolation), factor, scales, threads
         )
@@ -237,6 +243,15 @@ class Spline:
         basis = self.basis.replaced(predictor=inputs[self.basis.groups])
         return Spline(basis, self.coefficients, bounds, self.degree, self.means)
 
+    @cached_property
+    def compact(self) -> tuple[IntArray, Spline]:
+        """The inputs that have terms, or else the first, and the spline in those alone."""
+        inputs = np.unique(self.basis.groups[1:] if len(self.basis) > 1 else 0)
+        basis = self.basis.replaced(predictor=inputs.searchsorted(self.basis.groups))
+        return inputs, Spline(
+            basis, self.coefficients, self.bounds[inputs], self.degree, self.means
+        )
+
     def ppoly(self, extrapolation: str = "bounded") -> Any:
         """A spline in one input as a `scipy.interpolate.PPoly`, with its extrapolation."""
         from scipy.interpolate import PPoly
@@ -257,16 +272,8 @@ class Spline:
 
         # Outside the range: a level piece, and between that and the range a straight one.
         below, above = self.limits(extrapolation)[1][0, :_GUIDE]
-        outer = np.array(
-            [
-                lower - below - width,
-                lower - below,
-                lower,
-                upper,
-                upper + above,
-                upper + above + width,
-            ]
-        )
+        start, end = lower - below, upper + above
+        outer = np.array([start - width, start, lower, upper, end, end + width])
         values, gaps = self(outer[:, None], extrapolation), np.diff(outer)
         pieces = self._pieces(starts)
         lines = np.zeros((len(pieces), 5))
@@ -285,6 +292,24 @@ class Spline:
             for order, taylor in enumerate(factor.taylor(starts)):
                 pieces[-1 - order] += taylor * on
         return pieces
+
+
+class Bundle:
+    """Splines with the same ranges and reaches, which one pass over some rows evaluates."""
+
+    def __init__(self, splines: list[Spline]) -> None:
+        self._splines = splines
+        basis, coefficients = Basis.shared([(own.basis, own.coefficients) for own in splines])
+        self._terms = replace(splines[0], basis=basis, coefficients=coefficients)
+
+    def __call__(self, X: Array, extrapolation: str, threads: int) -> Array:
+        """(splines, rows): each one's `around_gaps`."""
+        filled, is_gap = self._terms.filled(X, threads)
+        no_factor = np.empty((len(self._terms.basis), 0))
+        each = self._terms.forms(filled, extrapolation, no_factor, None, threads)[2:]
+        for spline, values in zip(self._splines, each, strict=True):
+            spline.completed(values, X, is_gap, threads)
+        return each
 
 
 def with_reaches(splines: list[Spline], design: Array, basis: Basis) -> list[Spline]:

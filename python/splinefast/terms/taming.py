@@ -20,6 +20,8 @@ from splinefast.terms.basis import Basis
 # and for each one once tamed.
 HARMFUL_EXCESS = 1e5
 _EXCESS = 1e3
+# In reaches, for each factor e beyond one. Even 1e15 reaches then come to only about five.
+_FAR_SLOPE = 1 / 8
 
 
 def weight_cap(weights: Array, heaviest: float, rows: int) -> float | None:
@@ -67,7 +69,9 @@ class Compression:
             is_far = np.abs(X[:, predictor] - middle) > reach
             offsets = X[is_far, predictor] - middle
             logarithms = np.log(np.abs(offsets)) - np.log(reach)
-            X[is_far, predictor] = middle + np.copysign(reach * (1 + logarithms / 8), offsets)
+            X[is_far, predictor] = middle + np.copysign(
+                reach * (1 + logarithms * _FAR_SLOPE), offsets
+            )
         return X
 
     def limits(self) -> list[Limit]:
