@@ -80,6 +80,15 @@ def place(models: Sequence[Terms], spreads: Array | None) -> tuple[Basis, list[P
     return basis, list(map(placed, models, places))
 
 
+def ridge_vectors(tall: Array) -> tuple[Array, Array]:
+    """The search vectors of a matrix stacked on I, in those two parts. See `ShrunkDesign`."""
+    stacked = np.vstack([tall, np.eye(tall.shape[1])])
+    vectors = _splinefast.Solver(stacked, None, np.finfo(float).eps, False, None, 0).search_vectors(
+        0
+    )
+    return vectors[: len(tall)], vectors[len(tall) :]
+
+
 class ShrunkDesign(Design):
     """Its `rank` is the trace of the hat matrix.
 
@@ -100,10 +109,7 @@ class ShrunkDesign(Design):
         self._terms = terms
 
         is_wide = terms.shape[1] > len(terms)
-        tall = terms.T if is_wide else terms
-        stacked = np.vstack([tall, np.eye(tall.shape[1])])
-        solver = _splinefast.Solver(stacked, None, np.finfo(float).eps, False, None, 0)
-        top, bottom = np.vsplit(solver.search_vectors(0), [len(tall)])
+        top, bottom = ridge_vectors(terms.T if is_wide else terms)
         self._of_terms, self._of_rows = (top, bottom) if is_wide else (bottom, top)
         self.rank = 1 + float(np.einsum("ij,ij", top, top))
 

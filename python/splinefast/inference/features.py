@@ -17,7 +17,9 @@ def curves(columns: Array, count: int) -> Array:
     for target, own in zip(ranks, columns, strict=True):
         order = np.argsort(own)
         ordered = own[order]
-        target[order] = ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")
+        # Twice the mean rank of each run of ties.
+        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+        target[order] = (edges[:-1] + edges[1:]).repeat(np.diff(edges))
     x, values = ranks / columns.shape[1] - 1, np.empty((len(ranks), count, columns.shape[1]))
     values[:, 0], before = x, np.ones(1)
     for degree in range(1, count):

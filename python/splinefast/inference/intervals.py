@@ -12,7 +12,8 @@ from splinefast._inputs import Array
 from splinefast.fitting.families import Family
 from splinefast.fitting.fit import Pointwise
 from splinefast.inference.distributions import t_multiplier
-from splinefast.inference.refits import SCORES, refit_variance
+from splinefast.inference.error_sizes import SCORES, sizes_at
+from splinefast.inference.refits import refit_variance
 from splinefast.model.model import Model
 from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
@@ -87,7 +88,7 @@ def intervals_at(
         widths = multiplier * np.sqrt(variances + uncertainty.bias)
         return mean, family.mean(latent - widths), family.mean(latent + widths)
 
-    sizes = _error_sizes(uncertainty.size, inputs, latent, threads) * np.sqrt(noise)
+    sizes = sizes_at(uncertainty.size, inputs, latent, threads) * np.sqrt(noise)
     score = special.ndtri((1 + level) / 2)
     ends = np.interp([-score, score], SCORES, uncertainty.quantiles) * max(score / SCORES[-1], 1)
     # The errors include the fit's usual variance, but not that of a row far from the others.
@@ -109,13 +110,6 @@ def _textbook_limits(
     information = family.information(family.at(mean, latent[:, None]))
     widths = mean * textbook_widths(own, level, relative / information)
     return np.maximum(mean - widths, 0), mean + widths
-
-
-def _error_sizes(size: Spline, inputs: Array, latent: Array, threads: int) -> Array:
-    """`size` is their logarithm, in the inputs and then the fit."""
-    used, spline = size.compact
-    columns = np.array([latent if at == inputs.shape[1] else inputs[:, at] for at in used.tolist()])
-    return np.exp(spline.around_gaps(columns.T, "constant", threads))
 
 
 def effect_band(

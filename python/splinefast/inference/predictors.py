@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast._numbers import TINY
 from splinefast.data.schema import Schema
+from splinefast.fitting.shrinkage import ridge_vectors
 from splinefast.inference.distributions import combined, studentised_tail
 from splinefast.inference.features import MOST_SETS, curves, indicators, unit
 from splinefast.inference.linearised import Linearised, orthonormal, without
@@ -32,9 +32,17 @@ _UNSHRUNK = 1e5
 _DEPENDENT = 1e-8
 # Lines are held in full if they leave this share of the rows, and this many.
 _SPARE_SHARE, _SPARE_ROWS = 1 / 4, 10
-# Curves that are held may take this share of the rows, and this many columns.
-_CURVE_SHARE, _MOST_CURVES = 1 / 6, 400
-_PENALTIES = np.logspace(-6, 3, 28)
+# Curves that are held may take this share of the rows, and this many columns. A predictor that the
+# fit did not choose gets at most the last.
+_CURVE_SHARE, _MOST_CURVES, _UNCHOSEN_CURVES = 1 / 6, 400, 4
+# Which of the `curves` are tested: with few rows, and from `_MANY_ROWS` on. The even shapes come
+# first, as the line has most of the first odd one.
+_FEW_SHAPES, _MANY_SHAPES, _MANY_ROWS = [1, 2, 3], [1, 2, 3, 0, 4, 5, 6], 400
+# A predictor's tests are of this many of its first terms.
+_WIDTHS = [1, 2, 4, 8]
+# Lets a covariance that rounding has made singular be factored.
+_RIDGE = 1e-14
+_PENALTIES = np.logspace(-6, 3, 28)  # on columns of length 1
 _BATCH_VALUES = 1 << 19
 # Chance makes equal rows look uneven, so their effective count is too low: by 3 for normal errors,
 # and by less for heavy tails.
@@ -42,68 +50,66 @@ _UNIT_FACTOR = 1.5
 # A stand-in has the first correlation. The second will do while the rest leave less than that
 # share of the predictor.
 _ALIKE, _RELATED, _OWN_SHARE = 0.9, 0.5, 0.1
-_MOST_WITH_STAND_INS = 40
-_MOST_FACTORS = 8
+_MOST_WITH_STAND_INS, _MOST_STAND_INS = 40, 96
+_OWN_TERMS = 4  # of a predictor that is tested together with its stand-ins
+_MOST_FACTORS, _ROWS_PER_FACTOR = 8, 10
 
 
 class PredictorTests:
     def __init__(self, problem: Linearised, schema: Schema) -> None:
-        self._problem, fit, inputs = problem, problem.fit, problem.inputs
-        (tested, owners), spline, rows = schema.tested, fit.spline, len(inputs)
-        self._ones = problem.whitened(np.ones(rows))
-        sizes = np.bincount(owners, minlength=tested.count)
-        levels = {at: len(own.shares) for at, own in schema.levels.items() if not own.is_line}
-        self._lines = self._unit(inputs[:, : len(owners)].T - inputs[:1, : len(owners)].T)
-        self._lines[list(levels)] = 0
-        is_curved = ~fit.linear & (sizes[owners] == 1)
-        # The even shapes come first, as the line has most of the first odd one.
-        shapes = [1, 2, 3, 0, 4, 5, 6][: 7 if rows >= 400 else 3]
-        bent = self._unit(
-            curves(inputs[:, : len(owners)].T[is_curved], max(shapes) + 1).take(shapes, axis=1)
-        )
-        self._curves = dict(zip(owners[is_curved].tolist(), bent, strict=True))
-
-        self._sets = {
-            at: self._unit(indicators(inputs[:, at], size)) for at, size in levels.items()
-        }
-        self._sets |= {
-            at: self._lines[owners == at][:MOST_SETS] for at in np.flatnonzero(sizes > 1).tolist()
-        }
+        self._problem, fit, owners = problem, problem.fit, schema.tested[1]
+        self._ones = problem.whitened(np.ones(len(problem.inputs)))
         self._first = np.unique(owners, return_index=True)[1]
-        is_chosen = (
-            spline.active() if fit.only_shrunk is None else spline.active() & ~fit.only_shrunk
-        )
-        has_chosen = fit.only_shrunk is not None or bool(
-            fit.selection and fit.selection.subject.count("knots")
-        )
-        self.chosen = np.unique(owners[is_chosen & has_chosen])
+        levels = {at: len(own.shares) for at, own in schema.levels.items() if not own.is_line}
+        self._make_terms(owners, levels)
+        is_chosen = fit.spline.active()
+        if fit.only_shrunk is not None:
+            is_chosen &= ~fit.only_shrunk
+        elif not (fit.selection and fit.selection.chose_knots):
+            is_chosen[:] = False
+        self.chosen = np.unique(owners[is_chosen])
 
-        held: list[tuple[Any, Array]] = [
-            (owners, self._lines),
-            *((at, self._sets[at]) for at in levels),
-        ]
-        shrunk = sum(len(own) for _, own in held)
+        # Each part is the owners of some columns, and those. The first parts may be shrunk.
+        held: list[tuple[Any, Array]] = [(owners, self._lines)]
+        held += [(at, self._sets[at]) for at in levels]
+        shrinkable = sum(len(own) for _, own in held)
         y = problem.latent - problem.offsets + problem.errors
-        for lookup in spline.lookups:
-            owner, values = owner_of(schema, lookup), look_up(inputs, [lookup])
+        for lookup in fit.spline.lookups:
+            owner, values = owner_of(schema, lookup), look_up(problem.inputs, [lookup])
             if owner is None:
                 y = y - values
             elif lookup.inputs[0] in schema.flags or lookup.values.size > MOST_SETS:
                 held.append((owner, self._unit(values[None])))
-        held += self._chosen_columns(owners)
-        self._y = without(problem.whitened(y - y[0]), self._ones[None] / np.linalg.norm(self._ones))
-        self._owners = np.concatenate([np.broadcast_to(at, len(own)) for at, own in held] + [[-1]])
-        columns = np.vstack([own for _, own in held] + [self._ones / np.linalg.norm(self._ones)])
-        deviations = np.full(len(columns), _UNSHRUNK)
-        self.holds_every_line = bool(
-            columns.any(axis=1).sum() <= rows - max(_SPARE_SHARE * rows, _SPARE_ROWS)
-        )
-        self._columns, self._loadings = columns, np.empty((0, len(columns)))
+        constant = self._ones[None] / np.linalg.norm(self._ones)
+        held += [*self._chosen_columns(owners), (-1, constant)]
+        self._y = without(problem.whitened(y - y[0]), constant)
+        self._owners = np.concatenate([np.broadcast_to(at, len(own)) for at, own in held])
+        self._columns = np.vstack([own for _, own in held])
+        self._hold(owners, shrinkable)
+
+    def _make_terms(self, owners: IntArray, levels: dict[int, int]) -> None:
+        """Each input's line, a number's curves, and the sets of a category or of several inputs."""
+        inputs, sizes = self._problem.inputs[:, : len(owners)].T, np.bincount(owners)
+        self._lines = self._unit(inputs - inputs[:, :1])
+        self._lines[list(levels)] = 0
+        is_curved = ~self._problem.fit.linear & (sizes[owners] == 1)
+        shapes = _MANY_SHAPES if inputs.shape[1] >= _MANY_ROWS else _FEW_SHAPES
+        bent = self._unit(curves(inputs[is_curved], max(shapes) + 1).take(shapes, axis=1))
+        self._curves = dict(zip(owners[is_curved].tolist(), bent, strict=True))
+        self._sets = {at: self._unit(indicators(inputs[at], size)) for at, size in levels.items()}
+        for at in np.flatnonzero(sizes > 1).tolist():
+            self._sets[at] = self._lines[owners == at][:MOST_SETS]
+
+    def _hold(self, owners: IntArray, shrinkable: int) -> None:
+        """Factors the held columns, with the first shrunk if the rows are too few for them."""
+        columns, (count, rows) = self._columns, self._columns.shape
+        spare = max(_SPARE_SHARE * rows, _SPARE_ROWS)
+        self.holds_every_line = bool(columns.any(axis=1).sum() <= rows - spare)
+        deviations, self._loadings = np.full(count, _UNSHRUNK), np.empty((0, count))
         if not self.holds_every_line:
-            self._loadings = np.pad(
-                _factors(columns[:shrunk]), ((0, 0), (0, len(columns) - shrunk))
-            )
-            deviations[:shrunk] = self._shrunk_deviation(columns[:shrunk])
+            lines = columns[:shrinkable]
+            self._loadings = np.pad(_factors(lines), ((0, 0), (0, count - shrinkable)))
+            deviations[:shrinkable] = self._shrunk_deviation(lines)
             if self.chosen.size < _CURVE_SHARE * rows:
                 deviations[: len(owners)][np.isin(owners, self.chosen)] = _UNSHRUNK
         self._factors = self._loadings @ columns
@@ -128,15 +134,14 @@ class PredictorTests:
             effects = sorted(effects, key=lambda own: -own[1].std())[: int(room)]
             held = [(owners[at], self._unit(own[None])) for at, own in effects]
         # What is not held of a strong effect could pass for that of a correlated predictor.
-        others = {at: self._curves[at] for at in self.chosen.tolist() if at in self._curves}
-        every = (
-            min(int(room // max(len(self._curves), 1)), 4) if len(self._curves) > len(others) else 0
-        )
-        width = int((room - every * (len(self._curves) - len(others))) // max(len(others), 1))
+        chosen = self._curves.keys() & self.chosen.tolist()
+        unchosen = len(self._curves) - len(chosen)
+        every = min(int(room // len(self._curves)), _UNCHOSEN_CURVES) if unchosen else 0
+        width = max(int((room - every * unchosen) // max(len(chosen), 1)), every)
         return held + [
-            (at, own[: max(width, every) if at in others else every])
+            (at, own[: width if at in chosen else every])
             for at, own in self._curves.items()
-            if every or at in others
+            if every or at in chosen
         ]
 
     def _shrunk_deviation(self, lines: Array) -> float:
@@ -148,31 +153,18 @@ class PredictorTests:
         path = ridge_path(lines.T, self._y, _PENALTIES)
         rss = path.gcv * (len(self._y) - path.df) ** 2
         scores = rss / np.maximum(len(self._y) - 2 - path.df, 1e-9) ** 2
-        return (
-            float(
-                max(
-                    1 / _PENALTIES[np.nanargmin(np.where(np.isfinite(scores), scores, np.inf))],
-                    least,
-                )
-            )
-            ** 0.5
-        )
+        best = _PENALTIES[np.argmin(np.where(np.isfinite(scores), scores, np.inf))]
+        return float(max(1 / best, least)) ** 0.5
 
     def _factor(self, columns: Array) -> None:
-        """For P = (I + AAᵀ)⁻¹, which clears a vector, and C = (I + AᵀA)⁻¹. See `ShrunkDesign`."""
+        """For P = (I + AAᵀ)⁻¹, which clears a vector, and C = (I + AᵀA)⁻¹."""
         self._is_wide = len(columns) > columns.shape[1]
-        tall = columns if self._is_wide else columns.T
-        solver = _splinefast.Solver(
-            np.vstack([tall, np.eye(tall.shape[1])]), None, np.finfo(float).eps, False, None, 0
-        )
-        top, bottom = np.vsplit(solver.search_vectors(0), [len(tall)])
+        top, bottom = ridge_vectors(columns if self._is_wide else columns.T)
         self._of_columns, of_rows = (top, bottom) if self._is_wide else (bottom, top)
         self._vectors = np.ascontiguousarray(of_rows.T)
         leverages = self._problem.leverages(self._vectors)
-        self._freedoms, self._residuals = (
-            leverages if self._is_wide else 1 - leverages,
-            self._cleared(self._y),
-        )
+        self._freedoms = leverages if self._is_wide else 1 - leverages
+        self._residuals = self._cleared(self._y)
 
     def _cleared(self, values: Array) -> Array:
         flat = values.reshape(-1, values.shape[-1])
@@ -188,9 +180,8 @@ class PredictorTests:
         """The same in the coordinates of the vectors."""
         own = self._of_columns[removed]
         covariances = np.eye(removed.shape[1]) - own @ own.mT if self._is_wide else own @ own.mT
-        return np.linalg.solve(
-            np.linalg.cholesky(covariances + 1e-14 * np.eye(removed.shape[1])), own
-        )
+        covariances += _RIDGE * np.eye(removed.shape[1])
+        return np.linalg.solve(np.linalg.cholesky(covariances), own)
 
     def _test(self, removed: IntArray, terms: Array, widths: Sequence[int]) -> Array:
         """For (tests, count, rows) terms: combines the tests of the first few, for each width."""
@@ -219,14 +210,11 @@ class PredictorTests:
             overlaps -= (scores**2 @ scores.mT**2) * (1 - np.eye(count))
         overlaps = overlaps.cumsum(axis=1).cumsum(axis=2).diagonal(0, 1, 2)
         counts, last = mixing.any(axis=2).cumsum(axis=1), np.minimum(widths, count) - 1
-        counts, scales = (
-            counts[:, last],
-            np.maximum(overlaps[:, last] / np.maximum(counts[:, last], 1), 1),
-        )
+        counts = counts[:, last]
+        scales = np.maximum(overlaps[:, last] / np.maximum(counts, 1), 1)
         p_values = studentised_tail(squares[:, last] / scales, counts / scales, units[:, last])
-        return combined(
-            np.where(np.diff(counts, prepend=0) > 0, p_values, np.nan), np.ones(len(last))
-        )
+        has_new_terms = np.diff(counts, prepend=0) > 0
+        return combined(np.where(has_new_terms, p_values, np.nan), np.ones(len(last)))
 
     def _terms(self, predictor: int) -> Array:
         if predictor in self._sets:
@@ -246,11 +234,9 @@ class PredictorTests:
         for (size, count, is_set), members in batches.items():
             step = max(_BATCH_VALUES // (len(self._y) * (size + count + len(self._factors))), 1)
             for batch in (members[first : first + step] for first in range(0, len(members), step)):
-                terms, removed = (
-                    np.array(list(map(self._terms, batch))),
-                    np.array([owned[at] for at in batch]),
-                )
-                result[batch] = self._test(removed, terms, [count] if is_set else [1, 2, 4, 8])
+                terms = np.array(list(map(self._terms, batch)))
+                removed = np.array([owned[at] for at in batch])
+                result[batch] = self._test(removed, terms, [count] if is_set else _WIDTHS)
         return result
 
     def stand_ins(self, chosen: Sequence[int]) -> list[StandIns]:
@@ -261,12 +247,15 @@ class PredictorTests:
             closeness = np.round(self._closeness(at), 9)
             closeness[at] = 2
             order, count = np.argsort(-closeness, kind="stable"), int((closeness >= _ALIKE).sum())
-            most = min(int((closeness >= _RELATED).sum()), 4 * MOST_SETS)
+            most = min(int((closeness >= _RELATED).sum()), _MOST_STAND_INS)
             coordinates = self._vectors @ self._plain(at).T
             while count < most and self._own_share(order[:count], at, coordinates) < _OWN_SHARE:
                 count = min(count + (count + 1) // 2, most)
             if count > 1:
-                own, members = self._terms(at)[: None if at in self._sets else 4], order[:count]
+                own, members = (
+                    self._terms(at)[: None if at in self._sets else _OWN_TERMS],
+                    order[:count],
+                )
                 others = np.vstack(list(map(self._plain, members[1:MOST_SETS].tolist())))
                 terms = np.vstack([own, others[:MOST_SETS]])
                 widths = [len(self._plain(at)), len(own), len(own) + 2, len(terms)]
@@ -311,9 +300,8 @@ def _factors(columns: Array) -> Array:
     is_wide = count > rows
     squares, vectors = np.linalg.eigh(columns.T @ columns if is_wide else columns @ columns.T)
     # Unrelated columns of length 1 give squares up to Marchenko and Pastur's edge.
-    kept = np.flatnonzero(squares > (1 + np.sqrt(count / rows)) ** 2)[::-1][
-        : min(rows // 10, _MOST_FACTORS)
-    ]
+    edge, most = (1 + np.sqrt(count / rows)) ** 2, min(rows // _ROWS_PER_FACTOR, _MOST_FACTORS)
+    kept = np.flatnonzero(squares > edge)[::-1][:most]
     if is_wide:
         return (columns @ vectors[:, kept] / squares[kept]).T
     return (vectors[:, kept] / np.sqrt(squares[kept])).T
