@@ -5,7 +5,8 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-import splinefast as sf
+from threadpoolctl import threadpool_info
+
 from bench.harness import LEAST_RUNS, LONG_SECONDS, SECONDS, our_threads
 from bench.rows import markdown
 
@@ -14,15 +15,17 @@ DOCS = Path(__file__).parents[1] / "docs"
 HEADLINES = f"""# Performance
 
 Speed and accuracy beside other tools. **Bold** marks a figure that misses its goal. The
-[sweep](sweep.md) has every public call, the kernels and memory.
+[sweep](sweep.md) has every public call, the kernels and memory, and [Calibration](calibration.md)
+has the error rates of tests and intervals.
 
 Times are for the public call, and are the best of at least {LEAST_RUNS} runs and {SECONDS} s, or of
 the runs that start within {LONG_SECONDS} s. R times itself, in at least two runs within that limit.
 A peer's answer is checked against ours, and "times faster" is against the fastest peer that counts.
-Peers get the better of one BLAS thread and all, and `bam` and LightGBM may use every core.
+Peers get the same instruction set as we do, and the better of one BLAS thread and all. `bam` and
+LightGBM may use every core.
 Held-out losses are from five folds, with row i in fold i mod 5.
 
-`make bench` writes both pages, and the command under a table rewrites that table alone. Set
+`make bench` writes all three pages, and the command under a table rewrites that table alone. Set
 `SPLINEFAST_DATA` to include the [reference data](development.md#reference-data). Peers' held-out
 losses are read from `bench/stored.json`, to which `python -m bench.stored` adds any that are
 missing."""
@@ -32,6 +35,9 @@ DETAILS = """# Speed sweep
 Every public call, the kernels and memory. [Performance](performance.md) has the headline figures
 and the method. **Bold** marks a figure that misses its goal."""
 
+CALIBRATION = """# Calibration
+
+How often the [reports'](reports.md) tests reject, and how often their intervals cover."""
 # For each page: its opening, and the modules of its sections in order.
 PAGES = {
     "performance.md": (
@@ -49,19 +55,19 @@ PAGES = {
             "studies.counts",
             "studies.outliers",
             "cases.reports",
-            "studies.calibration",
-            "studies.reports",
-            "studies.solvers",
             "studies.digits",
             "studies.scale",
         ],
     ),
+    "calibration.md": (CALIBRATION, ["studies.calibration", "studies.reports"]),
     "sweep.md": (
         DETAILS,
         [
             "sweep",
+            "sweep.avx2",
             "cases.threads",
             "cases.least_squares",
+            "studies.solvers",
             "cases.knot_search",
             "cases.basis",
             "cases.components",
@@ -78,24 +84,28 @@ MODULES = {name: file for file, (_, names) in PAGES.items() for name in names}
 COMMAND = "`make bench ONLY={}`"
 
 
-def machine():
+def machine(instruction_set):
     cpu = Path("/proc/cpuinfo")
     text = cpu.read_text() if cpu.exists() else ""
     facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)", text, re.M))
     processor = ", family ".join(reversed(facts.values())) or platform.machine()
     packages = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "scikit-learn"))
-    return f"{processor}, {sf.instruction_sets()[-1]}, threads: {our_threads()}; {packages}"
+    blas = "/".join(sorted({own.get("architecture") for own in threadpool_info()} - {None}))
+    kernels = f"{instruction_set} (OpenBLAS: {blas})"
+    return f"{processor}, {kernels}, threads: {our_threads()}; {packages}"
 
 
-def section(name, module, rows):
+def section(name, module, rows, instruction_set):
     # Most studies are of accuracy, which does not depend on the machine.
     is_timed = getattr(module, "IS_TIMED", hasattr(module, "cases"))
-    source = f"From {COMMAND.format(name)}" + (f" on {machine()}." if is_timed else ".")
+    source = f"From {COMMAND.format(name)}" + (
+        f" on {machine(instruction_set)}." if is_timed else "."
+    )
     parts = f"## {module.TITLE}", getattr(module, "NOTE", ""), markdown(rows), source
     return "\n\n".join(filter(None, parts))
 
 
-def rewrite(name, module, rows):
+def rewrite(name, module, rows, instruction_set):
     """Replace one module's section, and keep the page's others."""
     path = DOCS / MODULES[name]
     opening, names = PAGES[path.name]
@@ -106,6 +116,6 @@ def rewrite(name, module, rows):
         for own in names
         if COMMAND.format(own) in part
     }
-    sections[name] = section(name, module, rows)
+    sections[name] = section(name, module, rows, instruction_set)
     parts = [opening, *(sections[own] for own in names if own in sections)]
     path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")

@@ -1,16 +1,12 @@
-"""Intervals on public data, breakpoints, and what a summary costs."""
-
-import time
-import tracemalloc
+"""Intervals on public data, and for breakpoints."""
 
 import numpy as np
 
 import splinefast as sf
-from bench.data import additive, manifest, regression_set
-from bench.r import r_peer
+from bench.data import manifest, regression_set
 from bench.studies.calibration import covered
 
-TITLE = "Intervals on public data, breakpoints, and the cost of a summary"
+TITLE = "Intervals on public data, and for breakpoints"
 NOTE = """Intervals are at 95%, for `SplineRegressor()`. Prediction intervals are held out, with row
 i in fold i mod 5, and their width is over ±1.96 times the RMSE there. A band's half-width is the
 largest of any effect, averaged over its predictor's range, as a share of the response's range.
@@ -21,12 +17,6 @@ FOLDS, BREAKPOINT_RUNS, KNOT, SLOPES = 5, 1000, 6, (0.5, 2)
 
 def row(figure, data, value):
     return {"Figure": figure, "Data": data, "Measured": value}
-
-
-def seconds(function):
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
 
 
 def one_response(name):
@@ -72,40 +62,6 @@ def breakpoint_coverage():
     yield row("The knot and each slope covered", "200 × 1", shares)
 
 
-def breakpoint_speed():
-    for rows in (200, 5000):
-        X, y = broken_line(np.random.default_rng(1), rows)
-        model = sf.SplineRegressor(1)
-        ours = min(seconds(lambda: model.fit(X, y).breakpoints(0)) for _ in range(20))  # noqa: B023
-        theirs = r_peer(
-            "segmented",
-            "{ own <- segmented(lm(y ~ x, data), seg.Z = ~x); confint(own); own }",
-            "sum(resid(fit)^2)",
-            "data <- data.frame(x = X[, 1], y = Y[, 1])",
-            X=X,
-            Y=y,
-        )()
-        share = np.sum((y - model.predict(X)) ** 2) / theirs.answer[0]
-        measured = f"{theirs.seconds / ours:.0f}× as fast ({1000 * ours:.1f} ms), RSS × {share:.6f}"
-        yield row("Fit and interval, against R segmented", f"{rows:,} × 1", measured)
-
-
-def summary_costs():
-    shapes = (400, 13), (80, 730), (80, 7300)
-    tables = {f"{rows:,} × {count:,}": additive(rows, count)[::2] for rows, count in shapes}
-    for name, data in (tables | {"nhanes_dxa": one_response("nhanes_dxa")}).items():
-        best = min(seconds(sf.SplineRegressor().fit(*data).summary) for _ in range(3))
-        yield row("A summary's time", name, f"{best:.2f} s")
-    X, truth, _ = additive(800, 73)
-    Y = truth[:, None] + np.random.default_rng(0).standard_normal((800, 200))
-    model = sf.SplineRegressor().fit(X, Y)
-    tracemalloc.start()
-    model.summary()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    yield row("A summary's peak in arrays", "800 × 73, 200 responses", f"{peak / 1e6:.0f} MB")
-
-
 def table():
-    for part in (breakpoint_coverage, prediction_intervals, bands, summary_costs, breakpoint_speed):
+    for part in (breakpoint_coverage, prediction_intervals, bands):
         yield from part()

@@ -1,10 +1,6 @@
-"""The solvers on each instruction set.
-
-OpenBLAS chooses its kernels when it is loaded, so each set is timed in a process of its own.
-"""
+"""The solvers on each instruction set, each in a process of its own."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -15,16 +11,15 @@ import scipy.optimize
 import splinefast as sf
 from bench.cases.least_squares import case, matrix
 from bench.harness import Case, close, measure
+from bench.instruction_sets import SETTINGS, environment
 from bench.rows import row_of
 
 IS_TIMED = True
 
 TITLE = "Solvers on each instruction set"
-NOTE = """`OPENBLAS_CORETYPE` holds the peers to the same instruction set. `gels` and the normal
-equations with Cholesky do not find the rank, so they are shown but not counted. The error of the
-normal equations is relative to the largest coefficient."""
-
-CORE_TYPES = {"avx2": "Haswell", "avx512": "SkylakeX"}
+NOTE = """The peers are held to the same instruction set. `gels` and the normal equations with
+Cholesky do not find the rank, so they are shown but not counted. The error of the normal equations
+is relative to the largest coefficient."""
 
 
 def solving_again():
@@ -80,11 +75,10 @@ def cases():
 
 
 def table():
-    for name in CORE_TYPES:
+    for name in SETTINGS:
         if name in sf.instruction_sets():
-            environment = os.environ | {"OPENBLAS_CORETYPE": CORE_TYPES[name]}
             command = [sys.executable, "-m", __name__, name]
-            for line in subprocess.check_output(command, env=environment).splitlines():
+            for line in subprocess.check_output(command, env=environment(name)).splitlines():
                 yield {"Kernels": name, **json.loads(line)}
 
 
