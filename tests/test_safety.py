@@ -130,6 +130,10 @@ def test_direct_calls_to_the_solver_and_the_basis_are_safe(data, rows, columns):
         _splinefast.evaluate_forms(a, chosen, coefficients, bounds, reaches, factor, scales, 0)
     with refusals_allowed():
         _splinefast.knots_of([chosen, terms(draw)], draw(integers))
+    with refusals_allowed():
+        _splinefast.union_of([chosen, terms(draw)])
+    with refusals_allowed():
+        _splinefast.textbook_map(chosen, draw(integers), degree, 0)
     np.testing.assert_array_equal(a, before)
 
 

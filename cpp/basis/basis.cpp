@@ -1,6 +1,7 @@
 #include "basis/basis.hpp"
 
 #include <cmath>
+#include <tuple>
 
 #include "basis/reach.hpp"
 #include "core/errors.hpp"
@@ -48,24 +49,32 @@ void check_degree(Index degree) {
   require(degree >= 0 && degree <= highest_degree, "the degree is out of range");
 }
 
-Terms textbook_terms(const std::vector<View>& knots, Index degree) {
-  check_degree(degree);
-  Terms terms{{0, 0, 0, 0, 1}};
-  for (Index predictor = 0; predictor < std::ssize(knots); ++predictor) {
-    for (Index power = 1; power <= degree; ++power) terms.push_back({predictor, power, 0, 0, 1});
-    for (Index knot = 0; knot < knots[predictor].rows; ++knot) {
-      terms.push_back({predictor, degree, 1, knots[predictor](knot, 0), 1});
-    }
-  }
-  return terms;
-}
-
 void check_terms(std::span<const Term> terms, Index predictors) {
   for (const Term& term : terms) {
     require(term.predictor >= 0 && term.predictor < predictors, "a term names no predictor");
     require(term.power >= 0 && term.power <= highest_degree && term.side >= -1 && term.side <= 1,
             "a term has an impossible power or side");
+    require(!std::isnan(term.origin) && !std::isnan(term.scale), "a term is not a number");
   }
+}
+
+Indices merge_terms(Terms& terms) {
+  const auto key = [&](Index index) {
+    const Term& term = terms[index];
+    return std::tuple(term.predictor, term.side != 0, term.power, term.side, term.origin,
+                      term.scale);
+  };
+  Indices order = first_indices(std::ssize(terms));
+  std::ranges::sort(order, {}, key);
+  Terms distinct;
+  Indices places(terms.size());
+  for (Index rank = 0; rank < std::ssize(order); ++rank) {
+    if (rank == 0 || key(order[rank]) != key(order[rank - 1]))
+      distinct.push_back(terms[order[rank]]);
+    places[order[rank]] = std::ssize(distinct) - 1;
+  }
+  terms = std::move(distinct);
+  return places;
 }
 
 void fill_transposed(View x, std::span<const Term> terms, MutableView target, CopyOptions options) {

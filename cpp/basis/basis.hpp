@@ -13,11 +13,12 @@ using Terms = std::vector<Term>;
 // Throws InputError unless the degree is one that the kernels have.
 void check_degree(Index degree);
 
-// The intercept, and then for each predictor its raw powers and a truncated power at each knot.
-Terms textbook_terms(const std::vector<View>& knots, Index degree);
-
 // Throws InputError unless every term is well formed and names one of the predictors.
 void check_terms(std::span<const Term> terms, Index predictors);
+
+// Leaves the distinct terms, with each predictor's powers before its knots. Returns where each of
+// the old ones now is.
+Indices merge_terms(Terms& terms);
 
 // Writes each term's values on the rows of x as one row of the (terms, rows) target.
 void fill_transposed(View x, std::span<const Term> terms, MutableView target,

@@ -1,5 +1,6 @@
 #include "basis/forms.hpp"
 #include "basis/reach.hpp"
+#include "basis/textbook.hpp"
 #include "bindings/terms.hpp"
 
 namespace splinefast::bindings {
@@ -88,17 +89,44 @@ std::vector<Array> reaches_of(
   return results;
 }
 
-// (models, predictors, knots), padded with NaN. Each model's terms are in order of knot.
+// The most that an index is checked against, where no array gives their number.
+constexpr Index most_predictors = 1 << 30;
+
+Terms terms_on(const Contiguous<Term>& records, Index predictors) {
+  require(predictors > 0 && predictors < most_predictors,
+          "the number of predictors is out of range");
+  return terms_of(records, predictors);
+}
+
+// (models, predictors, knots), padded with NaN.
 Array knots_of(const std::vector<Contiguous<Term>>& models, Index predictors) {
-  require(predictors > 0 && predictors < 1 << 30, "the number of predictors is out of range");
-  std::vector<Vector> lists(models.size() * predictors);
-  for (Index model = 0; model < std::ssize(models); ++model) {
-    for (const Term& term : terms_of(models[model], predictors)) {
-      if (term.side != 0) lists[model * predictors + term.predictor].push_back(term.origin);
-    }
+  std::vector<Vector> lists;
+  for (const Contiguous<Term>& model : models) {
+    std::ranges::move(knots_in(terms_on(model, predictors), predictors), std::back_inserter(lists));
   }
   Array rows = padded(lists);
   return rows.reshape({std::ssize(models), predictors, rows.shape(1)});
+}
+
+py::tuple to_textbook(const Contiguous<Term>& records, Index predictors, Index degree,
+                      double centre) {
+  const TextbookMap map = textbook_map(terms_on(records, predictors), predictors, degree, centre);
+  return py::make_tuple(array_of(map.rows), array_of(map.terms), array_of(map.values), map.height);
+}
+
+// The distinct terms, and where each model's are among them.
+py::tuple union_of(const std::vector<Contiguous<Term>>& models) {
+  Terms terms;
+  for (const Contiguous<Term>& model : models) {
+    std::ranges::copy(terms_of(model, most_predictors), std::back_inserter(terms));
+  }
+  const Indices places = merge_terms(terms);
+  py::list parts;
+  for (auto first = places.begin(); const Contiguous<Term>& model : models) {
+    parts.append(array_of(Indices(first, first + model.size())));
+    first += model.size();
+  }
+  return py::make_tuple(array_of(terms), parts);
 }
 
 }  // namespace
@@ -116,6 +144,8 @@ void bind_basis(py::module_& module) {
   module.def("evaluate_forms", forms);
   module.def("reaches_of", reaches_of);
   module.def("knots_of", knots_of);
+  module.def("textbook_map", to_textbook);
+  module.def("union_of", union_of);
 }
 
 }  // namespace splinefast::bindings

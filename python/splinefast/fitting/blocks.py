@@ -98,7 +98,7 @@ class BlockDesign:
     ) -> BlockDesign:
         """Without blocks. `gates` are the chosen terms', and `spreads` an Objective's."""
         (axes, chosen, amounts), count = terms, len(terms.chosen)
-        lines = axes.lines()[1:] if amounts and amounts.has_lines else chosen[:0]
+        lines = axes.lines[1:] if amounts and amounts.has_lines else chosen[:0]
         basis, step = chosen + lines, 1 + len(rows.X) // _SIZING_ROWS
         # The ends of the ranges give a variance to a hinge that these rows miss.
         spread = basis.values(np.vstack([rows.X[::step, : len(bounds)], bounds.T])).var(axis=0)

@@ -58,7 +58,7 @@ class Placed(NamedTuple):
 def place(models: Sequence[Terms], spreads: Array | None) -> tuple[Basis, list[Placed]]:
     """The union of some models' terms, and each model in it. `spreads` are an `Objective`'s."""
     lined = {id(axes): axes for axes, _, amounts in models if amounts and amounts.has_lines}
-    bases = [model.chosen for model in models] + [axes.lines() for axes in lined.values()]
+    bases = [model.chosen for model in models] + [axes.lines for axes in lined.values()]
     basis, places = Basis.union(bases)
     lines = dict(zip(lined, places[len(models) :], strict=True))
 

@@ -152,7 +152,7 @@ class Refiner:
         if basis is chosen:
             return _Parts(model, solution)
         own = Basis.union([basis, chosen])[1][1]
-        rest = np.setdiff1d(placed.places, own)
+        rest = np.delete(placed.places, own)
         return _Parts(model, solution.take(own, axis=1), basis[rest], solution[:, rest])
 
     def _edges(self, basis: Basis, knots: int) -> list[Array]:

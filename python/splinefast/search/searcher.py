@@ -38,7 +38,7 @@ class NeedsLimits(Exception):
         self.limits = limits
 
 
-class _StandIn(NamedTuple):
+class _Tamed(NamedTuple):
     """The data with their extremes drawn in. See `taming`."""
 
     compression: Compression
@@ -215,16 +215,16 @@ class Searcher:
         return [others[index] for index in np.argsort(scores[1:], kind="stable")]
 
     @cached_property
-    def _tamed(self) -> _StandIn | None:
+    def _tamed(self) -> _Tamed | None:
         """The stand-in. Ask after a search, which should read the rows with its own threads."""
         return self._stand_in(HARMFUL_EXCESS)
 
-    def _stand_in(self, excess: float) -> _StandIn | None:
+    def _stand_in(self, excess: float) -> _Tamed | None:
         axes, bulks = self.sample.axes, self.sample.native.hidden_bulks(excess)
         compression = Compression.of(bulks, self.sample.rows, axes.degree)
         if (source := self._source.tamed(compression)) is None:
             return None
-        return _StandIn(compression, source, source.sample(compression.axes(axes), self._mixing))
+        return _Tamed(compression, source, source.sample(compression.axes(axes), self._mixing))
 
     def refitted(self, models: list[Found]) -> list[Found]:
         """Exactly, on the real rows."""

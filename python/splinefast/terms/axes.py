@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -91,6 +92,7 @@ class Axes:
         own = Coordinates(self.coordinates.centres[:count], self.coordinates.scales[:count])
         return Axes(own, self.powers[:count], self.points[:count], self.degree)
 
+    @cached_property
     def lines(self) -> Basis:
         """The intercept and every first power that may be shrunk."""
         powers = self.powers if self.unshrunk is None else self.powers * ~self.unshrunk

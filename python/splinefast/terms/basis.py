@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,15 +90,8 @@ class Basis:
         """The distinct terms, in order of group, and where each basis's are among them."""
         if all(basis is bases[0] for basis in bases):
             return bases[0], [np.arange(len(bases[0]))] * len(bases)
-        every = np.concatenate([basis.records for basis in bases], dtype=_splinefast.term_dtype)
-        group, *others = (every[name] for name in every.dtype.names or ())
-        order = np.lexsort([*others[::-1], np.abs(every["side"]), group])
-        keys = np.array([group, *others])[:, order]
-        is_new = np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0))
-        places = np.empty(len(every), np.intp)
-        places[order] = is_new.cumsum() - 1
-        ends = accumulate(map(len, bases), initial=0)
-        return cls(every[order[is_new]]), [places[start:stop] for start, stop in pairwise(ends)]
+        records, places = _splinefast.union_of([basis.records for basis in bases])
+        return cls(records), places
 
     @classmethod
     def shared(cls, functions: Sequence[tuple[Basis, Array]]) -> tuple[Basis, Array]:
@@ -182,13 +174,9 @@ class Basis:
             for index, power, side, origin, _ in self.records.tolist()
         ]
 
-    def knots(self, count: int) -> list[list[float]]:
+    def knots(self, count: int) -> list[Array]:
         """The sorted knots of each of `count` inputs."""
-        found: dict[int, set[float]] = {}
-        for index, _, side, origin, _ in self.records.tolist():
-            if side:
-                found.setdefault(index, set()).add(origin)
-        return [sorted(found.get(index, ())) for index in range(count)]
+        return _splinefast.unpadded(knots_of([self], count)[0])
 
     def replaced(self, **fields: Any) -> Basis:
         """With other values for some of the records' fields. The intercept stays as it is."""
@@ -212,30 +200,6 @@ class Basis:
         centres[inputs], matrix[inputs] = self.origins, (slopes * self.records["scale"]).T
         return _splinefast.project_centred(X, centres, matrix, threads)
 
-    def textbook_entries(
-        self, rows: dict[tuple[int, int, float | None], int], centre: float
-    ) -> Iterator[tuple[int, int, float]]:
-        """(row, term, value) of the map to an intercept, powers of x − centre and right hinges."""
-        for term, (index, power, side, origin, scale) in enumerate(self.records.tolist()):
-            # A left-facing truncated power is the whole power less the right-facing one.
-            factor = math.prod([-scale if side < 0 else scale] * power, start=1.0)
-            if side:
-                yield rows[index, power, origin], term, side * factor
-            if side <= 0:
-                for lower in range(power, -1, -1):
-                    row = rows[index, lower, None] if lower else 0
-                    yield row, term, factor * math.comb(power, lower)
-                    factor *= centre - origin
-
-    def line_entries(self) -> tuple[IntArray, IntArray, Array] | None:
-        """The same at degree 1 and centre 0, as three arrays. None unless all terms are lines."""
-        lines, places = self.records[1:], np.arange(len(self))
-        if lines["side"].any() or (lines["power"] != 1).any():
-            return None
-        rows = np.concatenate([[0], 1 + lines["predictor"], 0 * places[1:]])
-        values = np.concatenate([[1], lines["scale"], -lines["origin"] * lines["scale"]])
-        return rows, np.concatenate([places, places[1:]]), values
-
     def __state__(self) -> list[Term]:
         return self.terms()
 
@@ -245,5 +209,5 @@ class Basis:
 
 
 def knots_of(bases: Sequence[Basis], count: int) -> Array:
-    """(bases, inputs, knots), padded with NaN. Each basis has its terms in order of knot."""
+    """(bases, inputs, knots), padded with NaN."""
     return _splinefast.knots_of([basis.records for basis in bases], count)

@@ -157,10 +157,6 @@ class Spline:
 
     def knots(self) -> list[Array]:
         """The sorted knots of each input."""
-        return [np.array(knots) for knots in self._knot_lists]
-
-    @cached_property
-    def _knot_lists(self) -> list[list[float]]:
         return self.basis.knots(len(self.bounds))
 
     def textbook_columns(self) -> list[tuple[int, int, float | None]]:
@@ -170,22 +166,16 @@ class Spline:
         """
         linear = () if self.degree else set(self.basis.groups[self.basis.powers > 0].tolist())
         columns: list[tuple[int, int, float | None]] = []
-        for index, knots in enumerate(self._knot_lists):
+        for index, knots in enumerate(self.knots()):
             for power in range(1, (self.degree or int(index in linear)) + 1):
                 columns.append((index, power, None))
-            for knot in knots:
+            for knot in knots.tolist():
                 columns.append((index, self.degree, knot))
         return columns
 
     def textbook_map(self) -> Any:
         """The dense or sparse matrix from the coefficients to an intercept and the textbook's."""
-        entries: Any = self.basis.line_entries() if self.degree == 1 else None
-        height = 1 + len(self.bounds)
-        if entries is None:
-            rows = self._textbook_rows()
-            entries = zip(*self.basis.textbook_entries(rows, 0.0), strict=True)
-            height = 1 + len(rows)
-        places, terms, values = entries
+        places, terms, values, height = self._textbook_entries(0.0)
         if height > _MOST_DENSE:
             from scipy import sparse
 
@@ -196,14 +186,12 @@ class Spline:
 
     def textbook_coefficients(self, centre: float = 0.0) -> Array:
         """`textbook_map() @ coefficients`, for powers of x − centre."""
-        rows, coefficients = self._textbook_rows(), self.coefficients.tolist()
-        result = [0.0] * (1 + len(rows))
-        for row, term, value in self.basis.textbook_entries(rows, centre):
-            result[row] += value * coefficients[term]
-        return np.array(result)
+        places, terms, values, height = self._textbook_entries(centre)
+        sums: Any = np.bincount(places, values * self.coefficients[terms], height)
+        return sums
 
-    def _textbook_rows(self) -> dict[tuple[int, int, float | None], int]:
-        return {column: row for row, column in enumerate(self.textbook_columns(), 1)}
+    def _textbook_entries(self, centre: float) -> tuple[IntArray, IntArray, Array, int]:
+        return _splinefast.textbook_map(self.basis.records, len(self.bounds), self.degree, centre)
 
     def effect(self, index: int, x: Array, extrapolation: str) -> Array:
         """One input's terms, or its table of levels, at some values."""
