@@ -5,6 +5,7 @@ import decimal
 import tracemalloc
 import warnings
 
+import dask.array
 import dask.dataframe
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 
 import splinefast as sf
@@ -24,6 +26,7 @@ from every_estimator import (
     mixed_table,
     new_rows_for,
     predictions,
+    sites,
     table,
 )
 
@@ -289,6 +292,111 @@ def test_indexes_in_different_orders_are_an_error(model, name):
     clone(model).fit(X.set_axis(X.index + 100), series)
 
 
+def shuffled(values):
+    return values.sample(frac=1, random_state=0)
+
+
+def in_dask(values, parts=3):
+    return dask.dataframe.from_pandas(values, parts, sort=False)
+
+
+@each_estimator
+def test_every_call_that_pairs_rows_checks_their_order(model):
+    X, y = plain()
+    model, ones = fit(model, X, y), pd.Series(np.ones(len(X)))
+    y = pd.Series(model.predict(X))
+    calls = [
+        ("score", "y", {}),
+        ("score", "sample_weight", {"y": y}),
+        ("score", "offset", {"y": y}),
+        ("restore_rows", "y", {}),
+        ("plot_calibration", "y", {}),
+        ("plot_predictions", "y", {}),
+        ("prediction_interval", "sample_weight", {}),
+        *[
+            (own, "offset", {})
+            for own in ("predict", "predict_proba", "confidence_interval", "prediction_interval")
+        ],
+    ]
+    for method, name, others in calls:
+        if hasattr(model, method):
+            with pytest.raises(ValueError, match=f"X and {name} have the same index"):
+                getattr(model, method)(X, **others, **{name: shuffled(y if name == "y" else ones)})
+    with pytest.raises(ValueError, match="y and sample_weight have the same index"):
+        clone(model).fit(X.to_numpy(), y, shuffled(ones))
+    assert model.score(shuffled(X), shuffled(y)) == model.score(in_dask(X), in_dask(y, 2)) == 1
+
+
+def test_sites_and_their_coordinates_must_be_in_one_order():
+    curves, y, coords = sites()
+    X, y, coords = pd.DataFrame(curves[:, 0]), pd.Series(y), pd.DataFrame(coords)
+    model = sf.SpatialFunctionalLogit(1).fit(X, y, coords)
+    for call in (clone(model).fit, model.restore_rows, model.score):
+        with pytest.raises(ValueError, match="X and y have the same index"):
+            call(X, shuffled(y), coords=coords)
+        with pytest.raises(ValueError, match="y and coords have the same index"):
+            call(curves[:, 0], y, coords=shuffled(coords))
+    with pytest.raises(ValueError, match="X and coords have the same index"):
+        model.predict(X, shuffled(coords))
+
+
+@pytest.mark.parametrize("model", [sf.ABSRegressor(), sf.PLSRegressor()], ids=repr)
+@pytest.mark.parametrize("labels", [range(60), [f"row {at}" for at in range(60)]])
+@pytest.mark.parametrize("parts", [(3, 0), (3, 3), (3, 4), (0, 3)], ids=str)
+def test_the_order_of_a_dask_index_is_checked_across_partitions(model, labels, parts):
+    def pair(*values):
+        return [in_dask(own, n) if n else own for own, n in zip(values, parts, strict=True)]
+
+    X, y = plain()
+    X, y = X.set_axis(labels), pd.Series(y, labels)
+    fitted = clone(model).fit(*pair(shuffled(X), shuffled(y)))
+    assert_same(fitted.coef_, clone(model).fit(X, y).coef_)
+    for call in (clone(model).fit, fitted.score):
+        for other in (shuffled(y), pd.concat([y.iloc[20:], y.iloc[:20]])):
+            with pytest.raises(ValueError, match="X and y have the same index"):
+                call(*pair(X, other))
+    assert_same(clone(model).fit(*pair(X, y.set_axis(range(5, 65)))).coef_, fitted.coef_)
+
+
+def test_responses_in_another_order_are_an_error():
+    X, Y, _ = table()
+    Y = pd.DataFrame(Y, columns=["fat", "water"])
+    model = sf.PLSRegressor().fit(X, Y)
+    for call in (model.score, model.plot_predictions):
+        with pytest.raises(ValueError, match="responses in another order"):
+            call(X, Y[["water", "fat"]])
+
+
+def test_a_score_takes_an_offset():
+    X, y = plain()
+    offset = 10 * np.sin(np.arange(len(X)))
+    model = sf.ABSRegressor().fit(X, y + offset, offset=offset)
+    expected = r2_score(y + offset, sf.ABSRegressor().fit(X, y).predict(X) + offset)
+    assert_same(model.score(X, y + offset, offset=offset), expected)
+
+
+def test_three_classes_take_no_offset_in_a_prediction():
+    X, y = plain()
+    with pytest.raises(ValueError, match="offset needs two classes"):
+        sf.SplineClassifier().fit(X, np.digitize(y, [0, 1])).predict(X, offset=1)
+
+
+@pytest.mark.parametrize("name", ["PCR", "PLS"])
+def test_components_gather_a_dask_data_frame(name):
+    arguments, whole = mixed_arguments(name), fitted_mixed(name)
+    X, y = arguments["X"], dask.array.from_array(arguments["y"], 50)
+    model = clone(whole).fit(lazy := in_dask(X), y)
+    assert_same(model.predict(lazy).compute(), whole.predict(X))
+    assert_same(model.transform(lazy), whole.transform(X))
+    assert_same(model.forget_rows().restore_rows(lazy, y).scores_, whole.scores_)
+    rows = shuffled(X).assign(other=0)
+    for report in ("outliers", "confidence_interval", "contributions"):
+        pd.testing.assert_frame_equal(
+            getattr(model, report)(in_dask(rows)).to_frame(),
+            getattr(whole, report)(rows).to_frame(),
+        )
+
+
 @pytest.mark.parametrize(
     "model", [sf.SplineRegressor(), sf.ABSRegressor(), sf.PCRegressor(2)], ids=repr
 )
@@ -342,7 +450,7 @@ def test_a_table_in_the_wrong_form_says_what_to_do():
     X, y = mixed_table()
     for call, cause in [
         (lambda: sf.SplineRegressor().fit(in_polars(X).lazy(), y), "collect"),
-        (lambda: sf.PCRegressor().fit(dask.dataframe.from_pandas(X, 2), y), "compute"),
+        (lambda: sf.SplineRegressor().fit_chunks([(in_dask(X), y)]), "compute"),
         (lambda: sf.SplineRegressor().fit(X.city, y), "to_frame"),
         (
             lambda: sf.SplineRegressor().fit(X, y, groups=X[["sex", "grade"]]),

@@ -106,6 +106,21 @@ def is_dask(value: Any) -> bool:
     return type(value).__module__.startswith("dask.") and hasattr(value, "to_delayed")
 
 
+def is_dask_frame(value: Any) -> bool:
+    """Whether this is a Dask data frame or series."""
+    return hasattr(type(value), "map_partitions")
+
+
+def in_memory(value: Any) -> Any:
+    """A Dask collection's rows, and anything else as it is."""
+    return value.compute() if is_dask(value) else value
+
+
+def index_of(value: Any) -> Any:
+    """That of a pandas data frame, and otherwise None."""
+    return value.index if is_pandas(value) else None
+
+
 def rows_between(value: Any, start: int, stop: int) -> Any:
     """By position, whatever the index."""
     return value.iloc[start:stop] if is_pandas(value) else value[start:stop]

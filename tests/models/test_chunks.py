@@ -1,7 +1,9 @@
 import pickle
+import uuid
 from functools import partial
 
 import dask.array
+import dask.dataframe
 import numpy as np
 import pandas as pd
 import pytest
@@ -178,3 +180,16 @@ def test_moments_give_no_knots_to_few_values(degree):
     model.fit_moments(sum(sf.Moments.of(*part, grid, degree=degree) for part in parts))
     assert list(map(len, model.knots_)) == [2, 0, 2]
     assert model.gcv_ == pytest.approx(expected, rel=1e-8)
+
+
+def test_checking_the_order_of_dask_frames_costs_no_reading(tmp_path):
+    X, Y, _ = data()
+    table = pd.DataFrame(np.column_stack([X, Y[:, 0]]), columns=list("abcdy"))
+
+    def read(start):
+        (tmp_path / uuid.uuid4().hex).touch()  # as Dask would copy a list
+        return table[start : start + 500]
+
+    lazy = dask.dataframe.from_delayed(list(map(dask.delayed(read), [0, 500, 1000])), table[:0])
+    sf.ABSRegressor().fit(lazy[list("abcd")], lazy.y)
+    assert len(list(tmp_path.iterdir())) == 3

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._frames import column_names, dimensions, is_pandas
+from splinefast._frames import column_names, dimensions, in_memory, is_pandas
 from splinefast._inputs import Array, Data, require_finite, warn_caller
 from splinefast._times import as_days_or_floats
 from splinefast.data.columns import Columns, plain_names
@@ -20,7 +20,7 @@ _NAMED = 5
 def coded_rows(X: Data, schema: Schema, estimator: str) -> Array:
     """Not yet checked for NaN and infinity, as most functions of them find those for free."""
     known, coding = schema.predictors, schema.coding
-    table = read_table(X := matched(X, known, estimator), coding.levels)
+    table = read_table(matched(in_memory(X), known, estimator), coding.levels)
     if (count := shape_of(table)[1]) != known.count:
         raise ValueError(
             f"X has {count} features, but {estimator} is expecting {known.count} features as input."
@@ -109,6 +109,13 @@ def _selected(X: Data, names: list[Any], wanted: list[Any], is_text: bool) -> Da
         lines.append("Feature names must be in the same order as they were in fit.")
         lines.append("Pass X[model.feature_names_in_].")
     raise ValueError("\n".join([*lines, ""]))
+
+
+def require_same_responses(y: Data, known: Columns) -> None:
+    """Responses are paired by position, which cannot be meant if their names say otherwise."""
+    names = list(map(str, column_names(y) or ()))
+    if names != known.labels and sorted(names) == sorted(known.labels):
+        raise ValueError(f"y has the fit's responses in another order: pass them as {known.labels}")
 
 
 def places_along(schema: Schema, index: int, x: Data, name: str) -> Array:

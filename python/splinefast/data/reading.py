@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._frames import column_names, dimensions, is_pandas
+from splinefast._frames import column_names, dimensions, in_memory
 from splinefast._inputs import (
     Array,
     Data,
@@ -23,6 +23,7 @@ from splinefast._inputs import (
     used_rows,
     warn_caller,
 )
+from splinefast._order import require_same_order
 from splinefast._precision import coarse_rtol
 from splinefast.data.census import Census, in_order, tally
 from splinefast.data.coding import Coding
@@ -40,6 +41,9 @@ class Arguments(NamedTuple):
     weights: Data = None
     groups: Data = None
     offset: Data = None
+
+    def gathered(self) -> Arguments:
+        return Arguments(*map(in_memory, self))
 
 
 class Reading(NamedTuple):
@@ -200,7 +204,8 @@ class Reader:
 
 
 def read_rows(arguments: Arguments, reading: Reading) -> tuple[Schema, Rows]:
-    """For a table in memory."""
+    """Dask's collections are gathered."""
+    arguments = arguments.gathered()
     batch = Batch(arguments, reading, reading.listed(arguments.X))
     reader = (
         Reader(reading, batch.schema) if batch.is_plain else Reader.of(reading, batch.contents())
@@ -259,16 +264,5 @@ def _numbered(column: Labelled, known: dict[Any, int], batch: Batch, name: str) 
 
 
 def require_one_order(arguments: Arguments) -> None:
-    """Rows are paired by position, which cannot be meant if the indexes pair them otherwise."""
-    if not is_pandas(arguments.X):
-        return
-    index = arguments.X.index
-    for name, values in zip(("y", "sample_weight", "groups", "offset"), arguments[1:], strict=True):
-        is_other = (
-            is_pandas(values) and len(values) == len(index) and not index.equals(values.index)
-        )
-        if is_other and index.isin(values.index).all() and values.index.isin(index).all():
-            raise ValueError(
-                f"X and {name} have the same index in different orders: use {name}.loc[X.index], "
-                f"or {name}.to_numpy() if their rows do match by position"
-            )
+    X, y, weights, groups, offset = arguments
+    require_same_order(X=X, y=y, sample_weight=weights, groups=groups, offset=offset)

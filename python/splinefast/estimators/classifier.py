@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
-from splinefast._frames import is_dask
+from splinefast._frames import in_memory
 from splinefast._inputs import Array
 from splinefast.data.schema import Schema
 from splinefast.estimators.additive import Additive
@@ -152,52 +154,78 @@ class SplineClassifier(ClassifierMixin, Additive):
 
     def decision_function(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The log odds of the second class, or with more, of every class against the first."""
-        classes = len(self._model.schema.classes)
-        if is_dask(X):
-            return self._lazily(
-                "decision_function", X, offset, np.empty((0, classes) if classes > 2 else 0)
-            )
-        latent = self._latent(X, offset)
-        return latent[:, 0] if classes == 2 else np.pad(latent, ((0, 0), (1, 0)))
+        return self._predicted(X, offset, _log_odds)
 
     def predict_log_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The log of each class's probability, in the order of `classes_`."""
-        if is_dask(X):
-            return self._lazily(
-                "predict_log_proba", X, offset, np.empty((0, len(self._model.schema.classes)))
-            )
-        latent = self._latent(X, offset)
-        return log_softmax(np.column_stack([np.zeros(len(latent)), latent]))
+        return self._predicted(X, offset, _log_probabilities)
 
     def predict_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """Each class's probability, in the order of `classes_`."""
-        return np.exp(self.predict_log_proba(X, offset))
+        return self._predicted(X, offset, _probabilities)
 
     def predict(self, X: TableLike, offset: ArrayLike | None = None) -> Labels:
         """The most probable class."""
-        classes = self._model.schema.classes
-        if is_dask(X):
-            return self._lazily("predict", X, offset, classes[:0])
-        return classes[self.predict_log_proba(X, offset).argmax(axis=1)]
+        return self._predicted(X, offset, partial(_most_probable, self._model.schema.classes))
+
+    def score(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy."""
+        self._require_paired(X, y, sample_weight, offset)
+        predicted = in_memory(self.predict(X, offset))
+        return accuracy_score(in_memory(y), predicted, sample_weight=in_memory(sample_weight))
 
     def plot_calibration(
         self, X: TableLike, y: ArrayLike, *, offset: ArrayLike | None = None, ax: Axes | None = None
     ) -> Axes:
         """How often each class occurs against its probability, best on new rows."""
-        classes, chances = self._model.schema.classes, self.predict_proba(X, offset)
-        if (
-            occurs := np.asarray(y).reshape(-1, 1) == classes
-        ).shape != chances.shape or not occurs.any(axis=1).all():
+        self._require_paired(X, y, None, offset)
+        classes, chances = self._model.schema.classes, self.predict_proba(in_memory(X), offset)
+        occurs = np.asarray(y).reshape(-1, 1) == classes
+        if occurs.shape != chances.shape or not occurs.any(axis=1).all():
             raise ValueError("y must have one of the model's classes for each row of X")
-        shown = slice(len(classes) == 2, None)
-        return plots.calibration(
-            chances[:, shown], occurs[:, shown], list(map(str, classes[shown])), ax
-        )
+        shown = slice(1 if len(classes) == 2 else 0, None)  # of two, each mirrors the other
+        names = list(map(str, classes[shown]))
+        return plots.calibration(chances[:, shown], occurs[:, shown], names, ax)
 
     def _family(self, schema: Schema) -> Family:
-        if schema.has_offsets and len(schema.classes) > 2:
-            raise ValueError("offset needs two classes, as with more it would fit no one logit")
+        if schema.has_offsets:
+            self._require_offset_allowed(schema)
         return class_family(len(schema.classes))
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:
         return super()._describe(model) | {"classes_": model.schema.classes}
+
+
+def _logits(latent: Array) -> Array:
+    """(classes, rows), as NumPy is slow to reduce along a short last axis."""
+    logits = np.zeros((1 + latent.shape[1], len(latent)))
+    logits[1:] = latent.T
+    return logits
+
+
+def _log_odds(latent: Array) -> Array:
+    return latent[:, 0] if latent.shape[1] == 1 else _logits(latent).T
+
+
+def _log_probabilities(latent: Array) -> Array:
+    return log_softmax(_logits(latent).T)
+
+
+def _probabilities(latent: Array) -> Array:
+    odds = _logits(latent)
+    odds -= odds.max(axis=0)  # so that none overflows
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return odds.T
+
+
+def _most_probable(classes: Labels, latent: Array) -> Labels:
+    if len(classes) == 2:
+        return classes.take(latent[:, 0] > 0)
+    return classes.take(_logits(latent).argmax(axis=0))

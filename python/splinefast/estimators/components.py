@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import LeaveOneOut
 
-from splinefast._frames import is_pandas
 from splinefast._inputs import Array, Data, as_floats, as_integer, as_level, warn_caller
 from splinefast.data.reading import Arguments
 from splinefast.data.source import Rows
@@ -65,7 +64,8 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         """Choose the number of components, unless it is given, and fit them to all rows.
 
         `sample_weight` holds precision weights. Rows of one of the `groups` are left out
-        together, and those are passed to any splitter in `cv`.
+        together, and those are passed to any splitter in `cv`. Dask's arrays and data frames are
+        gathered in memory.
         """
         count, limit = self._read_options()
         schema, rows = self._read_training(Arguments(X, y, sample_weight, groups))
@@ -181,7 +181,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
 
     def outliers(self, X: TableLike, *, level: float = 0.95) -> Outliers:
         """Hotelling's T² and the Q residual of each row of X, with their limits for new rows."""
-        rows, index = self._read_predictors(X), X.index if is_pandas(X) else None
+        rows, index = self._read_indexed(X)
         return find_outliers(self._model, rows, as_level(level), self._threads, index)
 
     def plot_scores(
@@ -219,6 +219,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         ax: Axes | None = None,
     ) -> Axes:
         """Predicted against measured values, for X and y or else for the training rows."""
+        self._require_paired(X, y, None, None)
         new, at = None if X is None else self._read_predictors(X), self._response_index(response)
         return spectra_plots.predictions(self._model, self._rows, new, y, at, ax)
 

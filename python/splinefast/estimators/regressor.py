@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 
-from splinefast._frames import is_dask
+from splinefast._frames import in_memory
 from splinefast._inputs import Array
 from splinefast.estimators.supervised import Supervised
+from splinefast.fitting.families import Family
 from splinefast.inference.intervals import Intervals
 from splinefast.inference.residuals import check_residuals
 from splinefast.report import plots
@@ -29,14 +31,19 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):
         `offset` is added on the scale of the link, such as the log of each row's exposure.
         """
         model = self._model
-        if is_dask(X):
-            return self._lazily(
-                "predict",
-                X,
-                offset,
-                model.schema.like_y(np.empty((0, model.schema.responses.count)), axis=1),
-            )
-        return model.schema.like_y(model.family.mean(self._latent(X, offset)), axis=1)
+        return self._predicted(X, offset, partial(_means, model.family, model.schema.is_flat))
+
+    def score(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """R² of the predictions, or its mean over the responses."""
+        self._require_paired(X, y, sample_weight, offset)
+        predicted = in_memory(self.predict(X, offset))
+        return r2_score(in_memory(y), predicted, sample_weight=in_memory(sample_weight))
 
     def prediction_interval(
         self,
@@ -71,3 +78,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):
         return ResidualChecks(
             model.schema.responses.labels[at], **check_residuals(model.fits[at], model.family, rows)
         )
+
+
+def _means(family: Family, is_flat: bool, latent: Array) -> Array:
+    means = family.mean(latent)
+    return means[:, 0] if is_flat else means

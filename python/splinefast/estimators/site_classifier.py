@@ -15,6 +15,7 @@ from sklearn.utils.validation import column_or_1d
 from splinefast._blas import product
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data, IntArray, as_choice, as_integer, require_finite
+from splinefast._order import require_same_order
 from splinefast.curves.classes import SiteClasses, site_features
 from splinefast.curves.evidence import Problem
 from splinefast.curves.inputs import as_coords, as_curves, number_unless, unpack_sites
@@ -146,6 +147,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         correlation = KERNELS[as_choice(self.kernel, "kernel", KERNELS)]
         solver = SOLVERS[as_choice(self.solver, "solver", SOLVERS)]
         geometry = as_choice(self.geometry, "geometry", GEOMETRIES)
+        require_same_order(X=X, y=y, coords=coords)
         X, coords = unpack_sites(X, coords)
         array = as_curves(X)
         curves = array if array.ndim == 3 else array[:, None]
@@ -197,6 +199,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
 
     def predict_proba(self, X: ArrayLike, coords: ArrayLike | None = None) -> Array:
         """The probability of each class at each site."""
+        require_same_order(X=X, coords=coords)
         X, coords = unpack_sites(X, coords)
         function, curves = self._model.function, self._read_curves(X)
         if coords is None and function.corners is not None:
@@ -217,6 +220,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
 
     def restore_rows(self, X: ArrayLike, y: ArrayLike, coords: ArrayLike | None = None) -> Self:
         """Give a stored model its sites and their classes back, for `plot_class_map`."""
+        require_same_order(X=X, y=y, coords=coords)
         model, (X, coords) = self._model, unpack_sites(X, coords)
         classes, labels = self._read_classes(y, len(self._read_curves(X)))
         if not np.array_equal(classes, model.function.classes):
@@ -231,6 +235,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         coords: ArrayLike | None = None,
     ) -> float:
         """The accuracy."""
+        require_same_order(X=X, y=y, sample_weight=sample_weight, coords=coords)
         return accuracy_score(y, self.predict(X, coords), sample_weight=sample_weight)
 
     def plot_components(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -12,16 +12,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from splinefast._frames import is_pandas
+from splinefast._frames import in_memory, index_of, is_dask, is_dask_frame
 from splinefast._inputs import Array, Data, as_choice, as_level, as_weights
-from splinefast.data.dask_arrays import map_rows
-from splinefast.data.new_rows import matched
-from splinefast.data.reading import Arguments, Reading, as_offsets, read_rows, reread_rows
+from splinefast._order import require_same_order
+from splinefast.data.columns import Columns
+from splinefast.data.dask_arrays import map_rows, whole_rows
+from splinefast.data.new_rows import matched, require_same_responses
+from splinefast.data.reading import (
+    Arguments,
+    Reading,
+    as_offsets,
+    read_rows,
+    require_one_order,
+    reread_rows,
+)
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows
 from splinefast.data.twins import with_grouping
 from splinefast.estimators.base import Estimator, require_target
 from splinefast.export.source import source_text
+from splinefast.fitting.fit import Fit
 from splinefast.inference.distributions import ratio
 from splinefast.inference.examiner import examine
 from splinefast.inference.intervals import Intervals, intervals_at
@@ -88,10 +98,8 @@ class Supervised(Estimator):
 
         For a family with a link they add up on its scale, and without any offset.
         """
-        inputs, index = self._inputs(self._read_predictors(X)), X.index if is_pandas(X) else None
-        return contributions_at(
-            self._model, self._response_index(response), inputs, self._extrapolation, index
-        )
+        (rows, index), at = self._read_indexed(X), self._response_index(response)
+        return contributions_at(self._model, at, self._inputs(rows), self._extrapolation, index)
 
     def effect_interval(
         self,
@@ -139,13 +147,15 @@ class Supervised(Estimator):
         """
         model = self._model
         arguments = Arguments(
-            matched(X, model.schema.predictors, type(self).__name__),
+            matched(in_memory(X), model.schema.predictors, type(self).__name__),
             y,
             sample_weight,
             groups,
             offset,
         )
-        rows = with_grouping(model.schema, reread_rows(arguments, self._reading(), model.schema))[1]
+        rows = with_grouping(
+            model.schema, reread_rows(arguments.gathered(), self._reading(), model.schema)
+        )[1]
         if model.schema.grouping and rows.groups is None and not model.seen.saw_rows:
             raise ValueError("the model was fitted with groups, so restore_rows needs them too")
         if rows.Y.shape != (
@@ -288,35 +298,48 @@ class Supervised(Estimator):
     def _inputs(self, X: Array) -> Array:
         return self._model.schema.inputs(X, self._threads)
 
-    def _latent(self, X: Data, offset: Data) -> Array:
-        """(rows, responses), on the scale of the link."""
+    def _read_indexed(self, X: Data) -> tuple[Array, Any]:
+        """New rows as coded columns, and their index if they have one."""
+        X = in_memory(X)
+        return self._read_predictors(X), index_of(X)
+
+    def _require_paired(self, X: Data, y: Data, sample_weight: Data, offset: Data) -> None:
+        """For responses that predictions will be compared with."""
+        require_one_order(Arguments(X, y, sample_weight, None, offset))
+        require_same_responses(y, self._model.schema.responses)
+
+    def _predicted(self, X: Data, offset: Data, finish: Callable[[Array], Any]) -> Any:
+        """A function of the (rows, responses) latent values. It is lazy for a Dask collection."""
+        if is_dask(X):
+            return self._lazily(X, offset, finish)
         function, options = self._model.function, (self._extrapolation, self._threads)
         latent = self._apply(
             lambda rows: function(self._inputs(rows), *options),
             X,
             lambda rows: function.around_gaps(self._inputs(rows), *options),
         )
-        offsets = as_offsets(offset, len(latent))
-        return latent if offsets is None else latent + offsets[:, None]
+        if (offsets := as_offsets(offset, len(latent))) is None:
+            return finish(latent)
+        require_same_order(X=X, offset=offset)
+        self._require_offset_allowed(self._model.schema)
+        return finish(latent + offsets[:, None])
 
-    def _lazily(self, method: str, X: Data, offset: Data, meta: Any) -> Any:
-        """A method's result for each block of a Dask collection, given that for no rows."""
+    def _require_offset_allowed(self, schema: Schema) -> None:
+        if schema.classes is not None and len(schema.classes) > 2:
+            raise ValueError("offset needs two classes, as with more it would fit no one logit")
+
+    def _lazily(self, X: Data, offset: Data, finish: Callable[[Array], Any]) -> Any:
         if offset is not None:
             raise ValueError("offset cannot be matched to Dask's blocks: apply it to the result")
-        if X.shape[1] < (count := self._model.schema.predictors.count) or (
-            X.shape[1] > count and not hasattr(X, "columns")
-        ):
-            raise ValueError(f"X has {X.shape[1]} features, but the model has {count}")
         # Workers need no reports, and a later fit must not change what is yet to be computed.
-        model = self._model.bare()
-        if not hasattr(X, "columns"):
-            model = replace(
-                model,
-                schema=replace(
-                    model.schema, predictors=replace(model.schema.predictors, names=None)
-                ),
-            )
-        return map_rows(X, partial(_on_block, copy(self)._adopt(model), method, meta), meta)
+        model, X = self._model.bare(), whole_rows(X)
+        width, count = X.shape[1], model.schema.predictors.count
+        if width < count or (width > count and not is_dask_frame(X)):
+            raise ValueError(f"X has {width} features, but the model has {count}")
+        if not is_dask_frame(X):  # or each block would warn that it has no names
+            model = replace(model, schema=replace(model.schema, predictors=Columns(count)))
+        empty = finish(np.empty((0, model.schema.responses.count)))
+        return map_rows(X, partial(_on_block, copy(self)._adopt(model), finish, empty), empty)
 
     def _response_index(self, response: int | str) -> int:
         return self._model.schema.responses.index(response, "response")
@@ -335,35 +358,26 @@ class Supervised(Estimator):
         self, X: Data, level: float, offset: Data, is_new: bool, weights: Data = None
     ) -> Intervals:
         """For new observations, or for the mean."""
-        model, inputs = self._model, self._inputs(self._read_predictors(X))
+        model, (rows, index) = self._model, self._read_indexed(X)
         if model.family.width > 1:
             raise ValueError("intervals for a probability need two classes: use effect_interval")
-        weights, noise = as_weights(weights, (len(inputs),), name="sample_weight"), None
-        if is_new:
-            noise = (
-                1
-                if weights is None
-                else ratio(model.fits[0].total_weight / model.fits[0].rows, weights)
-            )
-        options = (
-            as_offsets(offset, len(inputs)),
-            self._extrapolation,
-            as_level(level),
-            noise,
-            self._threads,
-        )
+        require_same_order(X=X, sample_weight=weights, offset=offset)
+        weights = as_weights(weights, (len(rows),), name="sample_weight")
+        noise = _relative_noise(model.fits[0], weights) if is_new else None
+        inputs, offsets = self._inputs(rows), as_offsets(offset, len(rows))
+        options = self._extrapolation, as_level(level), noise, self._threads
+        responses = model.schema.responses
         parts = [
-            intervals_at(model, at, inputs, *options) for at in range(model.schema.responses.count)
+            intervals_at(model, at, inputs, offsets, *options) for at in range(responses.count)
         ]
         fit, lower, upper = parts[0] if model.schema.is_flat else np.transpose(parts, (1, 2, 0))
-        return Intervals(
-            fit,
-            lower,
-            upper,
-            list(model.schema.responses.labels),
-            X.index if is_pandas(X) else None,
-        )
+        return Intervals(fit, lower, upper, list(responses.labels), index)
 
 
-def _on_block(estimator: Supervised, method: str, meta: Any, X: Data) -> Any:
-    return getattr(estimator, method)(X) if len(X) else meta
+def _relative_noise(fit: Fit, weights: Array | None) -> float | Array:
+    """The variance of new rows' errors, over that of a training row of the mean weight."""
+    return 1 if weights is None else ratio(fit.total_weight / fit.rows, weights)
+
+
+def _on_block(estimator: Supervised, finish: Callable[[Array], Any], empty: Any, X: Data) -> Any:
+    return estimator._predicted(X, None, finish) if len(X) else empty
