@@ -52,7 +52,8 @@ class Census:
     sums: Array
     present: Array  # the rows that have a value
     counts: dict[int, Counter[Any]]
-    declared: frozenset[int] = frozenset()  # the columns whose type is a category
+    # For each column whose type is a category, its labels in order, or none if it has no order.
+    declared: dict[int, list[Any]]
 
     @classmethod
     def of(cls, table: RawTable, predictors: Columns, used: slice | BoolArray) -> Census:
@@ -61,14 +62,14 @@ class Census:
             with np.errstate(over="ignore", invalid="ignore"):
                 rows, whole = len(table := table[used]), np.einsum("ij->j", table)
             if np.isfinite(whole).all():
-                return cls(predictors, rows, ["number"] * len(whole), whole, present + rows, {})
+                return cls(predictors, rows, ["number"] * len(whole), whole, present + rows, {}, {})
             used = slice(None)
         kinds: list[str | None] = []
-        declared = set()
+        declared = {}
         for index, column in enumerate(columns_of(table)):
             if isinstance(column, Labelled):
                 if column.is_category:
-                    declared.add(index)
+                    declared[index] = column.labels if column.is_ordered else []
                 counts[index] = own = tally(column, used)
                 rows, present[index] = own.total(), own.total() - own.pop(None, 0)
             else:
@@ -80,7 +81,7 @@ class Census:
                         sums[index] = values[np.isfinite(values)].sum()
                         present[index] -= np.isnan(values).sum()
             kinds.append(kind_of(column) if present[index] else None)
-        return cls(predictors, rows, kinds, sums, present, counts, frozenset(declared))
+        return cls(predictors, rows, kinds, sums, present, counts, declared)
 
     def __add__(self, other: Census) -> Census:
         for index, (own, theirs) in enumerate(zip(self.kinds, other.kinds, strict=True)):
@@ -88,6 +89,10 @@ class Census:
                 label = self.predictors.label(index)
                 raise ValueError(f"{label} holds {own}s in one chunk, and {theirs}s in another")
         empty: Counter[Any] = Counter()
+        declared = self.declared | other.declared
+        for index, order in self.declared.items():
+            if order != declared[index]:  # chunks that disagree give no order
+                declared[index] = []
         return Census(
             self.predictors,
             self.rows + other.rows,
@@ -98,7 +103,7 @@ class Census:
                 index: self.counts.get(index, empty) + other.counts.get(index, empty)
                 for index in self.counts | other.counts
             },
-            self.declared | other.declared,
+            declared,
         )
 
     def coding(self, listed: Collection[int], expands: bool, takes_gaps: bool) -> Coding:
@@ -115,7 +120,8 @@ class Census:
                         self.counts[index], self.predictors.label(index), index in self.declared
                     )
                 gap = Counter({None: missing * takes_gaps})
-                categories.append(_levels(index, self.counts.get(index, Counter()) + gap))
+                counts = self.counts.get(index, Counter()) + gap
+                categories.append(_levels(index, counts, self.declared.get(index, [])))
             elif missing and takes_gaps:
                 gaps.append(Gap(index, self.sums.item(index) / present))
             if kind in ("date", "duration"):
@@ -123,13 +129,14 @@ class Census:
         return Coding(categories, gaps, times, expands, takes_gaps)
 
 
-def _levels(index: int, counts: Counter[Any]) -> Levels:
-    labels, codes = in_order(counts), dict[Any, int]()
+def _levels(index: int, counts: Counter[Any], order: list[Any]) -> Levels:
+    labels = [own for own in dict.fromkeys([*order, *in_order(counts)]) if own in counts]
+    codes: dict[tuple[Any, ...], int] = {}
     fewest = _FEWEST_ROWS if len(labels) > 2 else 0
     keys = [(own,) if counts[own] >= fewest else () for own in labels]
     numbers = np.array([codes.setdefault(key, len(codes)) for key in keys], np.intp)
     shares = np.bincount(numbers, [counts[own] for own in labels]) / counts.total()
-    return Levels(index, labels, numbers, shares)
+    return Levels(index, labels, numbers, shares, bool(order))
 
 
 def _require_category(counts: Counter[Any], label: str, is_declared: bool) -> None:

@@ -20,6 +20,7 @@ from splinefast.data.tables import (
     kind_of,
     shape_of,
 )
+from splinefast.storage.codec import optional
 
 # Indicator columns may have this many values in all, which take 2 GB.
 _MOST_INDICATED = 1 << 28
@@ -33,6 +34,7 @@ class Levels:
     labels: list[Any]
     codes: IntArray
     shares: Array  # of the rows, for each code
+    is_ordered: bool = optional(False)  # whether the labels are in an order that the user declared
 
     def check(self) -> bool:
         return (

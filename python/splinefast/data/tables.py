@@ -21,6 +21,7 @@ class Labelled(NamedTuple):
     codes: IntArray
     labels: list[Any]
     is_category: bool = False  # whether its type says so
+    is_ordered: bool = False  # likewise. The labels are then in that order, and some may be unused
 
     def mapped(self, values: Sequence[float], missing: float = np.nan) -> Array:
         """Given a value for each label."""
@@ -93,11 +94,15 @@ def _read_pandas(series: Any, name: str, is_listed: bool) -> RawColumn:
     if dtype.kind in "mM":  # Arrow's, which it converts to UTC
         return _read_vector(np.asarray(series.array.__arrow_array__()), name, is_listed)
     try:
-        codes, labels = (series.array if dtype.name != "object" else series).factorize()
+        if dtype.name == "category" and dtype.ordered:
+            codes, labels = series.array.codes.astype(np.intp), dtype.categories
+        else:  # which keeps the order of Arrow's dictionaries
+            codes, labels = (series if dtype.name == "object" else series.array).factorize()
     except (TypeError, NotImplementedError) as error:
         raise TypeError(f"{name} must hold one value in each row: {error}") from None
     is_category = dtype.name.startswith(("category", "dictionary"))
-    column = Labelled(codes, labels.tolist(), is_category)
+    is_ordered = is_category and getattr(dtype, "pyarrow_dtype", dtype).ordered
+    column = Labelled(codes, labels.tolist(), is_category, bool(is_ordered))
     return _interpreted(column, name, is_listed or is_category)
 
 
@@ -111,13 +116,25 @@ def _read_series(series: Any, name: str, is_listed: bool) -> RawColumn:
         return _read_vector(series.to_numpy(), name, is_listed)
     if dtype.is_nested():
         raise ValueError(f"{name} has the type {dtype}: it must hold one value in each row")
-    labels = [label for label in series.unique().to_list() if not _is_missing(label)]
+    order = _declared_order(series)
+    labels = [label for label in order or series.unique().to_list() if not _is_missing(label)]
     if not labels:
         return np.full(len(series), np.nan)
     places = list(range(len(labels)))
     codes = series.replace_strict(labels, places, default=-1, return_dtype=narwhals.Int64)
     is_category = dtype in (narwhals.Categorical, narwhals.Enum)
-    return _interpreted(Labelled(codes.to_numpy(), labels, is_category), name, True)
+    return _interpreted(Labelled(codes.to_numpy(), labels, is_category, bool(order)), name, True)
+
+
+def _declared_order(series: Any) -> list[Any]:
+    """The labels of a polars Enum or of an ordered Arrow dictionary, and otherwise none."""
+    import narwhals
+
+    if series.dtype == narwhals.Enum:
+        return list(series.dtype.categories)
+    if not getattr(getattr(native := series.to_native(), "type", None), "ordered", False):
+        return []
+    return list(dict.fromkeys(own for part in native.chunks for own in part.dictionary.to_pylist()))
 
 
 def _read_array(X: Data, listed: Collection[int]) -> RawTable:

@@ -133,7 +133,7 @@ def _effect(
         ax.yaxis.set_minor_formatter("{x:g}" if np.ptp(seen) < np.log(3) else "")
         ax.axhline(1, color=plots.GREY, linewidth=0.8)
     if levels is not None:
-        order = np.argsort(values, kind="stable")
+        order = np.argsort(x if levels.is_ordered else values, kind="stable")
         ax.errorbar(
             np.arange(len(x)), values[order], np.abs(ends - values)[:, order], fmt="o", color="C0"
         )

@@ -12,6 +12,19 @@ import numpy as np
 from splinefast.storage import values
 from splinefast.storage.lazy import Lazy
 
+Value = TypeVar("Value")
+
+
+def optional(default: Value) -> Value:
+    """A dataclass's field that a state omits at its default, so earlier states may lack it."""
+    return dataclasses.field(default=default, metadata={"is_optional": True})
+
+
+@cache
+def _omitted(kind: type) -> dict[str, Any]:
+    """The defaults of a record's `optional` fields."""
+    return {own.name: own.default for own in dataclasses.fields(kind) if own.metadata}
+
 
 @cache
 def _fields(annotation: Any) -> dict[str, Any]:
@@ -70,7 +83,11 @@ class Codec:
         if hasattr(kind, "__state__"):
             return self.encode(value.__state__(), inner[0])
         fields = _fields(annotation).items()
-        return {name: self.encode(getattr(value, name), own) for name, own in fields}
+        state = {name: self.encode(getattr(value, name), own) for name, own in fields}
+        for name, default in _omitted(kind).items():
+            if state[name] == default:
+                del state[name]
+        return state
 
     def decode(self, state: Any, annotation: Any) -> Any:
         """Raises ValueError, with the place, if the state does not fit the annotation."""
@@ -99,8 +116,8 @@ class Codec:
             return getattr(kind, "_make", kind)(map(self.decode, state, each))
         if hasattr(kind, "__from_state__"):
             return kind.__from_state__(self.decode(state, inner[0]))
-        fields = _fields(annotation)
-        if odd := values.expect(state, dict).keys() ^ fields.keys():
+        fields, state = _fields(annotation), _omitted(kind) | values.expect(state, dict)
+        if odd := state.keys() ^ fields.keys():
             raise ValueError(f"lacks, or should not have, {min(odd)!r:.40}")
         record = kind(**{name: self._field(state, name, own) for name, own in fields.items()})
         if self.is_text and hasattr(kind, "check") and not record.check():
