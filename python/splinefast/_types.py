@@ -9,10 +9,12 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
-from pandas import DataFrame
+from pandas import DataFrame, Index
 from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
 
-__all__ = ["ArrayLike", "Axes", "DataFrame"]
+import splinefast as sf
+
+__all__ = ["ArrayLike", "Axes", "DataFrame", "Index"]
 
 _Entry = TypeVar("_Entry")
 
@@ -40,6 +42,20 @@ Folds: TypeAlias = (
     int | BaseCrossValidator | BaseShuffleSplit | Iterable[tuple[ArrayLike, ArrayLike]]
 )
 Panels: TypeAlias = Axes | Iterable[Axes]
+
+# What a model file can hold. Its class is known only once the file is read.
+AnyEstimator: TypeAlias = (
+    sf.ABSRegressor
+    | sf.BiresponseSplineRegressor
+    | sf.FunctionalPCA
+    | sf.PCASplineRegressor
+    | sf.PCRegressor
+    | sf.PLSRegressor
+    | sf.SpatialFunctionalLogit
+    | sf.SplineClassifier
+    | sf.SplineRegressor
+    | sf.TruncatedSplineTransformer
+)
 
 
 class Sliceable(Protocol):

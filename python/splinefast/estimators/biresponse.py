@@ -10,6 +10,7 @@ import numpy as np
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data, as_floats, require_finite
 from splinefast.data.schema import Schema
+from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.spline import SplineRegressor
 from splinefast.fitting.joint import correlation
 from splinefast.fitting.objective import Objective
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from splinefast._types import ArrayLike, ColumnList, KnotCounts, Knots, Pairs, PerColumn
 
 
+@with_entries_of(SplineRegressor)
 class BiresponseSplineRegressor(SplineRegressor):
     """A spline for each of two or more responses, fitted together by minimising eᵀ(Σ⁻¹ ⊗ W)e.
 
@@ -32,12 +34,7 @@ class BiresponseSplineRegressor(SplineRegressor):
 
     Parameters
     ----------
-    n_knots : "auto", a count, or one of those for each predictor
-        "auto" also chooses which predictors enter. One that a mapping leaves out has a line.
-    degree : int from 0 to 5, or "auto" for the best of 0 to 3
-    knots : a sequence for each predictor
-        These are not searched, and the other predictors get what `n_knots` counts or names. With
-        `refine=True` they are where refinement starts.
+    n_knots, degree, knots : see SplineRegressor
     share_knots : bool
         Whether one search, on the whitened responses, chooses the knots for all. The fit then
         equals separate least squares.
@@ -46,60 +43,14 @@ class BiresponseSplineRegressor(SplineRegressor):
         E of separate fits. A data frame is matched to the responses by name.
     iterate : bool
         Whether to estimate Σ again from the weighted fit, until it settles.
-    grid : a size, or the possible knots of each predictor
-    spacing : "quantile" or "uniform"
-        Of the grid's points. The default is uniform only when aligned.
-    layout : "free" or "aligned"
-        Aligned predictors all use the same places in their grids, and need one count.
-    linear : the predictors that may only have a line
-    knot_penalty : float
-        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
-        number of predictors.
-    min_segment : int
-        The fewest rows between two knots, or between a knot and an end.
-    shrinkage : "auto" or 0
-        With "auto", an automatic model also has every predictor's line, shrunk together by one
-        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
-        do fixed counts and given knots.
-    refine : bool
-        Whether knots leave the grid for their best places. By default they do, unless `grid` or
-        `knots` is given, or the layout is aligned.
-    n_average : int
-        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
-        data make them. It is still one spline, with more knots.
-    include : predictors
-        These are always in the model, unshrunk, as confounders should be.
-    flat : a mapping from predictors to "first" or "last"
-        That segment has no slope, as below a threshold. It needs a count or given knots.
-    categorical : "auto", or a list of columns
-        Text, boolean and category columns are categories, and so are those that are listed.
-    family : "gaussian", "poisson", "gamma" or "huber"
-        "poisson" and "gamma" have a log link. "huber" resists gross outliers in the response.
-    interactions : None, "auto" or a list of pairs
-        Each pair gets a shrunk surface beside the two predictors' own effects.
-    monotonic_cst : 1, −1 or 0 for each predictor
-        The prediction then never falls, or never rises, with that predictor.
-    extrapolation : "bounded", "continue", "constant" or "error"
-        Outside a predictor's training range, "bounded" follows the end slope for half that range
-        and then holds. It goes further where a correlated predictor is out too, and less far on a
-        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
-    progress : bool, whether to show a tqdm bar
-    n_threads : int, default the cores that the process is allowed
+    grid, spacing, layout, linear, knot_penalty, min_segment, shrinkage : see SplineRegressor
+    refine, n_average, include, flat, categorical, family, interactions : see SplineRegressor
+    monotonic_cst, extrapolation, progress, n_threads : see SplineRegressor
 
     Attributes
     ----------
-    knots_ : a sorted array for each predictor
-    degree_ : int
-    coef_, intercept_
-        On the columns of `truncated_basis(X, knots_, degree=degree_, intercept=False)`, and on the
-        scale of the link. The effects of levels, gaps and pairs are not among them.
-    active_ : (predictors,), whether the model uses each
-    chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
-    shrinkage_ : for each response
-        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
-    interactions_ : the pairs that have a surface
-    gcv_, rss_, df_ : for each response
-        GCV, the weighted residual sum of squares, and the model's degrees of freedom.
+    knots_, degree_, coef_, intercept_, active_, chosen_ : see SplineRegressor
+    shrinkage_, interactions_, deviance_, gcv_, rss_, df_, n_samples_ : see SplineRegressor
     covariance_ : (responses, responses), the errors' covariance that was used
     coupled_ : (responses,)
         Whether each was weighted with the others. One is fitted alone if all have the same terms,

@@ -13,6 +13,8 @@ from splinefast._frames import in_memory
 from splinefast._inputs import Array
 from splinefast.data.schema import Schema
 from splinefast.estimators.additive import Additive
+from splinefast.estimators.docstrings import with_entries_of
+from splinefast.estimators.spline import SplineRegressor
 from splinefast.fitting.families import Family, class_family
 from splinefast.fitting.multinomial import log_softmax
 from splinefast.model.model import Model, Splines
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     )
 
 
+@with_entries_of(SplineRegressor)
 class SplineClassifier(ClassifierMixin, Additive):
     """A sum of truncated splines for the log odds of each class against the first.
 
@@ -44,63 +47,15 @@ class SplineClassifier(ClassifierMixin, Additive):
 
     Parameters
     ----------
-    n_knots : "auto", a count, or one of those for each predictor
-        "auto" also chooses which predictors enter. One that a mapping leaves out has a line.
-    degree : int from 0 to 5, or "auto" for the best of 0 to 3
-    knots : a sequence for each predictor
-        These are not searched, and the other predictors get what `n_knots` counts or names. With
-        `refine=True` they are where refinement starts.
-    grid : a size, or the possible knots of each predictor
-    spacing : "quantile" or "uniform"
-        Of the grid's points. The default is uniform only when aligned.
-    layout : "free" or "aligned"
-        Aligned predictors all use the same places in their grids, and need one count.
-    linear : the predictors that may only have a line
-    knot_penalty : float
-        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
-        number of predictors.
-    min_segment : int
-        The fewest rows between two knots, or between a knot and an end.
-    shrinkage : "auto" or 0
-        With "auto", an automatic model also has every predictor's line, shrunk together by one
-        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
-        do fixed counts and given knots.
-    refine : bool
-        Whether knots leave the grid for their best places. By default they do, unless `grid` or
-        `knots` is given, or the layout is aligned.
-    n_average : int
-        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
-        data make them. It is still one spline, with more knots.
-    include : predictors
-        These are always in the model, unshrunk, as confounders should be.
-    flat : a mapping from predictors to "first" or "last"
-        That segment has no slope, as below a threshold. It needs a count or given knots.
-    categorical : "auto", or a list of columns
-        Text, boolean and category columns are categories, and so are those that are listed.
-    interactions : None, "auto" or a list of pairs
-        Each pair gets a shrunk surface beside the two predictors' own effects.
-    monotonic_cst : 1, −1 or 0 for each predictor
-        The prediction then never falls, or never rises, with that predictor.
-    extrapolation : "bounded", "continue", "constant" or "error"
-        Outside a predictor's training range, "bounded" follows the end slope for half that range
-        and then holds. It goes further where a correlated predictor is out too, and less far on a
-        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
-    progress : bool, whether to show a tqdm bar
-    n_threads : int, default the cores that the process is allowed
+    n_knots, degree, knots, grid, spacing, layout, linear, knot_penalty : see SplineRegressor
+    min_segment, shrinkage, refine, n_average, include, flat, categorical : see SplineRegressor
+    interactions, monotonic_cst, extrapolation, progress, n_threads : see SplineRegressor
 
     Attributes
     ----------
     classes_ : (classes,), sorted
-    knots_ : a sorted array for each predictor
-    degree_ : int
-    coef_, intercept_
-        On the columns of `truncated_basis(X, knots_, degree=degree_, intercept=False)`, and on the
-        scale of the link. The effects of levels, gaps and pairs are not among them.
-    active_ : (predictors,), whether the model uses each
-    chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
-    shrinkage_ : for each response
-        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
-    interactions_ : the pairs that have a surface
+    knots_, degree_, coef_, intercept_, active_, chosen_ : see SplineRegressor
+    shrinkage_, interactions_ : see SplineRegressor
     deviance_ : float
     df_ : the model's degrees of freedom
     """

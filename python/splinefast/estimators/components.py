@@ -12,6 +12,7 @@ from sklearn.model_selection import LeaveOneOut
 from splinefast._inputs import Array, Data, as_floats, as_integer, as_level, warn_caller
 from splinefast.data.reading import Arguments
 from splinefast.data.source import Rows
+from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.linear import describe_lines, refit_splines
 from splinefast.estimators.projecting import ProjectingRegressor
 from splinefast.fitting.components import ComponentProblem, Validation
@@ -267,42 +268,25 @@ class PCRegressor(ComponentRegressor):
     _partial = False
 
 
+@with_entries_of(PCRegressor)
 class PLSRegressor(ComponentRegressor):
     """Partial least-squares regression, for one or more responses.
 
     Parameters
     ----------
-    n_components : "loo", "cv" or int
-        A fixed count, or either word for the count with the least cross-validated error.
+    n_components : see PCRegressor
     max_components : int, optional
         The largest count to try. By default 30 are tried, and twice as many for as long as the best
         count is in the last third.
     scale : bool
         Whether to divide the predictors and the responses by their standard deviations.
-    cv : int, splitter or list of (train, test), optional
-        The folds that choose the count. The default is exact leave-one-out.
-    categorical : "auto", or a list of columns
-        Each becomes an indicator for every level but the first, with its own entry in `coef_`.
-    n_threads : int, optional
-        By default, the cores that the process is allowed.
+    cv, categorical, n_threads : see PCRegressor
 
     Attributes
     ----------
-    coef_, intercept_
-        In the data's units: predictions are ``intercept_ + X @ coef_.T``.
-    n_components_ : int
-    rmsep_ : (counts,) or (counts, responses), or None with a fixed count
-        Entry i is the held-out root mean squared error of i components.
-    components_ : (components, predictors)
-        Scores are ``((X - mean_) / scale_) @ components_.T``.
-    scores_, loadings_, y_loadings_
-        The training scores, which are not stored, and the regressions of X and y on them.
-    explained_variance_, explained_variance_ratio_, y_explained_variance_ratio_
-        Each score's variance, and the shares of X and of each response that it explains.
-    vip_ : (predictors,)
-        Variable importance in projection. Above 1, a predictor counts for more than the average.
-    rss_, tss_, n_samples_
-        The weighted residual and total sums of squares, and the rows of positive weight.
+    coef_, intercept_, n_components_, rmsep_, components_, scores_, loadings_ : see PCRegressor
+    y_loadings_, explained_variance_, explained_variance_ratio_ : see PCRegressor
+    y_explained_variance_ratio_, vip_, rss_, tss_, n_samples_ : see PCRegressor
     """
 
     _partial = True

@@ -15,7 +15,9 @@ from splinefast.data.reading import Reading
 from splinefast.data.schema import Projection, Schema, projected_part
 from splinefast.data.source import Rows, Source
 from splinefast.estimators.additive import REFIT_MEMBERS, Additive
+from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.projecting import ProjectingRegressor
+from splinefast.estimators.spline import SplineRegressor
 from splinefast.fitting.components import components_of
 from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.objective import Objective
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from splinefast._types import Axes, ColumnList, KnotCounts, Knots, Pairs, PerColumn, TableLike
 
 
+@with_entries_of(SplineRegressor)
 class PCASplineRegressor(ProjectingRegressor, Additive):
     """Principal components of the predictors, then splines, for one or more responses.
 
@@ -48,32 +51,14 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         of Islamiyati et al. (2022): each component becomes a spline in its main predictors, and the
         responses are regressed on those. It describes components, and predicts no better than PCR.
     scale : bool, whether to divide the predictors by their standard deviations
-    degree : int from 0 to 5, or "auto" for the best of 0 to 3
+    degree : see SplineRegressor
     n_knots : "auto", a count, or one of those for each component
         This and the options down to `n_average` are for "scores", and take the components as the
         predictors.
     share_knots : bool
         Whether one search, on the whitened responses, chooses the knots for all.
-    grid : a size, or the possible knots of each predictor
-    spacing : "quantile" or "uniform"
-        Of the grid's points. The default is uniform only when aligned.
-    layout : "free" or "aligned"
-        Aligned predictors all use the same places in their grids, and need one count.
-    knot_penalty : float
-        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
-        number of predictors.
-    min_segment : int
-        The fewest rows between two knots, or between a knot and an end.
-    shrinkage : "auto" or 0
-        With "auto", an automatic model also has every predictor's line, shrunk together by one
-        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
-        do fixed counts and given knots.
-    refine : bool
-        Whether knots leave the grid for their best places. By default they do, unless `grid` or
-        `knots` is given, or the layout is aligned.
-    n_average : int
-        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
-        data make them. It is still one spline, with more knots.
+    grid, spacing, layout, knot_penalty, min_segment, shrinkage : see SplineRegressor
+    refine, n_average : see SplineRegressor
     include : predictors
         For "scores": these stay out of the components, and are always in the model, unshrunk.
     categorical : "auto", or a list of columns
@@ -88,12 +73,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
     monotonic_cst : 1, −1 or 0 for each predictor
         For "scores": such a predictor stays out of the components, and the prediction never falls,
         or never rises, with it.
-    extrapolation : "bounded", "continue", "constant" or "error"
-        Outside a predictor's training range, "bounded" follows the end slope for half that range
-        and then holds. It goes further where a correlated predictor is out too, and less far on a
-        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
-    progress : bool, whether to show a tqdm bar
-    n_threads : int, default the cores that the process is allowed
+    extrapolation, progress, n_threads : see SplineRegressor
     loading_threshold : float from 0 to 1
         For "two-stage": a component keeps the predictors with at least this share of its largest
         loading.
@@ -112,10 +92,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         Its spline in the scores, or in the fitted components.
     active_, chosen_ : for each response
         Whether it uses each component, and whether for more than a shrunk line.
-    shrinkage_ : for each response
-        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
-    gcv_, rss_, df_ : for each response
-        GCV, the weighted residual sum of squares, and the model's degrees of freedom.
+    shrinkage_, gcv_, rss_, df_ : see SplineRegressor
     covariance_ : (responses, responses), the errors' covariance that was used
     coupled_ : (responses,), whether each was weighted with the others
     component_splines_ : for "two-stage", a `ComponentSpline` for each component

@@ -59,7 +59,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised):
         """
         return self._intervals(X, level, offset, True, sample_weight)
 
-    def residual_checks(self) -> ResidualChecks | ByResponse:
+    def residual_checks(self) -> ResidualChecks | ByResponse[ResidualChecks]:
         """Tests of the errors' assumptions: a `ResidualChecks`, or a `ByResponse` of them."""
         schema = self._model.schema
         return by_response(schema, list(map(self._checks, range(schema.responses.count))))

@@ -86,7 +86,7 @@ class Supervised(Estimator):
             raise AttributeError("feature_importances_ needs a fitted model that has its reports")
         return feature_importances(self._fitted)
 
-    def importances(self) -> Table | ByResponse:
+    def importances(self) -> Table | ByResponse[Table]:
         """The root mean square of each predictor's and each pair's effect, from the largest down.
 
         Returns a `Table`, or with several responses a `ByResponse` of them.
@@ -174,7 +174,7 @@ class Supervised(Estimator):
                 )
         return self._adopt(model, rows) if model.seen.saw_rows else self._examine(model, rows)
 
-    def summary(self, tests: str = "auto", *, level: float = 0.95) -> Summary | ByResponse:
+    def summary(self, tests: str = "auto", *, level: float = 0.95) -> Summary | ByResponse[Summary]:
         """Coefficients, tests and measures of fit: a `Summary`, or a `ByResponse` of them.
 
         Parameters

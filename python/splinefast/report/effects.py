@@ -20,7 +20,7 @@ from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
 
 if TYPE_CHECKING:
-    from splinefast._types import DataFrame
+    from splinefast._types import DataFrame, Index
 
 # A component's effect is set against a line at this many normal quantiles.
 _SCORE_STEPS = 32
@@ -38,7 +38,7 @@ class Contributions(Stored):
 
     names: list[str]
     values: Array
-    index: Any = None  # of the pandas data frame that the rows came in
+    index: Index | None = None  # of the pandas data frame that the rows came in
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype, copy=copy)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -16,26 +16,30 @@ from splinefast.report.text import for_spreadsheet
 
 if TYPE_CHECKING:
     from splinefast._types import DataFrame
+    from splinefast.report.residuals import ResidualChecks
+    from splinefast.report.summary import Summary
+
+Part = TypeVar("Part", bound="Summary | ResidualChecks | Table")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ByResponse(Report):
+class ByResponse(Report, Generic[Part]):
     """A report for each response, found by position or by name.
 
     Any attribute of those reports is also an attribute here, with one entry for each response.
     """
 
     names: list[str]
-    reports: Sequence[Any]
+    reports: Sequence[Part]
     residual_correlation: Array | None = None
 
-    def __getitem__(self, response: int | str) -> Any:
+    def __getitem__(self, response: int | str) -> Part:
         return self.reports[Columns(len(self.names), self.names).index(response, "response")]
 
     def __len__(self) -> int:
         return len(self.reports)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Part]:
         return iter(self.reports)
 
     def __getattr__(self, name: str) -> Any:
@@ -55,7 +59,7 @@ class ByResponse(Report):
         )
 
     def _parts(self) -> list[Table | str]:
-        parts = [
+        parts: list[Table | str] = [
             part
             for own in self.reports
             for part in (own._parts() if isinstance(own, Report) else [own])
@@ -73,7 +77,9 @@ class ByResponse(Report):
         return parts
 
 
-def by_response(schema: Schema, reports: list[Any], correlation: Array | None = None) -> Any:
+def by_response(
+    schema: Schema, reports: list[Part], correlation: Array | None = None
+) -> Part | ByResponse[Part]:
     """The one report, if y had one dimension."""
     return (
         reports[0] if schema.is_flat else ByResponse(schema.responses.labels, reports, correlation)

@@ -17,6 +17,7 @@ from splinefast.terms.grids import unpadded
 
 if TYPE_CHECKING:
     from splinefast._types import Axes, DataFrame
+    from splinefast.estimators.spline import SplineRegressor
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,14 +39,14 @@ class Study(Report):
         The leave-one-out error of the winner with its knots held, and of linear regression.
     """
 
-    model: Any
+    model: SplineRegressor
     winner: int | str
     comparison: Table
     candidates: dict[int | str, Table]
     knots: dict[int | str, Array]
     response_names: list[str]
-    loo_rmse: Any
-    linear_loo_rmse: Any
+    loo_rmse: float | Array
+    linear_loo_rmse: float | Array
     notes: list[str]
     degrees: Table | None = None
 

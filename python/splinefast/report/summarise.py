@@ -19,15 +19,16 @@ from splinefast.model.evidence import ResponseEvidence, Significance
 from splinefast.model.model import Model
 from splinefast.report.labels import term_labels
 from splinefast.report.notes import EVEN_IMPORTANCES, REFITTED, ROWS_NEEDED, notes_on
-from splinefast.report.responses import by_response
+from splinefast.report.responses import ByResponse, by_response
 from splinefast.report.summary import Summary, defined
 from splinefast.report.table import Table
 
 _NAMED_STAND_INS = 2
 
 
-def summarise(model: Model[Any], title: str, is_classical: bool, level: float) -> Any:
-    """A `Summary`, or a `ByResponse` of them."""
+def summarise(
+    model: Model[Any], title: str, is_classical: bool, level: float
+) -> Summary | ByResponse[Summary]:
     summaries = [
         _summary(model, at, title, is_classical, level)
         for at in range(model.schema.responses.count)

@@ -15,6 +15,8 @@ from splinefast.report.text import for_console, for_html, for_latex, for_spreads
 from splinefast.storage.state import Stored
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from splinefast._types import DataFrame
 
 _WIDTH = 88
@@ -49,7 +51,7 @@ class Table(Stored):
     title: str
     columns: dict[str, Any]
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Sequence[Any] | NDArray[Any]:
         return self.columns[name]
 
     def __len__(self) -> int:

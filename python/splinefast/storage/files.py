@@ -8,10 +8,13 @@ import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import splinefast
 from splinefast.storage.state import FORMAT, require_known
+
+if TYPE_CHECKING:
+    from splinefast._types import AnyEstimator
 
 # Reading takes about five times a file's size in memory.
 LARGEST_FILE = 500_000_000
@@ -53,7 +56,7 @@ def write(path: str | os.PathLike[str], estimator: str, state: dict[str, Any]) -
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> AnyEstimator:
     """The estimator that `save` wrote. Nothing in the file is run as code.
 
     Raises ValueError if the file is truncated, edited, too large, or from a newer release.
@@ -67,7 +70,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     if not (isinstance(kind, type) and issubclass(kind, Estimator)):
         raise ValueError(f"{subject} names the unknown estimator {name!r:.40}")
     try:
-        return kind._from_document(document)
+        return cast("AnyEstimator", kind._from_document(document))
     # The checksum is no signature, so any part may still be wrong.
     except _FAULTS as error:
         raise ValueError(f"{subject} is not a valid model file: {error}") from None
