@@ -94,3 +94,12 @@ def test_searches_and_moments(offset):
     grid = sf.knot_grid(X, 4)
     moments = sum(sf.Moments.of(X[part::2], y[part::2], grid) for part in (0, 1))
     assert sf.SplineRegressor(1, knot_penalty=0).fit_moments(moments).df_ == 6
+
+
+@pytest.mark.parametrize("rows", [200, 50])
+def test_an_offset_keeps_the_precision_of_the_predictors(rows):
+    parts = np.random.default_rng(0).random((200, 3), np.float32)
+    X, offset = np.column_stack([parts, parts.sum(axis=1)]), np.sin(np.arange(200))
+    y = parts[:, 0] + np.cos(np.arange(200))
+    assert sf.ABSRegressor().fit(X, y, offset=offset).rank_ == 3
+    assert sf.ABSRegressor().fit_chunks(sf.row_chunks(X, y, offset=offset, rows=rows)).rank_ == 3

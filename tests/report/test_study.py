@@ -112,3 +112,13 @@ def test_a_series_keeps_its_name_and_knots_their_digits(data):
     assert study.model.summary().terms[1] == "time"
     printed = [np.array(text.split(), float) for text in study.candidates[2]["knots"]]
     assert_allclose(printed, study.knots[2][:, 0], rtol=0, atol=1e-3)
+
+
+def test_a_category_of_numbers_is_coded_alike_in_the_study_and_in_its_model():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.random(90), "dose": random.choice([10, 50], 90)})
+    y = np.abs(X.x - 0.5) + X.dose / 10 + 0.05 * random.standard_normal(90)
+    expected, coded = sf.classic_study(X, y).model.predict(X), X.astype({"dose": "category"})
+    np.testing.assert_allclose(sf.classic_study(coded, y).model.predict(coded), expected)
+    with pytest.raises(ValueError, match="'dose' is a category of over two levels"):
+        sf.classic_study(X.assign(dose=pd.Categorical(10 * (np.arange(90) % 3))), y)

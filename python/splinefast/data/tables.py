@@ -117,7 +117,7 @@ def _read_series(series: Any, name: str, is_listed: bool) -> RawColumn:
     if dtype.is_nested():
         raise ValueError(f"{name} has the type {dtype}: it must hold one value in each row")
     order = _declared_order(series)
-    labels = [label for label in order or series.unique().to_list() if not _is_missing(label)]
+    labels = [label for label in order or series.unique().to_list() if not is_missing(label)]
     if not labels:
         return np.full(len(series), np.nan)
     places = list(range(len(labels)))
@@ -189,12 +189,12 @@ def _read_vector(vector: Any, name: str, is_listed: bool) -> RawColumn:
         vector = vector.astype(f"{kind}8[us]")  # so that each unit gives the same labels
     places: dict[Any, int] = {}
     found = [
-        -1 if _is_missing(own) else places.setdefault(own, len(places)) for own in vector.tolist()
+        -1 if is_missing(own) else places.setdefault(own, len(places)) for own in vector.tolist()
     ]
     return _interpreted(Labelled(np.array(found, np.intp), list(places)), name, is_listed)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     """Whether it is None, NaN, or pandas's NA, whose comparisons are not booleans."""
     same = value == value
     return value is None or not (isinstance(same, bool | np.bool_) and same)

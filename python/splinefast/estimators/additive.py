@@ -10,12 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import (
-    Array,
-    as_choice,
-    as_integer,
-    as_level,
-)
+from splinefast._inputs import Array, as_choice, as_integer, as_level
 from splinefast.data.new_rows import places_along
 from splinefast.data.schema import Schema, with_inputs
 from splinefast.data.source import Rows, Source
@@ -38,10 +33,8 @@ if TYPE_CHECKING:
     from splinefast._types import Axes, Panels, Values
 
 _REPEATING = "plots that repeat a search"
-
-
 # Refits of an average use this many members, as more would change their spread little.
-REFIT_MEMBERS = 4
+_REFIT_MEMBERS = 4
 
 
 class Additive(Streaming):
@@ -78,7 +71,8 @@ class Additive(Streaming):
 
     def ppoly(self, predictor: int | str, *, response: int | str = 0) -> PPoly:
         """A predictor's partial effect as a `scipy.interpolate.PPoly`."""
-        return self._part(predictor, response)[1].ppoly(self._extrapolation)
+        index, spline = self._located(predictor, response)
+        return spline.part(index).ppoly(self._extrapolation)
 
     def partial_effect(
         self, predictor: int | str, x: Values, *, derivative: int = 0, response: int | str = 0
@@ -88,15 +82,11 @@ class Additive(Streaming):
         Each effect averages 0 over the training rows, so a prediction is the mean of y plus the
         sum of the effects.
         """
-        (index, part), rule = self._part(predictor, response), self._extrapolation
+        (index, spline), rule = self._located(predictor, response), self._extrapolation
         values = places_along(self._model.schema, index, x, "x")
         if index in self._model.schema.levels and not derivative:
-            return (
-                self._model.function.each[self._response_index(response)]
-                .effect(index, values.ravel(), rule)
-                .reshape(values.shape)
-            )
-        column = values.reshape(-1, 1)
+            return spline.effect(index, values.ravel(), rule).reshape(values.shape)
+        part, column = spline.part(index), values.reshape(-1, 1)
         if rule == "error":
             self._require_inside(column, [index])
         if as_integer(derivative, "derivative"):
@@ -126,19 +116,19 @@ class Additive(Streaming):
         return as_choice(self.extrapolation, "extrapolation", EXTRAPOLATIONS)
 
     def _options(self) -> Options:
-        own, is_free = vars(self), self._extrapolation == "continue"
-        if (
-            is_free
-            and self.monotonic_cst is not None
-            and not set(np.ravel(self.degree).tolist()) <= {0, 1}
-        ):
+        is_unbounded = self._extrapolation == "continue" and self.monotonic_cst is not None
+        if is_unbounded and not set(np.ravel(self.degree).tolist()) <= {0, 1}:
             raise ValueError(
                 "monotonic_cst above degree 1 cannot hold with extrapolation='continue', as a "
                 "polynomial turns"
             )
-        return Options(
-            *(own.get(name, default) for name, default in Options._field_defaults.items())
-        )
+        # An estimator that lacks an option has its default.
+        defaults = Options._field_defaults
+        return Options(*map(vars(self).get, defaults, defaults.values()))
+
+    def _refit_options(self) -> Options:
+        options = self._options()
+        return options._replace(n_average=min(options.n_average, _REFIT_MEMBERS), progress=False)
 
     def _family(self, schema: Schema) -> Family:
         return REGRESSION_FAMILIES[as_choice(self.family, "family", REGRESSION_FAMILIES)]
@@ -160,8 +150,7 @@ class Additive(Streaming):
         return spline_model(schema, outcome, family, objective.is_joint)
 
     def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:
-        schema, options = model.schema, self._options()
-        options = options._replace(n_average=min(options.n_average, REFIT_MEMBERS), progress=False)
+        schema, options = model.schema, self._refit_options()
         rows = rows.changed(schema.inputs(rows.X, rows.threads), rows.Y)
         return fit_model(rows, schema, options, self._objective(schema), model.family).splines
 
@@ -189,7 +178,8 @@ class Additive(Streaming):
                     f"the training range {lower:g} to {upper:g}, and extrapolation='error'"
                 )
 
-    def _part(self, predictor: Any, response: Any) -> tuple[int, Spline]:
+    def _located(self, predictor: Any, response: Any) -> tuple[int, Spline]:
+        """The predictor's position, and the response's spline."""
         model = self._model
         index = model.schema.input_columns.index(predictor, "predictor")
-        return index, model.function.each[self._response_index(response)].part(index)
+        return index, model.function.each[self._response_index(response)]

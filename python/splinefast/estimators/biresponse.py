@@ -20,6 +20,9 @@ from splinefast.model.model import Model, Splines
 if TYPE_CHECKING:
     from splinefast._types import ArrayLike, ColumnList, KnotCounts, Knots, Pairs, PerColumn
 
+# A covariance may miss symmetry and definiteness by this much, as a correlation matrix.
+_ROUNDING = 1e-8
+
 
 @with_entries_of(SplineRegressor)
 class BiresponseSplineRegressor(SplineRegressor):
@@ -137,7 +140,7 @@ def _read_covariance(covariance: Data, names: list[str]) -> Array | None:
         order = list(map(labels.index, names))
         matrix = matrix[np.ix_(order, order)]
     unit = correlation(matrix)[0]
-    if np.abs(unit - unit.T).max() > 1e-8 or np.linalg.eigvalsh(unit)[0] < -1e-8:
+    if np.abs(unit - unit.T).max() > _ROUNDING or np.linalg.eigvalsh(unit)[0] < -_ROUNDING:
         raise ValueError("covariance must be symmetric and positive semi-definite")
     return matrix
 

@@ -70,11 +70,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         """
         count, limit = self._read_options()
         schema, rows = self._read_training(Arguments(X, y, sample_weight, groups))
-        kind = self._partial, bool(self.scale)
-        problem, rmsep = (
-            ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol),
-            None,
-        )
+        problem, rmsep = self._problem(rows, bool(self.scale)), None
         if count is None:
             validate = self._validator(problem, rows, sample_weight, groups)
             validation = self._search(validate, limit, rows.shape[1])
@@ -108,9 +104,12 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         """The held-out error against the number of components. Several responses share a scale."""
         return model_plots.rmsep(self._model, ax)
 
+    def _problem(self, rows: Rows, is_scaled: bool) -> ComponentProblem:
+        kind = self._partial, is_scaled
+        return ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol)
+
     def _refit(self, model: Model[Lines], rows: Rows) -> list[Spline]:
-        kind = self._partial, model.projection.is_scaled
-        problem = ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol)
+        problem = self._problem(rows, model.projection.is_scaled)
         return refit_splines(model, problem.fit(len(model.projection)).lines())
 
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:
@@ -138,16 +137,15 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         rows = len(training.X)
         if rows < 2:
             raise ValueError("cannot cross-validate 1 sample: give n_components as an integer")
-        if (self.cv is None or type(self.cv) is LeaveOneOut) and training.groups is None:
+        cv = None if type(self.cv) is LeaveOneOut else self.cv
+        if cv is None and training.groups is None:
             return problem.leave_one_out
-        if training.groups is not None and (
-            self.cv is None or type(self.cv) is LeaveOneOut or np.isscalar(self.cv)
-        ):
-            splits = group_splits(training.groups, self.cv if np.isscalar(self.cv) else None)
+        if training.groups is not None and (cv is None or np.isscalar(cv)):
+            splits = group_splits(training.groups, cv)
         else:
             is_listed = np.ndim(sample_weight) > 0
             used = as_floats(sample_weight, "weights") > 0 if is_listed else np.ones(rows, bool)
-            splits = list(read_splits(self.cv, training, used, groups))
+            splits = list(read_splits(cv, training, used, groups))
         return lambda count: problem.cross_validate(count, splits)
 
     def _search(
@@ -161,6 +159,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         while True:
             validation = validate(limit)
             exhausted = limit >= width or len(validation.errors) <= limit
+            # A best count in the last third may be beaten by one past the limit.
             if exhausted or 3 * validation.best_count() <= 2 * limit:
                 return validation
             limit *= 2

@@ -8,7 +8,7 @@ from sklearn.utils.validation import validate_data
 from splinefast._frames import column_names
 from splinefast._inputs import Array, Data
 from splinefast.curves.inputs import as_curves
-from splinefast.data.schema import Schema
+from splinefast.data.columns import Columns
 from splinefast.estimators.base import Estimator
 
 
@@ -17,14 +17,11 @@ class CurveEstimator(Estimator):
         """New curves as (sites, variables, times)."""
         model, array = self._model, as_curves(curves)
         shape = model.function.site_shape
-        is_other = array.shape[1:] != shape
-        if array.ndim == len(shape) + 1 == 2 and (
-            is_other
-            or Schema.of(column_names(curves), array.shape[1]).predictors.names
-            != model.schema.predictors.names
-        ):
+        is_table = array.ndim == 2 and len(shape) == 1
+        if is_table and Columns.of(column_names(curves), array.shape[1]) != model.schema.predictors:
+            # It raises or warns in scikit-learn's words, but is too slow to call every time.
             validate_data(self, curves, reset=False, skip_check_array=True)
-        if is_other:
+        if array.shape[1:] != shape:
             raise ValueError(
                 f"curves has shape {array.shape[1:]} at each site, but {type(self).__name__} was "
                 f"fitted with {shape}. Use NaN for times that were not observed"

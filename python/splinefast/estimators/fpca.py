@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,6 +16,7 @@ from splinefast._inputs import (
     as_integer,
     as_number,
     require_finite,
+    warn_caller,
 )
 from splinefast.curves.basis import DEGREE, default_size
 from splinefast.curves.inputs import are_dates, as_curves, as_times, number_unless
@@ -29,10 +29,9 @@ from splinefast.report import functional_plots
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from matplotlib.axes import Axes
+    from splinefast._types import ArrayLike, Axes, Panels, Values
 
-    from splinefast._types import ArrayLike, Panels, Values
-
+# The smoother holds dense matrices of this side.
 _MAX_BASIS = 1000
 
 
@@ -141,7 +140,7 @@ class FunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CurveEsti
         )
         if count is not None and (kept := len(scores.variances)) < count:
             message = f"n_components={count} exceeds the rank of the curves: {kept} are kept"
-            warnings.warn(message, stacklevel=3)
+            warn_caller(message)
         scores = replace(scores, is_dated=are_dates(self.times))
         return Model(Schema.of(column_names(X), curves.shape[1]), scores), deviations
 

@@ -85,17 +85,14 @@ class ABSRegressor(Regressor, Streaming):
     def _fit_source(self, schema: Schema, source: Source) -> Model[Lines]:
         if schema.has_offsets:
             source = source.reworked(_less_offsets)
+        objective = self._objective()
         (X, Y, weights), (rows, count, _) = equivalent_rows(source), source.shape
-        first, rtol, like_y = 1 if self.fit_intercept else 0, as_rtol(self.rtol), schema.like_y
-        tolerance = source.rtol if self.rtol is None and source.rtol is not None else rtol
-        is_plain = type(self.shrinkage) is int and not self.shrinkage
-        objective = _PLAIN if is_plain else Objective.read(None, shrinkage=self.shrinkage)
-        if objective.shrinks and not first:
-            raise ValueError("shrinkage='auto' needs fit_intercept=True")
+        first, like_y = 1 if self.fit_intercept else 0, schema.like_y
+        rtol = source.rtol if self.rtol is None and source.rtol is not None else as_rtol(self.rtol)
         factorization = Factorization(
             X,
             weights=weights,
-            rtol=with_intercept(tolerance) if first else tolerance,
+            rtol=with_intercept(rtol) if first else rtol,
             intercept=bool(first),
             copy=False,
             n_threads=self.n_threads,
@@ -103,29 +100,28 @@ class ABSRegressor(Regressor, Streaming):
         fit, root = factorization.solve(Y), factorization.root()
         weight, slopes = len(X) if weights is None else weights.sum(), fit.x[first:].T
         levels, response_spreads = mean_and_spread(Y, weights)
+        with np.errstate(over="ignore"):
+            tss = weight * response_spreads**2
         if first:
             lines = Lines(root[0, 1:] / root[0, 0], slopes, levels, fit.x[0])
             spreads = np.hypot.reduce(root[1:, 1:], axis=0, initial=0) / np.sqrt(weight)
+            spans_constant = False
         else:
             lines = Lines(np.zeros(count), slopes, *np.zeros((2, len(slopes))))
             spreads = mean_and_spread(X, weights)[1]
-        rss, fits = fit.rss, None
-        shrunk = {"shrinkage_": like_y(np.zeros(len(slopes))), "chosen_": np.ones(count, bool)}
+            left = factorization.solve(np.ones(len(X))).rss
+            spans_constant = bool(left <= _CONSTANT_SHARE * weight)
+
         if objective.shrinks:
-            solution = search_splines(
-                source, schema.input_columns, Options(linear=np.ones(count, bool)), objective
-            )
-            lines, rss, fits = (
-                Lines.of(solution.splines, lines.means),
-                solution.rss,
-                Lazy(solution.fits),
-            )
-            shrunk = {
-                "shrinkage_": like_y(solution.ridge_penalties),
-                "chosen_": solution.choices[0].inputs,
-            }
-        with np.errstate(over="ignore"):
-            tss = weight * response_spreads**2
+            options = Options(linear=np.ones(count, bool))
+            solution = search_splines(source, schema.input_columns, options, objective)
+            lines, fits = Lines.of(solution.splines, lines.means), Lazy(solution.fits)
+            rss, penalties = solution.rss, solution.ridge_penalties
+            chosen = solution.choices[0].inputs
+        else:
+            rss, penalties, chosen = fit.rss, np.zeros(len(slopes)), np.ones(count, bool)
+            measures = rows, fit.rank, rss, tss, spans_constant
+            fits = Lazy(least_squares_fits, lines, root, rtol, *measures)
         units = np.where(response_spreads > 0, response_spreads, np.inf)
         standardized = lines.slopes * spreads / units[:, None]
         attributes = {
@@ -137,21 +133,18 @@ class ABSRegressor(Regressor, Streaming):
             "tss_": like_y(tss),
             "standardized_coef_": like_y(standardized),
             "ranking_": like_y(np.argsort(-np.abs(standardized), axis=1, kind="stable")),
-            **shrunk,
+            "shrinkage_": like_y(penalties),
+            "chosen_": chosen,
         }
-        fits = fits or Lazy(
-            least_squares_fits,
-            lines,
-            root,
-            tolerance,
-            rows,
-            fit.rank,
-            fit.rss,
-            tss,
-            not first
-            and bool(factorization.solve(np.ones(len(X))).rss <= _CONSTANT_SHARE * weight),
-        )
         return Model(schema, lines, None, attributes, Findings(fits))
+
+    def _objective(self) -> Objective:
+        if type(self.shrinkage) is int and not self.shrinkage:
+            return _PLAIN
+        objective = Objective.read(None, shrinkage=self.shrinkage)
+        if objective.shrinks and not self.fit_intercept:
+            raise ValueError("shrinkage='auto' needs fit_intercept=True")
+        return objective
 
     def _refit(self, model: Model[Lines], rows: Rows) -> list[Spline]:
         return refit_splines(model, self._fit_source(model.schema, rows).function)
@@ -161,7 +154,11 @@ class ABSRegressor(Regressor, Streaming):
 
 
 def _less_offsets(rows: Rows) -> Rows:
-    return rows if rows.offsets is None else rows.changed(rows.X, rows.Y - rows.offsets[:, None])
+    if rows.offsets is None:
+        return rows
+    shifted = rows.changed(rows.X, rows.Y - rows.offsets[:, None])
+    shifted.rtol = rows.rtol  # as the predictors are the same
+    return shifted
 
 
 def refit_splines(model: Model[Lines], lines: Lines) -> list[Spline]:

@@ -14,7 +14,7 @@ from splinefast.data.columns import as_degree
 from splinefast.data.reading import Reading
 from splinefast.data.schema import Projection, Schema, projected_part
 from splinefast.data.source import Rows, Source
-from splinefast.estimators.additive import REFIT_MEMBERS, Additive
+from splinefast.estimators.additive import Additive
 from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.projecting import ProjectingRegressor
 from splinefast.estimators.spline import SplineRegressor
@@ -34,6 +34,8 @@ from splinefast.terms.spline import Spline
 
 if TYPE_CHECKING:
     from splinefast._types import Axes, ColumnList, KnotCounts, Knots, Pairs, PerColumn, TableLike
+
+_MOST_COMPONENT_KNOTS = 40
 
 
 @with_entries_of(SplineRegressor)
@@ -78,7 +80,8 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         For "two-stage": a component keeps the predictors with at least this share of its largest
         loading.
     max_predictors, max_knots : int
-        For "two-stage": the most predictors that a component keeps, and knots that each may have.
+        For "two-stage": the most predictors that a component keeps, and knots that each may have,
+        which is up to 40.
 
     Attributes
     ----------
@@ -189,17 +192,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         else:
             pca = pca[: self._given_count(pca)]
         if self._is_staged:
-            is_plain = (
-                family == GAUSSIAN and self.interactions is None and self.monotonic_cst is None
-            )
-            if (
-                not is_plain
-                or schema.has_offsets
-                or schema.predictors.mask(self.include, "include").any()
-            ):
-                raise ValueError(
-                    "family, interactions, monotonic_cst, include and offset need method='scores'"
-                )
+            self._require_plain(schema)
             return self._two_stage(schema, source, pca, is_automatic)
         search = ScoreSearch(source, schema, passed, options, self._objective(schema), family)
         schema, outcome = search.counting(pca) if is_automatic else search.on(pca)
@@ -208,6 +201,18 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         return spline_model(
             schema, outcome, family, True, chosen, loadings_=_loadings(schema.projection)
         )
+
+    def _require_plain(self, schema: Schema) -> None:
+        if (
+            self._family(schema) != GAUSSIAN
+            or self.interactions is not None
+            or self.monotonic_cst is not None
+            or schema.has_offsets
+            or schema.predictors.mask(self.include, "include").any()
+        ):
+            raise ValueError(
+                "family, interactions, monotonic_cst, include and offset need method='scores'"
+            )
 
     def _two_stage(
         self, schema: Schema, source: Source, pca: Projection, is_automatic: bool
@@ -221,34 +226,20 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         pca, inputs = pca[: len(stages)], two_stage.fitted_components(source, stages)
         options = Options(knots={}, share_knots=False)
         outcome = search_splines(inputs, pca.columns, options, Objective(is_joint=True)).outcome()
-        model = spline_model(
-            schema,
-            outcome,
-            GAUSSIAN,
-            True,
-            len(pca) if is_automatic else None,
-            loadings_=_loadings(pca),
-        )
-        return two_stage_model(
-            model, pca, stages, Spline.one(bounds, as_degree(self.degree)), source
-        )
+        chosen = len(pca) if is_automatic else None
+        model = spline_model(schema, outcome, GAUSSIAN, True, chosen, loadings_=_loadings(pca))
+        one = Spline.one(bounds, as_degree(self.degree))
+        return two_stage_model(model, pca, stages, one, source)
 
     def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:
         """On the model's own components, which the responses had no part in."""
-        schema, options, is_automatic = (
-            model.schema,
-            self._options(),
-            isinstance(self.n_components, str),
-        )
+        schema, is_automatic = model.schema, isinstance(self.n_components, str)
         if schema.projection is None:
             return self._two_stage(schema, rows, model.projection, is_automatic).function.each
-        options = options._replace(n_average=min(options.n_average, REFIT_MEMBERS), progress=False)
-        search = ScoreSearch(
-            rows, schema, schema.passed, options, self._objective(schema), model.family
-        )
-        return search.on(model.projection, is_automatic and isinstance(self.n_knots, str))[
-            1
-        ].splines
+        options, objective = self._refit_options(), self._objective(schema)
+        search = ScoreSearch(rows, schema, schema.passed, options, objective, model.family)
+        _, outcome = search.on(model.projection, is_automatic and isinstance(self.n_knots, str))
+        return outcome.splines
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:
         described, schema, splines = super()._describe(model), model.schema, model.function.each
@@ -264,8 +255,8 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         return described
 
     def _given_count(self, pca: Projection) -> int:
-        wanted: Any
-        wanted, rank = self.n_components, len(pca)
+        wanted: Any = self.n_components
+        rank = len(pca)
         if isinstance(wanted, numbers.Real) and not isinstance(wanted, numbers.Integral):
             share = as_number(wanted, "n_components, as a share of the variance,", below=1)
             return min(rank, 1 + int(np.searchsorted(np.cumsum(pca.shares), share)))
@@ -278,8 +269,10 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         self, source: Source, bounds: Array, pca: Projection
     ) -> Iterator[two_stage.ComponentSpline]:
         degree = as_degree(self.degree)
-        threshold = as_number(self.loading_threshold, "loading_threshold", below=1 + 1e-12)
-        most_knots = as_integer(self.max_knots, "max_knots", 1, 40)
+        threshold = as_number(self.loading_threshold, "loading_threshold")
+        if threshold > 1:
+            raise ValueError(f"loading_threshold must be from 0 to 1, not {threshold}")
+        most_knots = as_integer(self.max_knots, "max_knots", 1, _MOST_COMPONENT_KNOTS)
         # Each predictor needs room for its powers and a knot.
         room = max((source.shape[0] - 2) // (degree + 1), 1)
         most = min(as_integer(self.max_predictors, "max_predictors", 1), room)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +13,15 @@ from sklearn.utils.validation import column_or_1d
 
 from splinefast._blas import product
 from splinefast._frames import column_names
-from splinefast._inputs import Array, Data, IntArray, as_choice, as_integer, require_finite
+from splinefast._inputs import (
+    Array,
+    Data,
+    IntArray,
+    as_choice,
+    as_integer,
+    require_finite,
+    warn_caller,
+)
 from splinefast._order import require_same_order
 from splinefast.curves.classes import SiteClasses, site_features
 from splinefast.curves.evidence import Problem
@@ -25,6 +32,7 @@ from splinefast.curves.selection import Given, ScaleSearch, Trial, Verdict, coun
 from splinefast.curves.spatial import GEOMETRIES, KERNELS, Field, map_corners, positions
 from splinefast.curves.twins import Twins
 from splinefast.data.schema import Schema
+from splinefast.data.tables import is_missing
 from splinefast.estimators.base import require_target
 from splinefast.estimators.curve_estimator import CurveEstimator
 from splinefast.estimators.fpca import FunctionalPCA
@@ -35,9 +43,7 @@ from splinefast.report import functional_plots
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from matplotlib.axes import Axes
-
-    from splinefast._types import ArrayLike, Labels, Panels, Values
+    from splinefast._types import ArrayLike, Axes, Labels, Panels, Values
 
 # The side of the largest matrix that is inverted, which then takes 0.5 GB.
 MAX_UNKNOWNS = 8000
@@ -297,7 +303,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
             raise ValueError(f"y has {len(values)} labels, but curves has {sites} sites")
         if values.dtype.kind == "f":
             require_finite(values.astype(float), "y")
-        elif values.dtype.kind == "O" and any(_is_missing(value) for value in values):
+        elif values.dtype.kind == "O" and any(map(is_missing, values)):
             raise ValueError("y has a missing class: drop that site")
         check_classification_targets(values)
         classes, labels = np.unique(values, return_inverse=True)
@@ -330,7 +336,7 @@ class SpatialFunctionalLogit(ClassifierMixin, CurveEstimator):
         count = as_integer(self.n_components, "n_components")
         if count > rank:
             message = f"n_components={count} exceeds the rank of the curves: {rank} are kept"
-            warnings.warn(message, stacklevel=3)
+            warn_caller(message)
         return [min(count, rank)]
 
     def _describe(self, model: Model[SiteClasses]) -> dict[str, Any]:
@@ -359,9 +365,3 @@ def _attributes(verdict: Verdict) -> dict[str, Any]:
     candidates = {name: np.array([own[name] for own in tried]) for name in tried[0]}
     chosen = {f"{name}_": value for name, value in figures(verdict.best).items()}
     return chosen | {"candidates_": candidates}
-
-
-def _is_missing(value: Any) -> bool:
-    """Whether a label is None, NaN or pandas' NA, whose comparisons are not booleans."""
-    same = value == value
-    return value is None or not (isinstance(same, bool | np.bool_) and same)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Streaming(Supervised):
+    """Its fit reads the rows only through a `Source`."""
+
     def _fit_source(self, schema: Schema, source: Source) -> Model[Any]:
         raise NotImplementedError
 

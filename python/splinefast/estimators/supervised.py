@@ -58,9 +58,14 @@ if TYPE_CHECKING:
 
 # An estimator keeps its training rows in memory if X has at most this many values.
 _KEPT_VALUES = 1 << 22
+# Restored rows must give the fit's residual sum of squares, to these shares of it and of the total.
+# A fit from cross-products knows that sum only as a difference from the total.
+_RSS_SLACK, _TSS_SLACK = 1e-4, 1e-9
 
 
 class Supervised(Estimator):
+    """Has the reports, for any model of responses or classes."""
+
     _rows: Rows | None
     _has_classes: ClassVar[bool] = False
     _takes_gaps: ClassVar[bool] = False
@@ -145,33 +150,11 @@ class Supervised(Estimator):
         The arguments must be those that `fit` had, and raise ValueError if they do not match the
         model. The arrays are not copied, and `forget_rows` drops them again.
         """
-        model = self._model
-        arguments = Arguments(
-            matched(in_memory(X), model.schema.predictors, type(self).__name__),
-            y,
-            sample_weight,
-            groups,
-            offset,
-        )
-        rows = with_grouping(
-            model.schema, reread_rows(arguments.gathered(), self._reading(), model.schema)
-        )[1]
-        if model.schema.grouping and rows.groups is None and not model.seen.saw_rows:
-            raise ValueError("the model was fitted with groups, so restore_rows needs them too")
-        if rows.Y.shape != (
-            shape := (model.fits[0].rows, 1 if self._has_classes else len(model.fits))
-        ):
-            raise ValueError(
-                f"the model was fitted to (rows, responses) = {shape}, not {rows.Y.shape}"
-            )
-        for rss, fit in zip(
-            (weighted_residuals(model, rows) ** 2).sum(axis=0), model.fits, strict=True
-        ):
-            if fit.tss and abs(rss - fit.rss) > 1e-4 * fit.rss + 1e-9 * fit.tss:
-                raise ValueError(
-                    f"these are not the training rows and weights: their residual sum of squares "
-                    f"is {rss:g}, and the model's is {fit.rss:g}"
-                )
+        model, schema = self._model, self._model.schema
+        given = Arguments(X, y, sample_weight, groups, offset).gathered()
+        given = given._replace(X=matched(given.X, schema.predictors, type(self).__name__))
+        _, rows = with_grouping(schema, reread_rows(given, self._reading(), schema))
+        _require_training_rows(model, rows)
         return self._adopt(model, rows) if model.seen.saw_rows else self._examine(model, rows)
 
     def summary(self, tests: str = "auto", *, level: float = 0.95) -> Summary | ByResponse[Summary]:
@@ -267,10 +250,10 @@ class Supervised(Estimator):
     def _reading(self) -> Reading:
         return Reading(
             self.categorical,
-            not self._takes_gaps,
-            self._takes_gaps,
-            self._has_classes,
-            self._threads,
+            expands=not self._takes_gaps,
+            takes_gaps=self._takes_gaps,
+            has_classes=self._has_classes,
+            threads=self._threads,
         )
 
     def _read_training(self, arguments: Arguments) -> tuple[Schema, Rows]:
@@ -346,12 +329,12 @@ class Supervised(Estimator):
 
     def _rows_of(self, at: int, purpose: str) -> Rows:
         """The training inputs, and one response."""
-        if self._model.found and self._rows is None:
+        if self._rows is None:
+            _ = self._model.found  # which says so if the model has no reports at all
             raise ValueError(
                 f"{purpose} need the training rows, which this model has not kept: "
                 "call restore_rows(X, y) first"
             )
-        assert self._rows is not None
         return self._rows.of_response(at, self._model.schema.inputs(self._rows.X, self._threads))
 
     def _intervals(
@@ -372,6 +355,21 @@ class Supervised(Estimator):
         ]
         fit, lower, upper = parts[0] if model.schema.is_flat else np.transpose(parts, (1, 2, 0))
         return Intervals(fit, lower, upper, list(responses.labels), index)
+
+
+def _require_training_rows(model: Model[Any], rows: Rows) -> None:
+    if model.schema.grouping and rows.groups is None and not model.seen.saw_rows:
+        raise ValueError("the model was fitted with groups, so restore_rows needs them too")
+    shape = model.fits[0].rows, len(model.fits) if model.schema.classes is None else 1
+    if rows.Y.shape != shape:
+        raise ValueError(f"the model was fitted to (rows, responses) = {shape}, not {rows.Y.shape}")
+    sums = (weighted_residuals(model, rows) ** 2).sum(axis=0)
+    for rss, fit in zip(sums, model.fits, strict=True):
+        if fit.tss and abs(rss - fit.rss) > _RSS_SLACK * fit.rss + _TSS_SLACK * fit.tss:
+            raise ValueError(
+                f"these are not the training rows and weights: their residual sum of squares "
+                f"is {rss:g}, and the model's is {fit.rss:g}"
+            )
 
 
 def _relative_noise(fit: Fit, weights: Array | None) -> float | Array:

@@ -88,16 +88,16 @@ class TruncatedSplineTransformer(TransformerMixin, Estimator):
     def _placed(self, values: Array, counts: IntArray, degree: int) -> list[Array]:
         knots = [np.empty(0)] * len(counts)
         for count in np.unique(counts):
-            columns = np.flatnonzero(counts == count)
+            columns, shares = np.flatnonzero(counts == count), even_shares(count)
             part = values if len(columns) == len(counts) else values[:, columns]
-            profile = profile_of(part, even_shares(count), self._threads)
-            points = grid_points(profile, self.spacing, even_shares(count), degree)
+            profile = profile_of(part, shares, self._threads)
+            points = grid_points(profile, self.spacing, shares, degree)
             points[profile.is_polynomial(degree)] = np.nan
             # Where a pile at an end has taken every quantile, the other values get them.
             is_lost = np.isnan(points).all(axis=1) & ~profile.is_polynomial(degree)
             if count and is_lost.any():
-                profile = profile_of(part[:, is_lost], even_shares(count), spread_ties=True)
-                points[is_lost] = grid_points(profile, "quantile", even_shares(count), degree)
+                profile = profile_of(part[:, is_lost], shares, self._threads, spread_ties=True)
+                points[is_lost] = grid_points(profile, "quantile", shares, degree)
             for column, own in zip(columns, unpadded(points), strict=True):
                 knots[column] = own
         return knots
