@@ -23,7 +23,7 @@ Records: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Data: TypeAlias = Any
 
 _FLOAT = np.dtype(np.float64)
-_MAX_THREADS = 1024
+_MAX_THREADS = 1024  # more is taken for a mistake
 _LIBRARIES = "splinefast", "sklearn"
 
 
@@ -48,6 +48,7 @@ def as_floats(value: Data, name: str) -> Array:
         array = value.to_numpy() if is_pandas(value) else np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    # This tells a masked array without importing numpy.ma.
     if hasattr(type(value), "recordmask") and value.mask.any():
         raise ValueError(f"{name} has a masked entry{_place(value.mask, None)}")
     if array.dtype.kind == "c":

@@ -8,12 +8,14 @@ import numpy as np
 
 from splinefast._inputs import Array, Data, as_floats, as_number
 
-DEFAULT_RTOL = 1e-13
+DEFAULT_RTOL = 1e-13  # for doubles
 
 # By the bytes of a float: twice its epsilon, which covers a sum of over a hundred rounded terms.
 _RTOLS = {2: 2.0**-9, 4: 2.0**-22}
 # The short floats of polars and Arrow, whose types say nothing of their size.
 _SIZES = {"Float32": 4, "float": 4, "Float16": 2, "halffloat": 2}
+# A short float leaves this many of a double's last bits empty.
+_SPARE_BITS = 29
 
 
 def _dtype_rtol(dtype: Any) -> float:
@@ -31,8 +33,7 @@ def default_rtol(value: Data, floats: Array | None = None) -> float | Array:
         return DEFAULT_RTOL if value is floats else _dtype_rtol(value.dtype)
     if not hasattr(kind, "columns"):
         return DEFAULT_RTOL
-    # A short float leaves the last 29 bits of a double empty.
-    if floats is not None and (floats[:1].view(np.int64) << 35).all():
+    if floats is not None and (floats[:1].view(np.int64) << (64 - _SPARE_BITS)).all():
         return DEFAULT_RTOL
     dtypes = list(value.dtypes if hasattr(kind, "dtypes") else value.schema.types)
     known = {dtype: _dtype_rtol(dtype) for dtype in set(dtypes)}

@@ -11,7 +11,7 @@ import numpy as np
 from splinefast._inputs import Array, Data, as_floats
 
 _DAY = np.timedelta64(1, "D")
-_MICROSECONDS = 86_400_000_000
+_MICROSECONDS_A_DAY = 86_400_000_000
 TIME_TYPES = datetime.date, datetime.timedelta, np.datetime64, np.timedelta64
 
 
@@ -29,6 +29,15 @@ def as_time_array(times: Sequence[Any]) -> Any:
     return np.array([_in_utc(time) for time in times], "M8[us]")
 
 
+def times_in(array: Any) -> Any:
+    """NumPy's times for an array of objects that are all times, and otherwise None."""
+    if array.dtype != object or not array.size:
+        return None
+    if not all(isinstance(own, TIME_TYPES) for own in array.flat):
+        return None
+    return as_time_array(array.ravel().tolist()).reshape(array.shape)
+
+
 def _in_utc(time: Any) -> Any:
     offset = time.utcoffset() if isinstance(time, datetime.datetime) else None
     return time if offset is None else time.replace(tzinfo=None) - offset
@@ -42,14 +51,14 @@ def as_days_or_floats(value: Data, name: str) -> Array:
         array = np.asarray(value, None if hasattr(value, "dtype") else object)
         if array.dtype.kind in "mM":
             return days_of(array)
-        if not (array.size and all(isinstance(own, TIME_TYPES) for own in array.flat)):
+        if (times := times_in(array)) is None:
             raise
-        return days_of(as_time_array(array.ravel().tolist())).reshape(array.shape)
+        return days_of(times)
 
 
 def as_dates(days: Any) -> Any:
     """NumPy's dates, to the microsecond."""
-    return np.round(np.multiply(days, _MICROSECONDS)).astype(np.int64).astype("M8[us]")
+    return np.round(np.multiply(days, _MICROSECONDS_A_DAY)).astype(np.int64).astype("M8[us]")
 
 
 def date_text(days: float, precision: float) -> str:

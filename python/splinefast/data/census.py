@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +19,8 @@ from splinefast.data.tables import Labelled, RawTable, Timed, columns_of, kind_o
 _FEWEST_ROWS = 5
 # A column is an identifier if it has this many labels, and they are this share of its rows.
 _IDENTIFIERS, _IDENTIFIED_SHARE = 8, 0.8
-_LOOKALIKES = {
-    "numbers": re.compile(r"[\s$€£<>]*[-+−]?(\d[\d.,\s]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"),
-    "dates": re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T][\d:.+Z-]+)?\s*"),
-}
+_NUMBER = re.compile(r"[\s$€£<>]*[-+−]?(\d[\d.,\s]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
+_DATE = re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T][\d:.+Z-]+)?\s*")
 
 
 def tally(column: Labelled, used: slice | BoolArray) -> Counter[Any]:
@@ -59,11 +57,11 @@ class Census:
     def of(cls, table: RawTable, predictors: Columns, used: slice | BoolArray) -> Census:
         (sums, present), counts = np.zeros((2, predictors.count)), {}
         if isinstance(table, np.ndarray):
+            table, used = table[used], slice(None)
             with np.errstate(over="ignore", invalid="ignore"):
-                rows, whole = len(table := table[used]), np.einsum("ij->j", table)
-            if np.isfinite(whole).all():
+                rows, whole = len(table), np.einsum("ij->j", table)
+            if np.isfinite(whole).all():  # so there is no gap to count
                 return cls(predictors, rows, ["number"] * len(whole), whole, present + rows, {}, {})
-            used = slice(None)
         kinds: list[str | None] = []
         declared = {}
         for index, column in enumerate(columns_of(table)):
@@ -71,7 +69,8 @@ class Census:
                 if column.is_category:
                     declared[index] = column.labels if column.is_ordered else []
                 counts[index] = own = tally(column, used)
-                rows, present[index] = own.total(), own.total() - own.pop(None, 0)
+                rows = own.total()
+                present[index] = rows - own.pop(None, 0)
             else:
                 values = (column.days if isinstance(column, Timed) else column)[used]
                 rows = len(values)
@@ -109,16 +108,13 @@ class Census:
     def coding(self, listed: Collection[int], expands: bool, takes_gaps: bool) -> Coding:
         """Raises for a column of labels that may be something else, unless it is `listed`."""
         categories, gaps, times = [], [], []
-        for index, (kind, present) in enumerate(
-            zip(self.kinds, self.present.tolist(), strict=True)
-        ):
+        for index, kind in enumerate(self.kinds):
+            present = self.present.item(index)
             missing = self.rows - int(present)
             # A column with no value may turn out to hold anything, which is then an unseen level.
             if kind == "label" or (kind is None and takes_gaps):
                 if kind and index not in listed:
-                    _require_category(
-                        self.counts[index], self.predictors.label(index), index in self.declared
-                    )
+                    self._require_category(index)
                 gap = Counter({None: missing * takes_gaps})
                 counts = self.counts.get(index, Counter()) + gap
                 categories.append(_levels(index, counts, self.declared.get(index, [])))
@@ -128,38 +124,45 @@ class Census:
                 times.append((index, kind))
         return Coding(categories, gaps, times, expands, takes_gaps)
 
+    def _require_category(self, index: int) -> None:
+        for cause, remedy in _doubts(self.counts[index], index in self.declared):
+            raise ValueError(
+                f"{self.predictors.label(index)} {cause}: {remedy}, or list it in categorical if "
+                "those are levels"
+            )
+
 
 def _levels(index: int, counts: Counter[Any], order: list[Any]) -> Levels:
     labels = [own for own in dict.fromkeys([*order, *in_order(counts)]) if own in counts]
     codes: dict[tuple[Any, ...], int] = {}
     fewest = _FEWEST_ROWS if len(labels) > 2 else 0
+    # The rare labels share the empty key.
     keys = [(own,) if counts[own] >= fewest else () for own in labels]
     numbers = np.array([codes.setdefault(key, len(codes)) for key in keys], np.intp)
     shares = np.bincount(numbers, [counts[own] for own in labels]) / counts.total()
     return Levels(index, labels, numbers, shares, bool(order))
 
 
-def _require_category(counts: Counter[Any], label: str, is_declared: bool) -> None:
-    def refuse(cause: str, remedy: str) -> None:
-        raise ValueError(
-            f"{label} {cause}: {remedy}, or list it in categorical if those are levels"
-        )
-
+def _doubts(counts: Counter[Any], is_declared: bool) -> Iterator[tuple[str, str]]:
+    """Each sign that a column's labels are not levels, with its remedy."""
     texts = [own for own in counts if isinstance(own, str)]
-    others = sum(type(own) in (int, float) for own in counts)
-    for kind, pattern in _LOOKALIKES.items() if texts and not is_declared else ():
-        alike = [own for own in texts if pattern.fullmatch(own)]
-        if 2 * (len(alike) + others * (kind == "numbers")) > len(counts):
-            if kind == "numbers" and all(map(_LOOKALIKES["dates"].fullmatch, alike or [""])):
-                continue
-            odd = min(set(texts).difference(alike), default=texts[0])
-            refuse(f"holds {kind} as text, with values such as {odd!r}", f"convert it to {kind}")
+    if texts and not is_declared:
+        dates = list(filter(_DATE.fullmatch, texts))
+        numbers = list(filter(_NUMBER.fullmatch, texts))
+        others = sum(type(own) in (int, float) for own in counts)
+        # A date with dots also looks like a number.
+        are_dates = bool(numbers) and set(numbers) <= set(dates)
+        for kind, alike, count in [
+            ("numbers", numbers, 0 if are_dates else len(numbers) + others),
+            ("dates", dates, len(dates)),
+        ]:
+            if 2 * count > len(counts):
+                odd = min(set(texts).difference(alike), default=texts[0])
+                yield f"holds {kind} as text, with values such as {odd!r}", f"convert it to {kind}"
     if len(counts) >= max(_IDENTIFIERS, _IDENTIFIED_SHARE * counts.total()):
-        refuse(f"looks like an identifier, with {len(counts):,} different labels", "drop it")
+        yield f"looks like an identifier, with {len(counts):,} different labels", "drop it"
     spellings: dict[str, str] = {}
     for own in texts:
         if (first := spellings.setdefault(" ".join(own.casefold().split()), own)) != own:
-            refuse(
-                f"has both {first!r} and {own!r}, which differ only in case or spaces",
-                "spell them alike",
-            )
+            cause = f"has both {first!r} and {own!r}, which differ only in case or spaces"
+            yield cause, "spell them alike"

@@ -92,11 +92,12 @@ class Coding:
     takes_gaps: bool = False
 
     def check(self) -> bool:
-        gaps = {own.predictor for own in self.gaps if np.isfinite(own.fill)}.difference(self.levels)
+        valid = {own.predictor for own in self.gaps if np.isfinite(own.fill)} - set(self.levels)
         return (
             len(self.kinds) == len(self.categories) + len(self.times)
             and all(kind in ("date", "duration") for _, kind in self.times)
-            and len(self.gaps) == len(gaps) * self.takes_gaps
+            and len(self.gaps) == len(valid)
+            and (self.takes_gaps or not self.gaps)
         )
 
     @cached_property

@@ -11,14 +11,7 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._frames import is_pandas
-from splinefast._inputs import (
-    Array,
-    BoolArray,
-    Data,
-    IntArray,
-    as_integer,
-    require_finite,
-)
+from splinefast._inputs import Array, BoolArray, Data, IntArray, as_integer, require_finite
 from splinefast._times import as_days_or_floats
 from splinefast.terms.grids import LARGEST_GRID
 from splinefast.terms.spline import HIGHEST_DEGREE
@@ -95,17 +88,12 @@ class Columns:
 
         Where the names include integers, an integer is a name.
         """
-        if (
-            self.names
-            and not isinstance(key, bool)
-            and isinstance(key, Hashable)
-            and key in self._places
-        ):
+        # True would be found as the name 1.
+        if isinstance(key, Hashable) and not isinstance(key, bool) and key in self._places:
             return self._places[key]
         if not isinstance(key, str) and not any(type(name) is int for name in self.names or ()):
-            return (
-                as_integer(key, f"a column in {option}", -self.count, self.count - 1) % self.count
-            )
+            position = as_integer(key, f"a column in {option}", -self.count, self.count - 1)
+            return position % self.count
         raise ValueError(f"{option} names the column {key!r}, which is not one of the known names")
 
     @cached_property

@@ -14,6 +14,7 @@ from splinefast.data.columns import Columns, plain_names
 from splinefast.data.schema import Schema
 from splinefast.data.tables import read_table, shape_of
 
+# The most columns that a message names.
 _NAMED = 5
 
 
@@ -116,6 +117,11 @@ def require_same_responses(y: Data, known: Columns) -> None:
     names = list(map(str, column_names(y) or ()))
     if names != known.labels and sorted(names) == sorted(known.labels):
         raise ValueError(f"y has the fit's responses in another order: pass them as {known.labels}")
+
+
+def origin_along(schema: Schema, index: int, reference: Any) -> float | None:
+    """The place of a reference value, if there is one."""
+    return None if reference is None else places_along(schema, index, reference, "reference").item()
 
 
 def places_along(schema: Schema, index: int, x: Data, name: str) -> Array:

@@ -58,10 +58,10 @@ class Reading(NamedTuple):
 
     def listed(self, X: Data) -> set[int]:
         """The positions of the columns that the user called categorical."""
-        if self.categorical is None or (
-            isinstance(self.categorical, str)
-            and as_choice(self.categorical, "categorical, if not a list,", ("auto",))
-        ):
+        if isinstance(self.categorical, str):
+            as_choice(self.categorical, "categorical, if not a list,", ("auto",))
+            return set()
+        if self.categorical is None:
             return set()
         predictors = Columns.of(column_names(X), np.shape(X)[-1])
         return set(predictors.mask(self.categorical, "categorical").nonzero()[0].tolist())
@@ -70,6 +70,7 @@ class Reading(NamedTuple):
         return _PLAIN_CODINGS[self.expands, self.takes_gaps]
 
 
+# Shared, so that each fit need not work out their cached properties again.
 _PLAIN_CODINGS = {
     (expands, gaps): Coding(expands=expands, takes_gaps=gaps)
     for expands in (False, True)

@@ -33,9 +33,10 @@ class Projection:
 
     def check(self) -> bool:
         shape = *self.variances.shape, *self.mean.shape
-        return self.mean.ndim == 1 == self.variances.ndim and self.components.shape == shape == (
-            *self.shares.shape,
-            *self.scale.shape,
+        return (
+            self.mean.ndim == self.variances.ndim == 1
+            and self.components.shape == shape
+            and (self.shares.shape, self.scale.shape) == (self.variances.shape, self.mean.shape)
         )
 
     def __len__(self) -> int:
@@ -117,26 +118,23 @@ class Schema:
         return replace(self, projection=projection, passed=passed or [])
 
     def check(self) -> bool:
-        projection, responses, count = self.projection, self.responses, self.predictors.count
+        mentioned = {*self.coding.indices(), *self.passed, *(own.input for own in self.limits)}
+        count = self.responses.count
         return (
-            all(
-                0 <= index < count
-                for index in {
-                    *self.coding.indices(),
-                    *self.passed,
-                    *(own.input for own in self.limits),
-                }
-            )
-            and (projection is None or len(projection.mean) == self.coded_columns.count)
-            and len(set(self.passed)) == len(self.passed) * (projection is not None)
-            and (
-                projection is None or {own.index for own in self.coding.tabled} <= set(self.passed)
-            )
-            and not (projection is not None and self.is_expanded)
-            and (not self.is_flat or responses.count == 1)
-            and (
-                self.classes is None or getattr(self.classes, "shape", ()) == (responses.count + 1,)
-            )
+            all(0 <= index < self.predictors.count for index in mentioned)
+            and self._fits_projection()
+            and (not self.is_flat or count == 1)
+            and (self.classes is None or getattr(self.classes, "shape", ()) == (count + 1,))
+        )
+
+    def _fits_projection(self) -> bool:
+        if self.projection is None:
+            return not self.passed
+        return (
+            not self.is_expanded
+            and len(self.projection.mean) == self.predictors.count
+            and len(set(self.passed)) == len(self.passed)
+            and {own.index for own in self.coding.tabled} <= set(self.passed)
         )
 
     @cached_property
@@ -172,11 +170,11 @@ class Schema:
         """For each predictor that is an input as it stands, which one."""
         if self.projection is not None:
             return {own: at for at, own in enumerate(self.passed, self.projection.columns.count)}
-        owners = self.tested[1].tolist()[
-            : self.coded_columns.count - len(self.coding.gaps) * self.is_expanded
-        ]
-        spread = {own.index for own in self.coding.tabled} if self.is_expanded else set()
-        return {own: at for at, own in enumerate(owners) if own not in spread}
+        if not self.is_expanded:
+            return {index: index for index in range(self.predictors.count)}
+        owners = self.tested[1].tolist()[: self.coded_columns.count - len(self.coding.gaps)]
+        indicated = {own.index for own in self.coding.tabled}
+        return {own: at for at, own in enumerate(owners) if own not in indicated}
 
     @cached_property
     def levels(self) -> dict[int, Levels]:

@@ -9,6 +9,7 @@ from typing import Any
 from splinefast.export.nodes import ByLevel, Program
 from splinefast.export.printers import Printer
 
+# Excel's limits in characters, and its number for the day that ours count from.
 _LONGEST_FORMULA, _LONGEST_STRING = 8192, 255
 _SERIAL_OF_1970 = 25569
 

@@ -15,6 +15,10 @@ class _Function(Printer):
     def table(self, node: ByLevel) -> str:
         return ", ".join(map(self.number, [*node.values, node.unseen, node.missing]))
 
+    def step(self, value: str, threshold: str) -> str:
+        # A comparison alone would turn NaN into 0.
+        return f"(({value} >= {threshold}) + 0 * {value})"
+
 
 class Python(_Function):
     nan = "math.nan"
@@ -35,9 +39,6 @@ class Python(_Function):
         # With the value first, NaN passes through.
         value = f"max({value}, {lower})" if lower else value
         return f"min({value}, {upper})" if upper else value
-
-    def step(self, value: str, threshold: str) -> str:
-        return f"(({value} >= {threshold}) + 0 * {value})"
 
     def document(self, program: Program) -> str:
         lines = ["def predict(row):"]
@@ -183,9 +184,6 @@ class C(_Function):
 
     def clip(self, value: str, lower: str | None, upper: str | None) -> str:
         return f"clip({value}, {lower or '-INFINITY'}, {upper or 'INFINITY'})"
-
-    def step(self, value: str, threshold: str) -> str:
-        return f"(({value} >= {threshold}) + 0 * {value})"
 
     def document(self, program: Program) -> str:
         lines = [

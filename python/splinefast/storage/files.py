@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Reading takes about five times a file's size in memory.
 LARGEST_FILE = 500_000_000
+_PICKLE_START = b"\x80"
+# What a wrong part of a document can raise while it is decoded.
 _FAULTS = (
     ValueError,
     TypeError,
@@ -84,7 +86,7 @@ def _read(path: Path, subject: str) -> dict[str, Any]:
     with path.open("rb") as file:
         # A pipe or a device has no size to check.
         content = file.read((size or LARGEST_FILE) + 1)
-    if content.startswith(b"\x80"):
+    if content.startswith(_PICKLE_START):
         raise ValueError(f"{subject} is a pickle, not a model file: open it with pickle.load")
     try:
         document = json.loads(content)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from splinefast._frames import column_names, is_pandas
-from splinefast._times import TIME_TYPES, as_time_array
+from splinefast._times import TIME_TYPES, as_time_array, times_in
 
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _SPLITTERS = [
@@ -98,14 +98,8 @@ def encode(value: Any) -> Any:
     if not is_pandas(value) and (names := column_names(value)) and len(value.shape) == 2:
         return encode(dict(zip(names, np.asarray(value).T, strict=True)))
     if hasattr(value, "__array__"):
-        array = np.asarray(value)
-        if (
-            array.dtype == object
-            and array.size
-            and all(isinstance(own, TIME_TYPES) for own in array.flat)
-        ):
-            array = as_time_array(array.ravel().tolist()).reshape(array.shape)
-        return {"array": encode_array(array)}
+        times = times_in(array := np.asarray(value))
+        return {"array": encode_array(array if times is None else times)}
     if isinstance(value, Sequence | Set):
         return list(map(encode, value))
     if (name := type(value).__name__) in _SPLITTERS and type(value) is _splitter(name):

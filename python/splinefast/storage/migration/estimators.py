@@ -101,16 +101,15 @@ def migrate_estimator(target: Any, state: dict[str, Any]) -> None:
         schema = schema.with_responses(
             old._response_names, len(old._response_names), old._flat_response
         )
-        make = (
-            _spline_model
-            if "_fit" in state
-            else _least_squares
-            if "_root" in state
-            else _components
-        )
+        if "_fit" in state:
+            model = _spline_model(schema, old)
+        elif "_root" in state:
+            model = _least_squares(schema, old)
+        else:
+            model = _components(schema, old, target._partial)
         kept = old._training
         rows = None if kept is None else Rows(kept.X, kept.Y, kept.weights, 0)
-        target._examine(make(schema, old, target), rows)
+        target._examine(model, rows)
         if "scores_" in state:
             target.scores_ = old.scores_
 
@@ -129,7 +128,7 @@ def _projection(old: Any) -> Projection:
     return Projection(old.mean_, old.scale_, old.components_, *variances, is_scaled)
 
 
-def _least_squares(schema: Schema, old: Any, _: Any) -> Model[Any]:
+def _least_squares(schema: Schema, old: Any) -> Model[Any]:
     lines, rtol = _lines(old, old._means, old._response_means), as_rtol(old._fitted_options["rtol"])
     rank = old.rank_ + old._root.shape[1] - old.n_features_in_
     fits = Lazy(
@@ -139,16 +138,14 @@ def _least_squares(schema: Schema, old: Any, _: Any) -> Model[Any]:
     return Model(schema, lines, None, _attributes(old, names), Findings(fits))
 
 
-def _components(schema: Schema, old: Any, target: Any) -> Model[Any]:
+def _components(schema: Schema, old: Any, is_partial: bool) -> Model[Any]:
     names = "rmsep_ n_samples_ loadings_ y_loadings_ y_explained_variance_ratio_ tss_ rss_"
     parts = _lines(old, old.mean_, old._response_mean), _projection(old), _attributes(old, names)
-    findings = component_findings(
-        *parts, old._deviations, float(old._total_weight), target._partial
-    )
+    findings = component_findings(*parts, old._deviations, float(old._total_weight), is_partial)
     return Model(schema, *parts, findings)
 
 
-def _spline_model(schema: Schema, old: Any, _: Any) -> Model[Any]:
+def _spline_model(schema: Schema, old: Any) -> Model[Any]:
     solution = _solution(old._fit, old._fitted_options["degree"])
     if not hasattr(old, "_pca"):
         return spline_model(schema, solution.outcome(), GAUSSIAN, hasattr(old, "coupled_"))
