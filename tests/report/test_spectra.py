@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
@@ -224,3 +225,11 @@ def test_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_response_s_name_is_never_given_to_latex():
+    X = np.random.default_rng(0).random((30, 4))
+    model = sf.PLSRegressor(2).fit(X, pd.Series(X[:, 0], name=r"fat_% \input{a}"))
+    with matplotlib.rc_context({"text.usetex": True}):
+        for plot in (model.plot_predictions, model.plot_coefficients):
+            assert not plot(ax=Figure().subplots()).yaxis.label.get_usetex()

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from splinefast._inputs import Array
 from splinefast._times import as_dates
+from splinefast.data.coding import Levels
 from splinefast.data.columns import is_sequence
-from splinefast.data.new_rows import places_along
+from splinefast.data.new_rows import origin_along
 from splinefast.data.schema import Schema
 from splinefast.data.source import Rows
 from splinefast.inference.bends import Limits
@@ -24,10 +26,17 @@ from splinefast.terms.lookups import Margin
 _PLOTTED_EFFECTS = 12
 _CURVE_POINTS = 200
 _MOST_LEVELS, _MOST_SLICES = 30, 5
-_LEVEL_LETTERS, _LEVELS_HEIGHT = 16, 1.4  # the second makes room for upright names
+# Levels' names are cut to the first, and stand upright if together they pass the second.
+_LEVEL_LETTERS, _AXIS_LETTERS = 16, 24
+_LEVELS_HEIGHT = 1.4  # of a panel, to make room for upright names
+# Panels share a scale unless that would flatten one by more than this factor.
 _MOST_FLATTENING = 3
-# Partial residuals beyond these quantiles are off the scale, so that they do not flatten the curve.
-_SHOWN_SHARES = 0.025, 0.975
+# With more rows than this, partial residuals beyond these quantiles are off the scale, so that they
+# do not flatten the curve.
+_FEW_ROWS, _SHOWN_SHARES = 200, (0.025, 0.975)
+_MARGIN = 0.05  # of a panel's heights, left above and below them
+_LARGEST_LOG = 50  # of a ratio that is drawn, as an unbounded band would overflow a log scale
+_LONG_NUMBER = 1e4  # at which the default ticks' labels overlap
 
 
 def effects(
@@ -50,135 +59,148 @@ def effects(
         chosen = [columns.index(key, "predictors") for key in keys]
     if not chosen:
         raise ValueError("there is no effect to plot: no predictor is listed or in the model")
-    origins, residuals = columns.each(references or {}, "reference", None), None
+    references, residuals = columns.each(references or {}, "reference", None), None
     if rows is not None and family.ratio is None:
         inputs = schema.inputs(rows.X, rows.threads)
         residuals = inputs, rows.Y[:, at] - latent_of(model, inputs, rows)[:, at]
+    curves = [_Curve.of(model, at, index, level, references[index]) for index in chosen]
     has_levels = any(index in schema.levels for index in chosen)
     panels = plots.panels(len(chosen), ax, _LEVELS_HEIGHT if has_levels else 1)
-    limits = np.array(
-        [
-            _effect(model, at, index, level, residuals, origins[index], panel)
-            for index, panel in zip(chosen, panels, strict=True)
-        ]
-    )
-    # One scale shows which effects are large, unless it would flatten the others.
-    spans, is_ratio = np.ptp(limits, axis=1), [panel.get_yscale() == "log" for panel in panels]
-    if np.ptp(limits) <= _MOST_FLATTENING * spans.min():
-        limits[:] = limits.min(), limits.max()
-    for panel, (lower, upper), is_log in zip(panels, limits, is_ratio, strict=True):
-        if upper > lower:
-            ends = np.array([lower, upper]) + np.array([-1, 1]) * (upper - lower) / 20
-            panel.set_ylim(*(np.exp(ends.clip(-50, 50)) if is_log else ends))
-        if ax is None and not panel.get_subplotspec().is_first_col() and len(set(is_ratio)) == 1:
-            panel.set_ylabel("")
+    limits = [own.draw(panel, residuals) for own, panel in zip(curves, panels, strict=True)]
+    _set_scales(panels, np.array(limits))
+    if ax is None and len({own.is_ratio for own in curves}) == 1:
+        for panel in panels:
+            if not panel.get_subplotspec().is_first_col():
+                panel.set_ylabel("")
     return panels
 
 
-def _effect(
-    model: Model[Any],
-    at: int,
-    index: int,
-    level: float | None,
-    residuals: tuple[Array, Array] | None,
-    reference: Any,
-    ax: Panel,
-) -> Array:
-    """Returns the least and the greatest height that should be seen."""
-    schema, spline, family = model.schema, model.fits[at].spline, model.family
-    origin = (
-        None if reference is None else places_along(schema, index, reference, "reference").item()
-    )
-    is_ratio, levels, knots = (
-        origin is not None and family.ratio,
-        schema.levels.get(index),
-        spline.part(index).knots()[0],
-    )
-    if levels is None:
-        # Each side of a knot gets a point, so that steps are upright.
-        lower, upper = model.seen.ranges()[index]
-        x = np.unique(
-            np.hstack(
-                [np.linspace(lower, upper, _CURVE_POINTS), knots, np.nextafter(knots, -np.inf)]
-            ).clip(lower, upper)
-        )
-    else:
-        x = np.sort(np.argsort(-levels.shares, kind="stable")[:_MOST_LEVELS]).astype(float)
-    shift = 0 if origin is None else spline.effect(index, np.array([origin]), "continue")[0]
-    values, widths = spline.effect(index, x, "continue") - shift, None
-    if level is not None:
-        widths = effect_band(model, at, index, x, "continue", level, origin)[1]
-    ends = values + np.outer([-1, 1], np.zeros(len(x)) if widths is None else widths)
-    seen = values
-    if widths is not None and (finite := widths[np.isfinite(widths)]).size:
-        # A band that flares where rows are few runs off the panel.
-        shown = np.minimum(widths, np.median(finite) * (1 if levels is None else 2))
-        seen = np.append(values - shown, values + shown)
+def _set_scales(panels: list[Panel], limits: Array) -> None:
+    """One scale shows which effects are large, unless it would flatten the others."""
+    if np.ptp(limits) <= _MOST_FLATTENING * np.ptp(limits, axis=1).min():
+        limits[:] = limits.min(), limits.max()
+    for panel, (lower, upper) in zip(panels, limits, strict=True):
+        if upper > lower:
+            margin = _MARGIN * (upper - lower)
+            ends = np.array([lower - margin, upper + margin])
+            panel.set_ylim(*(_ratios(ends) if panel.get_yscale() == "log" else ends))
 
-    response = literal(schema.responses.labels[at])
-    label = (
-        f"{family.ratio},\n{response}"
-        if is_ratio
-        else f"effect on {family.link}\n{response}".replace(" \n", "\n")
-    )
-    plots.labelled(ax, literal(schema.input_columns.labels[index]), label)
-    if family.ratio is None and _is_offset(model, at, index):
-        ax.set_title("offset by correlated predictors", fontsize="x-small")
-    if is_ratio:
-        values, ends = np.exp(values), np.exp(ends.clip(-50, 50))
-        ax.set_yscale("log")
-        is_short = np.ptp(seen) < np.log(100)
-        ax.yaxis.get_major_locator().set_params(subs=(1, 2, 5) if is_short else (1,))
-        ax.yaxis.set_major_formatter("{x:g}")
-        ax.yaxis.set_minor_formatter("{x:g}" if np.ptp(seen) < np.log(3) else "")
-        ax.axhline(1, color=plots.GREY, linewidth=0.8)
-    if levels is not None:
-        order = np.argsort(x if levels.is_ordered else values, kind="stable")
-        ax.errorbar(
-            np.arange(len(x)), values[order], np.abs(ends - values)[:, order], fmt="o", color="C0"
-        )
-        names = [literal(levels.names[int(code)], _LEVEL_LETTERS) for code in x[order]]
-        ax.set_xticks(
-            np.arange(len(x)),
-            names,
-            rotation=90 * (len("".join(names)) > 24),
-            fontsize="x-small",
-            usetex=False,
-        )
-        ax.margins(x=0.5 / len(x))
-        return np.array([seen.min(), seen.max()])
 
-    if residuals is not None:
-        inputs, errors = residuals
-        heights = errors + spline.effect(index, inputs[:, index], "continue") - shift
-        plots.scatter(ax, _along(schema, index, inputs[:, index]), heights)
-        seen = np.append(
-            seen, np.quantile(heights, _SHOWN_SHARES if len(heights) > 200 else (0, 1))
-        )
-    places = _along(schema, index, x)
-    if widths is not None:
-        _band(ax, places, ends)
-    ax.plot(places, values, color="C0", linewidth=2)
-    if model.found.averaged == 1:
-        plots.mark(ax, places[np.isin(x, knots)], values[np.isin(x, knots)])
-        if (
-            level is not None
-            and len(knots)
-            and (bends := dict(model.seen.responses[at].bends).get(index))
-        ):
-            own = Limits.of(spline.part(index), bends(), level)
-            ax.hlines(
-                np.interp(knots, x, values),
-                *_along(schema, index, np.array([own.lower, own.upper])),
-                "C3",
-                linewidth=1.5,
-                zorder=3,
-            )
-    if index in schema.dates:
-        ax.tick_params(axis="x", labelrotation=45)
-    elif ax.get_xscale() == "linear" and np.abs(x).max() >= 1e4:
-        ax.locator_params(axis="x", nbins=3)  # or the long numbers would overlap
-    return np.array([seen.min(), seen.max()])
+def _ratios(logs: Array) -> Array:
+    return np.exp(logs.clip(-_LARGEST_LOG, _LARGEST_LOG))
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """One input's effect at some places, on the scale of the link."""
+
+    model: Model[Any]
+    at: int  # the response
+    index: int
+    level: float | None
+    x: Array
+    values: Array
+    widths: Array | None  # of the band, on each side
+    shift: float  # the effect at the reference, which the values are measured from
+    is_ratio: bool
+
+    @classmethod
+    def of(
+        cls, model: Model[Any], at: int, index: int, level: float | None, reference: Any
+    ) -> _Curve:
+        spline, origin = model.fits[at].spline, origin_along(model.schema, index, reference)
+        if (levels := model.schema.levels.get(index)) is None:
+            (lower, upper), knots = model.seen.ranges()[index], spline.part(index).knots()[0]
+            # Each side of a knot gets a point, so that steps are upright.
+            parts = np.linspace(lower, upper, _CURVE_POINTS), knots, np.nextafter(knots, -np.inf)
+            x = np.unique(np.hstack(parts).clip(lower, upper))
+        else:
+            x = np.sort(np.argsort(-levels.shares, kind="stable")[:_MOST_LEVELS]).astype(float)
+        shift = 0 if origin is None else spline.effect(index, np.array([origin]), "continue")[0]
+        values, widths = spline.effect(index, x, "continue") - shift, None
+        if level is not None:
+            widths = effect_band(model, at, index, x, "continue", level, origin)[1]
+        is_ratio = origin is not None and model.family.ratio is not None
+        return cls(model, at, index, level, x, values, widths, shift, is_ratio)
+
+    def draw(self, ax: Panel, residuals: tuple[Array, Array] | None) -> tuple[float, float]:
+        """Returns the least and the greatest height that should be seen."""
+        levels, values = self.model.schema.levels.get(self.index), self.values
+        widths = np.zeros(len(values)) if self.widths is None else self.widths
+        ends, seen = values + np.outer([-1, 1], widths), values
+        if (finite := widths[np.isfinite(widths)]).size:
+            # A band that flares where rows are few runs off the panel.
+            shown = np.minimum(widths, np.median(finite) * (1 if levels is None else 2))
+            seen = np.append(values - shown, values + shown)
+        self._label(ax)
+        if self.is_ratio:
+            values, ends = np.exp(values), _ratios(ends)
+            _ratio_axis(ax, np.ptp(seen))
+        if levels is not None:
+            _dots(ax, levels, self.x, values, ends)
+        else:
+            if residuals is not None:
+                seen = np.append(seen, self._scatter(ax, *residuals))
+            self._line(ax, values, ends)
+        return seen.min(), seen.max()
+
+    def _label(self, ax: Panel) -> None:
+        schema, family = self.model.schema, self.model.family
+        what = f"{family.ratio}," if self.is_ratio else f"effect on {family.link}".strip()
+        names = schema.input_columns.labels[self.index], schema.responses.labels[self.at]
+        plots.labelled(ax, literal(names[0]), f"{what}\n{literal(names[1])}")
+        if family.ratio is None and _is_offset(self.model, self.at, self.index):
+            ax.set_title("offset by correlated predictors", fontsize="x-small")
+
+    def _scatter(self, ax: Panel, inputs: Array, errors: Array) -> Array:
+        """The partial residuals. Returns the heights between which they should be seen."""
+        x, spline = inputs[:, self.index], self.model.fits[self.at].spline
+        heights = errors + spline.effect(self.index, x, "continue") - self.shift
+        plots.scatter(ax, _along(self.model.schema, self.index, x), heights)
+        return np.quantile(heights, _SHOWN_SHARES if len(heights) > _FEW_ROWS else (0, 1))
+
+    def _line(self, ax: Panel, values: Array, ends: Array) -> None:
+        places = _along(self.model.schema, self.index, self.x)
+        if self.widths is not None:
+            _band(ax, places, ends)
+        ax.plot(places, values, color="C0", linewidth=2)
+        if self.model.found.averaged == 1:
+            self._knots(ax, places, values)
+        if self.index in self.model.schema.dates:
+            ax.tick_params(axis="x", labelrotation=45)
+        elif ax.get_xscale() == "linear" and np.abs(self.x).max() >= _LONG_NUMBER:
+            ax.locator_params(axis="x", nbins=3)
+
+    def _knots(self, ax: Panel, places: Any, values: Array) -> None:
+        part = self.model.fits[self.at].spline.part(self.index)
+        is_knot = np.isin(self.x, knots := part.knots()[0])
+        plots.mark(ax, places[is_knot], values[is_knot])
+        if self.level is None or not len(knots):
+            return
+        if bends := dict(self.model.seen.responses[self.at].bends).get(self.index):
+            limits = Limits.of(part, bends(), self.level)
+            spans = _along(self.model.schema, self.index, np.array([limits.lower, limits.upper]))
+            ax.hlines(np.interp(knots, self.x, values), *spans, "C3", linewidth=1.5, zorder=3)
+
+
+def _ratio_axis(ax: Panel, span: float) -> None:
+    """A log scale, with more labelled ticks for a short `span` of logarithms."""
+    ax.set_yscale("log")
+    ax.yaxis.get_major_locator().set_params(subs=(1, 2, 5) if span < np.log(100) else (1,))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("{x:g}" if span < np.log(3) else "")
+    ax.axhline(1, color=plots.GREY, linewidth=0.8)
+
+
+def _dots(ax: Panel, levels: Levels, codes: Array, values: Array, ends: Array) -> None:
+    """In the levels' own order if they have one, and otherwise from the least effect up."""
+    order = np.argsort(codes if levels.is_ordered else values, kind="stable")
+    places = np.arange(len(codes))
+    ax.errorbar(places, values[order], np.abs(ends - values)[:, order], fmt="o", color="C0")
+    names = [literal(levels.names[int(code)], _LEVEL_LETTERS) for code in codes[order]]
+    rotation = 90 if len("".join(names)) > _AXIS_LETTERS else 0
+    ax.set_xticks(places, names, rotation=rotation, fontsize="x-small", usetex=False)
+    ax.margins(x=0.5 / len(codes))
 
 
 def _is_offset(model: Model[Any], at: int, index: int) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array, Data
-from splinefast.data.new_rows import places_along
+from splinefast.data.new_rows import origin_along, places_along
 from splinefast.data.schema import Projection
 from splinefast.inference.intervals import Intervals, effect_band
 from splinefast.model.effects import effect_names, effects_at, separate_lookups
@@ -110,13 +110,13 @@ def effect_intervals(
     schema = model.schema
     index = schema.input_columns.index(predictor, "predictor")
     places = places_along(schema, index, x, "x")
-    origin = (
-        None if reference is None else places_along(schema, index, reference, "reference").item()
-    )
+    origin = origin_along(schema, index, reference)
     values, widths = effect_band(model, at, index, places.ravel(), rule, level, origin)
     if widths is None:
         raise ValueError(
             "this model's intervals need the training rows: call restore_rows(X, y) first"
         )
-    ends = (own.reshape(places.shape) for own in (values, values - widths, values + widths))
-    return Intervals(next(ends), next(ends), next(ends), [schema.responses.labels[at]])
+    fit, lower, upper = (
+        own.reshape(places.shape) for own in (values, values - widths, values + widths)
+    )
+    return Intervals(fit, lower, upper, [schema.responses.labels[at]])

@@ -18,7 +18,7 @@ from splinefast.search.sensitivity import gcv_by_place, gcv_by_size
 _PLOTTED_LOADINGS = 3
 
 
-def plan_of(model: Model[Any], at: int) -> SearchPlan:
+def _plan_of(model: Model[Any], at: int) -> SearchPlan:
     if model.fits[at].dispersion is not None:
         raise ValueError(
             "GCV plots need a Gaussian model of numbers alone, without groups or constraints"
@@ -30,7 +30,7 @@ def plan_of(model: Model[Any], at: int) -> SearchPlan:
 
 def gcv_of_places(model: Model[Any], predictor: Any, at: int, rows: Rows, ax: Any) -> Any:
     """`rows` has the inputs and this response."""
-    plan, fit, columns = plan_of(model, at), model.fits[at], model.schema.input_columns
+    plan, fit, columns = _plan_of(model, at), model.fits[at], model.schema.input_columns
     index, basis = columns.index(predictor, "predictor"), fit.spline.basis
     if model.found.averaged > 1:
         raise ValueError("an average of searches has no single set of knots to move")
@@ -43,7 +43,7 @@ def gcv_of_places(model: Model[Any], predictor: Any, at: int, rows: Rows, ax: An
 
 
 def gcv_of_sizes(model: Model[Any], at: int, rows: Rows, ax: Any) -> Any:
-    plan, fit = plan_of(model, at), model.fits[at]
+    plan, fit = _plan_of(model, at), model.fits[at]
     sizes, curve = gcv_by_size(rows, plan, fit.spline.degree)
     label, chosen = "terms", round(fit.df) - 1
     if plan.counts is not None:
@@ -57,11 +57,16 @@ def count_components(model: Model[Any]) -> int:
     return count
 
 
-def loadings(model: Model[Any], components: Any, ax: Any) -> Any:
+def chosen_components(model: Model[Any], components: Any, default: int) -> list[int]:
+    """The positions that the user gave, or else up to `default` of the first."""
     count = count_components(model)
-    components = range(min(count, _PLOTTED_LOADINGS)) if components is None else components
+    components = range(min(count, default)) if components is None else components
     keys = components if is_sequence(components) else [components]
-    if not (chosen := [as_integer(key, "components", 0, count - 1) for key in keys]):
+    return [as_integer(key, "components", 0, count - 1) for key in keys]
+
+
+def loadings(model: Model[Any], components: Any, ax: Any) -> Any:
+    if not (chosen := chosen_components(model, components, _PLOTTED_LOADINGS)):
         raise ValueError("components is empty")
     labels, values = [f"component {index + 1}" for index in chosen], model.attribute("loadings_")
     return plots.loadings(values[chosen], labels, model.schema.coded_columns.labels, ax)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from splinefast._inputs import Array, IntArray
 from splinefast.report.text import printable
@@ -17,9 +18,19 @@ GREY = "0.45"
 _LONGEST_LABEL = 32
 # More names than this do not fit along an axis.
 _MOST_NAMES = 24
-_MOST_POINTS = 5000
+# Past this many, points are thinned or drawn as an image, which keeps a vector file small.
+MOST_POINTS = 5000
 # In matplotlib's default cycle.
 _COLOURS = 10
+_MOST_COLUMNS = 6  # of panels
+_MOST_DOTS = 40  # on a curve, before they run together
+# Errors that span more than this factor get a log scale.
+_WIDEST_LINEAR = 20
+# Loadings are a curve if their steps are under this share of their spread.
+_SMOOTH_STEP = 0.3
+# A calibration's bins each have at least this many rows, where there are enough.
+_BIN_ROWS, _MOST_BINS = 20, 10
+_NORMAL_95 = 1.96
 
 
 def new_axes(rows: int = 1, columns: int = 1, **options: Any) -> Any:
@@ -38,7 +49,7 @@ def panels(count: int, axes: Any, height: float = 1) -> list[Panel]:
         if len(given) < count:
             raise ValueError(f"ax has {len(given)} axes, but there are {count} plots")
         return given[:count]
-    columns = min(math.ceil(math.sqrt(count)), 6) if count > 3 else count
+    columns = min(math.ceil(math.sqrt(count)), _MOST_COLUMNS) if count > 3 else count
     rows = math.ceil(count / columns)
     size = 3 * columns + 0.4, 2.3 * height * rows + 0.4
     grid = list(new_axes(rows, columns, figsize=size, squeeze=False).flat)
@@ -69,7 +80,7 @@ def labelled(ax: Panel, x: str, y: str, *, counts: bool = False) -> Panel:
 
 
 def scatter(ax: Panel, x: Array, y: Array) -> None:
-    step = math.ceil(len(x) / _MOST_POINTS)
+    step = math.ceil(len(x) / MOST_POINTS)
     opacity = float(np.clip(8 / math.sqrt(len(x) / step), 0.15, 0.7))
     ax.scatter(x[::step], y[::step], s=10, color=GREY, alpha=opacity, linewidths=0)
 
@@ -105,12 +116,12 @@ def error_curves(
     is_count = x.dtype.kind == "i"
     ax = labelled(ax, literal(names[0]), names[1], counts=is_count)
     curves = np.where(np.isfinite(curves), curves, np.nan)
-    lines = ax.plot(x, curves.T, marker="." if is_count and len(x) <= 40 else None)
+    lines = ax.plot(x, curves.T, marker="." if is_count and len(x) <= _MOST_DOTS else None)
     for line, curve, chosen in zip(lines, curves, np.broadcast_to(marked, len(lines)), strict=True):
         mark(ax, x[x == chosen], curve[x == chosen], line.get_color())
     for line in lines[_COLOURS:]:
         line.set_linestyle(":")
-    if np.fmax.reduce(curves, axis=None) > 20 * np.fmin.reduce(curves, axis=None) > 0:
+    if np.fmax.reduce(curves, axis=None) > _WIDEST_LINEAR * np.fmin.reduce(curves, axis=None) > 0:
         ax.set_yscale("log")
     _legend_if_few(ax, lines, labels)
     return ax
@@ -131,20 +142,15 @@ def loadings(values: Array, labels: Sequence[str], names: Sequence[str], ax: Pan
     """Each row of (components, predictors): as bars if few, lines if smooth, or a heat map."""
     ax = labelled(ax, "", "loading")
     places, shown = np.arange(len(names)), _named_places(np.abs(values).max(axis=0))
-    ax.set_xticks(
-        shown,
-        [literal(names[place]) for place in shown],
-        rotation=90,
-        fontsize="small",
-        usetex=False,
-    )
+    texts = [literal(names[place]) for place in shown]
+    ax.set_xticks(shown, texts, rotation=90, fontsize="small", usetex=False)
     if len(names) <= _MOST_NAMES:
         width = 0.8 / len(values)
         marks = [
             ax.bar(places - 0.4 + (index + 0.5) * width, row, width)
             for index, row in enumerate(values)
         ]
-    elif np.diff(values).std() < 0.3 * values.std():
+    elif np.diff(values).std() < _SMOOTH_STEP * values.std():
         marks = ax.plot(places, values.T, linewidth=1.2)
     else:
         limit = np.abs(values).max()
@@ -178,12 +184,10 @@ def residuals(fitted: Array, standardized: Array, response: str, ax: Panel = Non
 
 def normal_quantiles(standardized: Array, ax: Panel = None) -> Panel:
     """The Q-Q plot of standardised residuals."""
-    from scipy import stats
-
     ax = labelled(ax, "normal quantile", "standardised residual")
     ordered = np.sort(standardized[np.isfinite(standardized)])
-    quantiles = stats.norm.ppf((np.arange(len(ordered)) + 0.5) / len(ordered))
-    ax.plot(quantiles, ordered, ".", color=GREY, rasterized=len(ordered) > _MOST_POINTS)
+    quantiles = special.ndtri((np.arange(len(ordered)) + 0.5) / len(ordered))
+    ax.plot(quantiles, ordered, ".", color=GREY, rasterized=len(ordered) > MOST_POINTS)
     ax.axline((0, 0), slope=1, color="C0", linewidth=1)
     return ax
 
@@ -191,12 +195,14 @@ def normal_quantiles(standardized: Array, ax: Panel = None) -> Panel:
 def calibration(chances: Array, occurs: Any, names: Sequence[str], ax: Panel = None) -> Panel:
     """For (rows, classes) arrays: the share of occurrences in bins of equal counts of rows."""
     ax, lines = labelled(ax, "predicted probability", "observed share"), []
+    count = int(np.clip(len(chances) // _BIN_ROWS, 1, _MOST_BINS))
     for own, seen in zip(chances.T, occurs.T, strict=True):
-        bins = np.array_split(np.argsort(own, kind="stable"), int(np.clip(len(own) // 20, 1, 10)))
+        bins = np.array_split(np.argsort(own, kind="stable"), count)
         x, y, counts = np.transpose(
             [(own[rows].mean(), seen[rows].mean(), len(rows)) for rows in bins]
         )
-        margins = 1.96 * np.sqrt(np.maximum(y * (1 - y), 1 / counts) / counts)
+        # The floor keeps a share of 0 or 1 from looking certain.
+        margins = _NORMAL_95 * np.sqrt(np.maximum(y * (1 - y), 1 / counts) / counts)
         lines.append(
             ax.errorbar(x, y, [np.minimum(margins, y), np.minimum(margins, 1 - y)], marker="o")
         )

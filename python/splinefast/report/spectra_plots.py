@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, Data, as_columns, as_floats, as_integer, require_finite
-from splinefast.data.columns import is_sequence
+from splinefast._inputs import Array, Data, as_columns, as_floats, require_finite
 from splinefast.data.source import Rows
 from splinefast.inference.outliers import t2_limit
 from splinefast.model.model import Model
-from splinefast.report.plots import Panel, literal, new_axes
+from splinefast.report.model_plots import chosen_components
+from splinefast.report.plots import GREY, MOST_POINTS, Panel, labelled, literal
 
-_GREY = "0.45"
 _ELLIPSE_POINTS = 200
-# Points past this many are drawn as an image, which keeps a vector file small.
-_MOST_POINTS = 5000
 _NUMBER_IN_NAME = re.compile(r"(\D*)(\d+(?:\.\d+)?)(\D*)")
 
 
@@ -25,12 +22,7 @@ def scores(
     model: Model[Any], rows: Rows | None, X: Array | None, components: Any, level: float, ax: Panel
 ) -> Panel:
     """Of any kept rows and any new ones. A single component is drawn against the rows' order."""
-    projection = model.projection
-    if not (count := len(projection)):
-        raise ValueError("there is nothing to plot: the model has no components")
-    components = range(min(count, 2)) if components is None else components
-    keys = components if is_sequence(components) else [components]
-    chosen = [as_integer(key, "components", 0, count - 1) for key in keys]
+    projection, chosen = model.projection, chosen_components(model, components, 2)
     if len(chosen) not in (1, 2) or len(set(chosen)) < len(chosen):
         raise ValueError(f"components must be one or two different positions, not {chosen}")
     if X is None:
@@ -38,10 +30,10 @@ def scores(
     limit = t2_limit(len(chosen), model.attribute("n_samples_"), level)
     radii = np.sqrt(limit * projection.variances[chosen])
     names = [f"component {at + 1} ({projection.shares[at]:.1%} of X)" for at in chosen]
-    ax = _axes(ax, *(names if len(chosen) == 2 else ["row", *names]))
+    ax = labelled(ax, *(names if len(chosen) == 2 else ["row", *names]))
 
     training = None if rows is None else rows.X
-    for own, colour, label in (training, _GREY, "training"), (X, "C1", "given"):
+    for own, colour, label in (training, GREY, "training"), (X, "C1", "given"):
         if own is not None:
             values = projection.scores(own)[:, chosen].T
             x = values[0] if len(chosen) == 2 else np.arange(len(own))
@@ -66,10 +58,10 @@ def coefficients(model: Model[Any], wavelengths: Data, at: int, ax: Panel) -> Pa
         if x.shape != slopes.shape:
             raise ValueError(f"wavelengths must have shape {slopes.shape}, not {x.shape}")
         require_finite(x, "wavelengths")
-    ax = _axes(ax, name, f"coefficient for {literal(model.schema.responses.labels[at])}")
+    ax = labelled(ax, name, f"coefficient for {literal(model.schema.responses.labels[at])}")
     order = np.argsort(x, kind="stable")
     ax.plot(x[order], slopes[order], color="C0", marker="." if len(x) == 1 else None)
-    ax.axhline(0, color=_GREY, linewidth=0.8)
+    ax.axhline(0, color=GREY, linewidth=0.8)
     return ax
 
 
@@ -87,8 +79,8 @@ def predictions(
         raise ValueError(f"y has {Y.shape[1]} columns, but the model has {responses.count}")
     measured, predicted = Y[:, at], model.function(X, "continue", 0)[:, at]
     name = literal(responses.labels[at])
-    ax = _axes(ax, f"measured {name}", f"predicted {name}")
-    _points(ax, measured, predicted, _GREY)
+    ax = labelled(ax, f"measured {name}", f"predicted {name}")
+    _points(ax, measured, predicted, GREY)
     ends = min(measured.min(), predicted.min()), max(measured.max(), predicted.max())
     ax.plot(ends, ends, color="C0", linewidth=1)
     error = np.sqrt(np.average((predicted - measured) ** 2, weights=weights))
@@ -114,14 +106,7 @@ def _require_rows(rows: Rows | None, arguments: str) -> Rows:
     return rows
 
 
-def _axes(ax: Panel, x: str, y: str) -> Panel:
-    ax = new_axes() if ax is None else ax
-    ax.set(xlabel=x, ylabel=y)
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
 def _points(ax: Panel, x: Any, y: Array, colour: str, label: str | None = None) -> None:
     """All of them, as thinning could drop the outliers that these plots are for."""
-    style = {"s": 14, "alpha": 0.7, "linewidths": 0, "rasterized": len(y) > _MOST_POINTS}
+    style = {"s": 14, "alpha": 0.7, "linewidths": 0, "rasterized": len(y) > MOST_POINTS}
     ax.scatter(x, y, color=colour, label=label, **style)
