@@ -678,3 +678,11 @@ def test_a_state_holds_the_order_of_levels_only_if_there_is_one(tmp_path):
         sf.SplineRegressor().fit(table_of_sizes, y).save(tmp_path / "model.json")
         assert ("is_ordered" in (tmp_path / "model.json").read_text()) == is_ordered
         assert sf.load(tmp_path / "model.json").predict(X).shape == y.shape
+
+
+def test_a_date_without_a_knot_is_one_segment():
+    X, y = mixed_table(has_gaps=False)
+    for model in (sf.ABSRegressor(), sf.SplineRegressor(0)):
+        equation = model.fit(X[["day"]], y).equation("segments")
+        assert "(day - '20" in equation.text
+        assert len(equation.segments) == 1

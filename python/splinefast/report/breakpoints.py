@@ -16,6 +16,9 @@ from splinefast.report.table import Report, Table
 if TYPE_CHECKING:
     from splinefast._types import DataFrame
 
+# Dates show the time of day only if this share of their range is under a day.
+_DATE_PRECISION = 0.005
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Breakpoints(Report):
@@ -46,7 +49,7 @@ class Breakpoints(Report):
     jumps: Array | None = None
 
     def _places(self, values: Array) -> Any:
-        precision = np.ptp(self.bounds) / 200
+        precision = np.ptp(self.bounds) * _DATE_PRECISION
         return [date_text(own, precision) for own in values.tolist()] if self.is_date else values
 
     @property
@@ -76,8 +79,12 @@ class Breakpoints(Report):
         return self.table.to_frame()
 
     def _parts(self) -> list[Table | str]:
-        test = [f"Test of no bend: p = {self.p_value:.3g}"] * bool(self.p_value == self.p_value)
-        return [*filter(len, [self.table]), *[self.segments] * (self.jumps is None), *test]
+        parts: list[Table | str] = [self.table] if len(self.knots) else []
+        if self.jumps is None:
+            parts.append(self.segments)
+        if not np.isnan(self.p_value):
+            parts.append(f"Test of no bend: p = {self.p_value:.3g}")
+        return parts
 
 
 def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Breakpoints:
@@ -100,7 +107,9 @@ def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Bre
             "n_knots"
         )
     bends = known()
-    own = Limits.of(part, bends, level)
+    own, jumps = Limits.of(part, bends, level), None
+    if not part.degree:
+        jumps = np.diff(part(np.append(part.bounds[0, 0], own.knots)[:, None], "continue"))
     return Breakpoints(
         name,
         level,
@@ -112,7 +121,5 @@ def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Bre
         bends.p_value,
         part.bounds[0].copy(),
         index in schema.dates,
-        None
-        if part.degree
-        else np.diff(part(np.append(part.bounds[0, 0], own.knots)[:, None], "continue")),
+        jumps,
     )

@@ -16,16 +16,21 @@ from splinefast.terms.lookups import Margin
 # A predictor's position, the power, and the knot if there is one.
 Column = tuple[int, int, float | None]
 
+FULL_DIGITS = 17  # that any double needs
+_FEWEST_DIGITS = 6
+# A printed knot, and a printed date, is right to this share of the least gap between them.
+_KNOT_SHARE, _DATE_SHARE = 1e-3, 0.1
+
 
 def knot_digits(knots: Sequence[float]) -> int:
     """The significant digits, at least 6, that tell these knots well apart."""
     ordered = sorted(set(knots))
     gaps = [upper - lower for lower, upper in itertools.pairwise(ordered)]
-    for digits in range(6, 17):
+    for digits in range(_FEWEST_DIGITS, FULL_DIGITS):
         errors = (abs(float(f"{knot:.{digits}g}") - knot) for knot in ordered)
-        if max(errors, default=0) <= 1e-3 * min(gaps, default=float("inf")):
+        if max(errors, default=0) <= _KNOT_SHARE * min(gaps, default=float("inf")):
             return digits
-    return 17
+    return FULL_DIGITS
 
 
 def rounded(value: float, width: float, digits: int) -> float:
@@ -58,7 +63,7 @@ def term_labels(
             labels.append(f"{name}{exponent}")
         elif predictor in dates:
             ends = knots[predictor] + ([] if bounds is None else bounds[predictor].tolist())
-            date = date_text(knot, np.diff(np.unique(ends)).min(initial=np.inf) / 10)
+            date = date_text(knot, np.diff(np.unique(ends)).min(initial=np.inf) * _DATE_SHARE)
             labels.append(f"({name} - {date})+{exponent}" if power else f"[{name} >= {date}]")
         elif power == 0:
             labels.append(f"[{name} >= {knot:.{digits[predictor]}g}]")
@@ -73,6 +78,7 @@ def margin_labels(schema: Schema, margin: Margin) -> list[str]:
     if margin.input in schema.levels:
         return schema.levels[margin.input].names
     if margin.input in schema.dates:
-        return [date_text(own, np.diff(margin.nodes).min() / 10) for own in margin.nodes.tolist()]
+        precision = np.diff(margin.nodes).min() * _DATE_SHARE
+        return [date_text(own, precision) for own in margin.nodes.tolist()]
     digits = knot_digits(margin.nodes.tolist())
     return [f"{own:.{digits}g}" for own in margin.nodes.tolist()]

@@ -68,9 +68,10 @@ class Notation:
 
     def interval(self, name: str, start: float, end: float) -> str:
         """Empty for the whole line."""
+        if math.isinf(start) and math.isinf(end):
+            return ""
         if math.isinf(end):
-            bound = f"{self.name(name)} {self.at_least} {self.place(start)}"
-            return "" if math.isinf(start) else bound
+            return f"{self.name(name)} {self.at_least} {self.place(start)}"
         above = "" if math.isinf(start) else f"{self.place(start)} {self.at_most} "
         return f"{above}{self.name(name)} < {self.place(end)}"
 

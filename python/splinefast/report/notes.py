@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from splinefast._inputs import BoolArray
 from splinefast.data.schema import Schema
 from splinefast.fitting.fit import Fit
+from splinefast.fitting.linear import Lines
 from splinefast.model.evidence import Significance
+from splinefast.model.model import Model
 
 _AFTER_CHOICE = {
     "classical": "The tests and intervals are conditional on the {}, as if fixed in advance. The "
@@ -14,12 +18,26 @@ _AFTER_CHOICE = {
     "bounded": "The p-values allow for the choice of the {} by Bonferroni's bound, which is "
     "conservative. For sharper tests, give the model its rows with restore_rows(X, y).",
 }
-REFITTED = (
-    "Partial least squares uses more degrees of freedom than its rank. Its standard errors come "
-    "from refits on parts of the rows."
-)
-EVEN_IMPORTANCES = "Without the rows, importances take each predictor as even over its range."
-ROWS_NEEDED = "Tests of each predictor need the rows: call restore_rows(X, y)."
+
+
+def is_component_line(model: Model[Any]) -> bool:
+    """Whether it is PCR or PLS."""
+    return isinstance(model.function, Lines) and model.components is not None
+
+
+def notes_on_defaults(model: Model[Any], fit: Fit) -> list[str]:
+    """Those that the classical table has no need of."""
+    notes, saw_rows = [], model.seen.saw_rows
+    if is_component_line(model) and not saw_rows:
+        notes.append("Tests of each predictor need the rows: call restore_rows(X, y).")
+    if is_component_line(model) and not fit.has_df:
+        notes.append(
+            "Partial least squares uses more degrees of freedom than its rank. Its standard errors "
+            "come from refits on parts of the rows."
+        )
+    if fit.selection and not (saw_rows or model.found.stages):
+        notes.append("Without the rows, importances take each predictor as even over its range.")
+    return notes
 
 
 def notes_on(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast._inputs import Array
-from splinefast.report.table import Report, Table
+from splinefast.report.table import Report, Table, of_rows
 from splinefast.storage.state import StoredWithoutRows
 
 if TYPE_CHECKING:
@@ -61,8 +61,7 @@ class ResidualChecks(StoredWithoutRows, Report):
             ("mean leverage", self.mean_leverage, np.nan),
             ("largest leverage", self.largest_leverage, np.nan),
         ]
-        columns = zip(("check", "statistic", "p_value"), zip(*rows, strict=True), strict=True)
-        return Table(f"Residual checks: {self.response}", dict(columns))
+        return of_rows(f"Residual checks: {self.response}", ["check", "statistic", "p_value"], rows)
 
     def to_frame(self) -> DataFrame:
         """The checks as a pandas data frame."""

@@ -8,22 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from splinefast._inputs import Array, IntArray
+from splinefast._inputs import Array, BoolArray, IntArray
 from splinefast.data.schema import Schema
 from splinefast.fitting.fit import Fit
-from splinefast.fitting.linear import Lines
 from splinefast.inference.distributions import ratio
 from splinefast.inference.significance import classical, coefficient_tests, undefined
 from splinefast.model.effects import lookup_name, owner_of, separate_lookups
-from splinefast.model.evidence import ResponseEvidence, Significance
+from splinefast.model.evidence import ResponseEvidence, Significance, Uncertainty
 from splinefast.model.model import Model
 from splinefast.report.labels import term_labels
-from splinefast.report.notes import EVEN_IMPORTANCES, REFITTED, ROWS_NEEDED, notes_on
+from splinefast.report.notes import is_component_line, notes_on, notes_on_defaults
 from splinefast.report.responses import ByResponse, by_response
 from splinefast.report.summary import Summary, defined
-from splinefast.report.table import Table
+from splinefast.report.table import Table, of_rows
 
-_NAMED_STAND_INS = 2
+_NAMED_STAND_INS = 2  # in the table, which would otherwise grow too wide
 
 
 def summarise(
@@ -41,43 +40,83 @@ def summarise(
 
 def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: float) -> Summary:
     fit, schema, evidence = model.tabulated[0][at], model.tabulated_schema, model.seen.responses[at]
-    notes, grouping = list(model.found.notes), model.schema.grouping
     if is_classical and model.family.name == "poisson":
         fit = replace(fit, dispersion=1.0, is_dispersion_known=True)
     tests = classical(fit, schema) if is_classical else evidence.tests()
     uncertainty = None if is_classical or tests.method == "classical" else evidence.uncertainty()
-    tabled, df = fit, fit.error_df
-    if tests.robust_factor is not None:
-        tabled, df = replace(fit, factor=tests.robust_factor), grouping.size - 1 if grouping else df
-    if isinstance(model.function, Lines) and model.components is not None and not is_classical:
-        notes += [ROWS_NEEDED] * (not model.seen.saw_rows) + [REFITTED] * (not fit.has_df)
-        if not fit.has_df:
-            factor = np.full((len(fit.factor), 1), np.nan)
-            if uncertainty is not None:
-                factor = np.transpose(
-                    [own.coefficients - fit.spline.coefficients for own in uncertainty.refits]
-                )
-                factor *= (
-                    ratio(uncertainty.inflation, factor.shape[1] * fit.residual_variance or np.nan)
-                    ** 0.5
-                )
-            tabled = replace(fit, factor=factor)
-    if fit.selection and not (is_classical or model.seen.saw_rows or model.found.stages):
-        notes.append(EVEN_IMPORTANCES)
+    tabled, df, notes = fit, fit.error_df, list(model.found.notes)
+    if not is_classical:
+        tabled, df = _with_errors(model, fit, tests, uncertainty)
+        notes += notes_on_defaults(model, fit)
     tests = undefined(tests) if fit.is_constant else tests
+    terms = _term_fields(tabled, df, level, tests, evidence, schema)
 
-    columns, (tested, owners) = fit.spline.textbook_columns(), schema.tested
+    tested, grouping, is_staged = schema.tested[0], model.schema.grouping, bool(model.found.stages)
+    is_chosen = fit.selection is not None and not is_staged
+    has_importances = is_chosen or (fit.lookups and not is_staged)
+    importances = evidence.importances() if has_importances else np.zeros(tested.count)
+    own, separate = np.split(importances, [tested.count])
+    return Summary(
+        model=title,
+        response=model.schema.responses.labels[at],
+        **terms,
+        **_predictor_fields(tests, tested.labels, own if is_chosen and not is_classical else None),
+        **_lookup_fields(fit, schema, separate),
+        **_measure_fields(fit, fit.has_df or is_classical),
+        level=level,
+        tests=tests.method,
+        f_statistic=np.float64(tests.f_statistic),
+        p_value=np.float64(tests.p_value),
+        notes=[*notes_on(fit, tests, model.schema, terms["used"], terms["estimable"]), *notes],
+        importances=own.copy(),
+        chosen=_chosen(fit, schema),
+        is_chosen=is_chosen,
+        held_out_rmse=uncertainty.error if uncertainty and model.schema.classes is None else np.nan,
+        n_groups=grouping.size if grouping else 0,
+    )
+
+
+def _with_errors(
+    model: Model[Any], fit: Fit, tests: Significance, uncertainty: Uncertainty | None
+) -> tuple[Fit, float]:
+    """The fit with the covariance that the default table shows, and its degrees of freedom."""
+    factor, df = fit.factor, fit.error_df
+    if tests.robust_factor is not None:
+        grouping = model.schema.grouping
+        factor, df = tests.robust_factor, grouping.size - 1 if grouping else df
+    if is_component_line(model) and not fit.has_df:
+        factor = _refitted_factor(fit, uncertainty)
+    return fit if factor is fit.factor else replace(fit, factor=factor), df
+
+
+def _refitted_factor(fit: Fit, uncertainty: Uncertainty | None) -> Array:
+    """From how far the refits' coefficients lie from the fit's, or NaN without refits."""
+    if uncertainty is None:
+        return np.full((len(fit.factor), 1), np.nan)
+    steps = [own.coefficients - fit.spline.coefficients for own in uncertainty.refits]
+    scale = ratio(uncertainty.inflation, len(steps) * fit.residual_variance or np.nan)
+    return np.transpose(steps) * scale**0.5
+
+
+def _term_fields(
+    fit: Fit,
+    df: float,
+    level: float,
+    tests: Significance,
+    evidence: ResponseEvidence,
+    schema: Schema,
+) -> dict[str, Any]:
+    columns = fit.spline.textbook_columns()
     inputs = [index for index, _, _ in columns]
-    each = coefficient_tests(tabled, tests.factors, inputs, level, df)
+    each, owners = (
+        coefficient_tests(fit, tests.factors, inputs, level, df),
+        schema.tested[1][inputs],
+    )
     if tests.method == "reference" and tests.factors is not None and fit.selection is not None:
         _test_bends(each, columns, evidence)
         # A term matters only if its predictor, or a stand-in, does. That test assumes less.
-        each["p_values"][1:] = np.maximum(
-            each["p_values"][1:], np.nan_to_num(_joint_p_values(tests))[owners[inputs]]
-        )
-    is_chosen = fit.spline.active() & ~(False if fit.only_shrunk is None else fit.only_shrunk)
-    chosen = np.bincount(owners, is_chosen, tested.count) > 0
-    chosen[[own.inputs[0] for own in fit.spline.lookups if own.inputs[0] in schema.levels]] = True
+        floors = np.nan_to_num(_joint_p_values(tests))[owners]
+        each["p_values"][1:] = np.maximum(each["p_values"][1:], floors)
     if fit.only_shrunk is not None:
         each["shrunk"] = shrunk = np.append(False, fit.only_shrunk[inputs]) & each["used"]
         for name in ("t_values", "p_values", "lower", "upper"):
@@ -85,60 +124,37 @@ def _summary(model: Model[Any], at: int, title: str, is_classical: bool, level: 
         each["shrunk_lines"] = _shrunk_lines(
             fit, np.array(inputs)[shrunk[1:]], each["coef"][shrunk], tests, schema
         )
-    importances = (
-        np.zeros(tested.count)
-        if model.found.stages or (fit.selection is None and not fit.lookups)
-        else evidence.importances()
-    )
+    labels = term_labels(columns, schema.term_names, fit.spline.bounds, schema.dates)
+    return each | {"terms": ["intercept", *labels], "owners": np.append(-1, owners)}
+
+
+def _measure_fields(fit: Fit, has_df: bool) -> dict[str, Any]:
     unexplained, total_df = fit.rss / fit.tss if fit.tss > 0 else np.nan, fit.rows - fit.is_centred
-    # Without a valid count of degrees of freedom, nothing that needs one is given.
-    known = 1 if fit.has_df or is_classical else np.nan
-    if fit.deviance is not None:
-        each |= {
-            "family": fit.deviance.family,
-            "deviance": fit.deviance.value,
-            "null_deviance": fit.deviance.null,
-        }
-    return Summary(
-        model=title,
-        response=model.schema.responses.labels[at],
-        terms=[
-            "intercept",
-            *term_labels(columns, schema.term_names, fit.spline.bounds, schema.dates),
-        ],
-        **each,
-        **_predictor_fields(
-            tests,
-            tested.labels,
-            importances[: tested.count]
-            if fit.selection and not (model.found.stages or is_classical)
-            else None,
-        ),
-        **_lookup_fields(fit, schema, importances[tested.count :]),
-        level=level,
-        tests=tests.method,
-        f_statistic=np.float64(tests.f_statistic),
-        p_value=np.float64(tests.p_value),
-        n_samples=fit.rows,
-        rank=fit.df,
-        df_model=(fit.df - fit.is_centred) * known,
-        df_residual=fit.residual_df * known,
-        sse=fit.rss,
-        sst=fit.tss,
-        r2=1 - unexplained,
-        adjusted_r2=1 - unexplained * total_df / (fit.residual_df or np.nan) * known,
-        gcv=fit.gcv * known,
-        mse=fit.rss / fit.rows,
-        residual_variance=fit.residual_variance * known,
-        notes=[*notes_on(fit, tests, model.schema, each["used"], each["estimable"]), *notes],
-        importances=importances[: tested.count].copy(),
-        chosen=chosen,
-        owners=np.append(-1, owners[inputs]),
-        is_chosen=fit.selection is not None and not model.found.stages,
-        held_out_rmse=uncertainty.error if uncertainty and model.schema.classes is None else np.nan,
-        n_groups=grouping.size if grouping else 0,
-        group_variance=fit.group_variance * fit.residual_variance if fit.group_variance else np.nan,
-    )
+    fields: dict[str, Any] = {
+        "df_model": fit.df - fit.is_centred,
+        "df_residual": fit.residual_df,
+        "adjusted_r2": 1 - unexplained * total_df / (fit.residual_df or np.nan),
+        "gcv": fit.gcv,
+        "residual_variance": fit.residual_variance,
+    }
+    if not has_df:  # which all of those need
+        fields = dict.fromkeys(fields, np.nan)
+    fields |= {"n_samples": fit.rows, "rank": fit.df, "sse": fit.rss, "sst": fit.tss}
+    fields |= {"r2": 1 - unexplained, "mse": fit.rss / fit.rows}
+    if fit.group_variance:
+        fields["group_variance"] = fit.group_variance * fit.residual_variance
+    if (deviance := fit.deviance) is not None:
+        fields.update(family=deviance.family, deviance=deviance.value, null_deviance=deviance.null)
+    return fields
+
+
+def _chosen(fit: Fit, schema: Schema) -> BoolArray:
+    """Which predictors have more than a shrunk line."""
+    tested, owners = schema.tested
+    is_chosen = fit.spline.active() & ~(False if fit.only_shrunk is None else fit.only_shrunk)
+    chosen = np.bincount(owners, is_chosen, tested.count) > 0
+    chosen[[own.inputs[0] for own in fit.spline.lookups if own.inputs[0] in schema.levels]] = True
+    return chosen
 
 
 def _test_bends(each: dict[str, Any], columns: list[Any], evidence: ResponseEvidence) -> None:
@@ -160,11 +176,7 @@ def _predictor_fields(
     tests: Significance, names: list[str], importances: Array | None
 ) -> dict[str, Any]:
     # The tests are the model's own, so a caller who edits a summary must not reach them.
-    p_values, joint, listed = (
-        tests.predictor_p_values.copy(),
-        _joint_p_values(tests),
-        [""] * len(names),
-    )
+    p_values, joint = tests.predictor_p_values.copy(), _joint_p_values(tests)
     columns = {
         "predictor": list(names),
         "importance": copy(importances),
@@ -173,16 +185,10 @@ def _predictor_fields(
         "p_value": p_values,
     }
     stand_ins = {names[own.predictor]: [names[at] for at in own.others] for own in tests.stand_ins}
-    for index, others, _ in tests.stand_ins:
-        rest = len(others) - _NAMED_STAND_INS
-        listed[index] = ", ".join(
-            stand_ins[names[index]][:_NAMED_STAND_INS]
-        ) + f" and {rest} more" * (rest > 0)
     if stand_ins:
-        columns |= {
-            "joint_p_value": np.where(list(map(bool, listed)), joint, np.nan),
-            "stand_ins": listed,
-        }
+        listed = [_listed(stand_ins.get(name, [])) for name in names]
+        columns["joint_p_value"] = np.where(list(map(bool, listed)), joint, np.nan)
+        columns["stand_ins"] = listed
     table = Table("Each predictor, given the others", defined(columns))
     return {
         "predictor_p_values": p_values,
@@ -192,67 +198,56 @@ def _predictor_fields(
     }
 
 
+def _listed(names: list[str]) -> str:
+    named, rest = ", ".join(names[:_NAMED_STAND_INS]), len(names) - _NAMED_STAND_INS
+    return f"{named} and {rest} more" if rest > 0 else named
+
+
 def _lookup_fields(fit: Fit, schema: Schema, importances: Array) -> dict[str, Any]:
     """`importances` are those of the separate lookups."""
-    levels, gaps, pairs, deviation = {}, [], [], np.sqrt(fit.residual_variance)
-    sizes = {
-        id(own): size
-        for own, size in zip(separate_lookups(schema, fit.spline), importances, strict=True)
+    sizes = dict(zip(map(id, separate_lookups(schema, fit.spline)), importances, strict=True))
+    gaps, pairs = [], []
+    for lookup, part in zip(fit.spline.lookups, fit.lookups, strict=True):
+        name = lookup_name(schema, lookup)
+        if len(lookup.margins) > 1:
+            pairs.append((name, sizes[id(lookup)], part.df))
+        elif (gap := schema.flags.get(lookup.inputs[0])) is not None:
+            effect = lookup.values[1]
+            if (owner := owner_of(schema, lookup)) is not None:
+                effect += fit.spline.effect(owner, np.array([gap.fill]), "continue")[0]
+            gaps.append((name, effect, part.errors[1] * np.sqrt(fit.residual_variance)))
+    pairs.sort(key=lambda own: -own[1])
+    title = "Missing values, against the average effect"
+    return {
+        "levels": _level_tables(fit, schema),
+        "missing": of_rows(title, ["term", "effect", "std_error"], gaps) or None,
+        "interactions": of_rows("Interactions", ["pair", "importance", "df"], pairs) or None,
     }
-    tables = {
+
+
+def _level_tables(fit: Fit, schema: Schema) -> dict[str, Table]:
+    """For each category that has a lookup, or a line that is more than a shrunk one."""
+    effects = {
         own.inputs[0]: (own.values, part.errors)
         for own, part in zip(fit.spline.lookups, fit.lookups, strict=True)
         if len(own.margins) == 1
     }
+    tables = {}
     for index, own in schema.levels.items():
-        if (
-            own.is_line
-            and fit.spline.active()[index]
-            and not (fit.only_shrunk is not None and fit.only_shrunk[index])
-        ):
-            effect = fit.effect_at(index, np.arange(len(own.shares), dtype=float))
-            tables[index] = effect.values, np.sqrt(effect.variances)
-        if index in tables:
-            name, (values, errors) = schema.input_columns.labels[index], tables[index]
+        is_shrunk = fit.only_shrunk is not None and fit.only_shrunk[index]
+        if own.is_line and fit.spline.active()[index] and not is_shrunk:
+            line = fit.effect_at(index, np.arange(len(own.shares), dtype=float))
+            effects[index] = line.values, np.sqrt(line.variances)
+        if index in effects:
+            name, (values, errors) = schema.input_columns.labels[index], effects[index]
             columns = {
-                "level": own.names,
-                "share": own.shares,
-                "effect": values,
-                "std_error": errors * deviation,
+                "level": list(own.names),
+                "share": own.shares.copy(),
+                "effect": values.copy(),
+                "std_error": errors * np.sqrt(fit.residual_variance),
             }
-            levels[name] = Table(
-                f"Levels of {name}", {key: copy(part) for key, part in columns.items()}
-            )
-    for lookup, part in zip(fit.spline.lookups, fit.lookups, strict=True):
-        if len(lookup.margins) > 1:
-            pairs.append((lookup_name(schema, lookup), sizes[id(lookup)], part.df))
-        elif (gap := schema.flags.get(lookup.inputs[0])) is not None:
-            owner = owner_of(schema, lookup)
-            filled = (
-                0
-                if owner is None
-                else fit.spline.effect(owner, np.array([gap.fill]), "continue")[0]
-            )
-            gaps.append(
-                (lookup_name(schema, lookup), filled + lookup.values[1], part.errors[1] * deviation)
-            )
-
-    def table(title: str, names: tuple[str, ...], rows: list[Any]) -> Table | None:
-        return (
-            Table(title, dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)))
-            if rows
-            else None
-        )
-
-    return {
-        "levels": levels,
-        "missing": table(
-            "Missing values, against the average effect", ("term", "effect", "std_error"), gaps
-        ),
-        "interactions": table(
-            "Interactions", ("pair", "importance", "df"), sorted(pairs, key=lambda own: -own[1])
-        ),
-    }
+            tables[name] = Table(f"Levels of {name}", columns)
+    return tables
 
 
 def _shrunk_lines(

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # A chosen model with more predictors than this prints only the largest effects, with this many
 # terms, levels and shrunk lines.
 _LISTED_PREDICTORS, _LISTED_TERMS, _LISTED_LEVELS, _LISTED_LINES = 14, 14, 30, 10
+# It also prints a predictor that was left out, if its p-value is under this by Bonferroni's bound.
+_LISTED_P_VALUE = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -124,17 +126,18 @@ class Summary(Report):
     def anova(self) -> Table:
         """The analysis of variance, or of deviance."""
         explained, blank = self.sst - self.sse, np.nan
+        df = [self.df_model, self.df_residual, self.df_model + self.df_residual]
         if self.family != "gaussian":
             columns = {
                 "source": ["model", "residual", "null"],
-                "df": [self.df_model, self.df_residual, self.df_model + self.df_residual],
+                "df": df,
                 "deviance": [self.null_deviance - self.deviance, self.deviance, self.null_deviance],
                 "p_value": [self.p_value, blank, blank],
             }
             return Table("Analysis of deviance", columns)
         columns = {
             "source": ["regression", "error", "total"],
-            "df": [self.df_model, self.df_residual, self.df_model + self.df_residual],
+            "df": df,
             "sum_of_squares": [explained, self.sse, self.sst],
             "mean_square": [
                 ratio(explained, self.df_model or blank),
@@ -178,50 +181,40 @@ class Summary(Report):
         return self.coefficients.to_frame()
 
     def _parts(self) -> list[Table | str]:
-        is_long = self.is_chosen and len(self.predictors) > _LISTED_PREDICTORS
-        order = np.argsort(-self.importances, kind="stable")
         is_shrunk = np.zeros(len(self.used), bool) if self.shrunk is None else self.shrunk
         terms, predictors = np.flatnonzero(self.used & ~is_shrunk), self.predictors
-        lines, levels, notes = self.shrunk_lines, list(self.levels.values()), list(self.notes)
-        hidden = []
-        if is_long:
-            # What is in the model comes first, and then whatever else the tests point to.
-            has_stand_ins = np.isin(next(iter(predictors.columns.values())), list(self.stand_ins))
-            is_listed = self.chosen | has_stand_ins
-            order = order[is_listed[order]]
-            others = np.flatnonzero(
-                ~is_listed & (self.predictor_p_values < 0.05 / len(self.chosen))
-            )
-            shown = np.append(order, others)[:_LISTED_PREDICTORS]
-            shown = shown[np.argsort(-self.importances[shown], kind="stable")]
-            title = f"{len(shown)} of {len(predictors)} predictors; {self.chosen.sum()} chosen"
-            predictors, hidden = replace(predictors.rows(shown), title=title), ["predictors"]
+        lines, levels, hidden = self.shrunk_lines, list(self.levels.values()), []
+        if self.is_chosen and len(predictors) > _LISTED_PREDICTORS:
+            predictors, hidden = self._main_predictors(), ["predictors"]
             if len(terms) > _LISTED_TERMS:
-                ranks = np.argsort(
-                    np.argsort(
-                        -np.append(np.inf, self.importances[self.owners[1:]])[terms], kind="stable"
-                    )
-                )
-                terms, lines = terms[ranks < _LISTED_TERMS], None
-                hidden += ["coefficients", *["shrunk_lines"] * bool(self.shrunk_lines)]
+                hidden += ["coefficients", "shrunk_lines"] if lines else ["coefficients"]
+                terms, lines = self._main_terms(terms), None
         if lines and len(lines) > _LISTED_LINES:
-            lines = replace(
-                lines.rows(slice(_LISTED_LINES)),
-                title=f"The {_LISTED_LINES} largest of {len(lines)} shrunk lines",
-            )
+            title = f"The {_LISTED_LINES} largest of {len(lines)} shrunk lines"
+            lines = replace(lines.rows(slice(_LISTED_LINES)), title=title)
         if sum(map(len, levels)) > (0 if "coefficients" in hidden else _LISTED_LEVELS):
             levels, hidden = [], [*hidden, "levels"]
-        if hidden:
-            notes.insert(0, f"Shortened. In full: {', '.join(f'summary.{own}' for own in hidden)}.")
-        tables = (
-            predictors,
-            self._coefficients(terms),
-            *levels,
-            self.missing,
-            self.interactions,
-            lines,
-        )
-        return [self.statistics, self.anova, *filter(None, tables), *notes]
+        in_full = ", ".join(f"summary.{own}" for own in hidden)
+        notes = [f"Shortened. In full: {in_full}.", *self.notes] if hidden else self.notes
+        effects = predictors, self._coefficients(terms), *levels, self.missing, self.interactions
+        return [self.statistics, self.anova, *filter(None, [*effects, lines]), *notes]
+
+    def _main_predictors(self) -> Table:
+        """What is in the model comes first, and then whatever else the tests point to."""
+        names, *_ = self.predictors.columns.values()
+        is_listed = self.chosen | np.isin(names, list(self.stand_ins))
+        is_significant = self.predictor_p_values < _LISTED_P_VALUE / len(self.chosen)
+        order = np.argsort(-self.importances, kind="stable")
+        shown = np.append(order[is_listed[order]], np.flatnonzero(is_significant & ~is_listed))
+        shown = shown[:_LISTED_PREDICTORS]
+        shown = shown[np.argsort(-self.importances[shown], kind="stable")]
+        title = f"{len(shown)} of {len(self.predictors)} predictors; {self.chosen.sum()} chosen"
+        return replace(self.predictors.rows(shown), title=title)
+
+    def _main_terms(self, terms: IntArray) -> IntArray:
+        """The intercept, and those of the largest effects."""
+        sizes = np.append(np.inf, self.importances[self.owners[1:]])[terms]
+        return np.sort(terms[np.argsort(-sizes, kind="stable")[:_LISTED_TERMS]])
 
 
 def defined(columns: dict[str, Any]) -> dict[str, Any]:

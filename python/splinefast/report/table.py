@@ -19,19 +19,18 @@ if TYPE_CHECKING:
 
     from splinefast._types import DataFrame
 
-_WIDTH = 88
+_WIDTH = 88  # of a printed paragraph
 
 
 def _cells(name: str, values: Sequence[Any]) -> list[str]:
     layout = ".3g" if name.endswith("p_value") else ".6g"
-    return [
-        printable(value)
-        if isinstance(value, str)
-        else ""
-        if math.isnan(value)
-        else f"{value:{layout}}"
-        for value in (values.tolist() if isinstance(values, np.ndarray) else values)
-    ]
+
+    def cell(value: Any) -> str:
+        if isinstance(value, str):
+            return printable(value)
+        return "" if math.isnan(value) else format(value, layout)
+
+    return list(map(cell, values.tolist() if isinstance(values, np.ndarray) else values))
 
 
 def _is_formula(table: Table, name: str) -> bool:
@@ -133,6 +132,10 @@ class Table(Stored):
             f'<table><caption style="text-align:left">{for_html(self.title)}</caption>'
             f"<thead>{heading}</thead><tbody>{''.join(rows)}</tbody></table>"
         )
+
+
+def of_rows(title: str, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
+    return Table(title, {name: [row[at] for row in rows] for at, name in enumerate(names)})
 
 
 class Report(Stored):

@@ -7,18 +7,18 @@ import sys
 import unicodedata
 from typing import Any
 
+
+def _greek(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")  # as Unicode spells it
+    return "\\" + (name.title() if letter.isupper() else name.lower())
+
+
 # These have no escape in text that every renderer knows, so they are set as symbols.
 _LATEX_SYMBOLS = {"\\": r"\backslash", "^": r"\wedge", "~": r"\sim", "<": "<", ">": ">", "|": "|"}
 _LATEX_SYMBOLS |= {"µ": r"\mu", "²": "^2", "³": "^3", "×": r"\times", "±": r"\pm", "°": r"^\circ"}
 _LATEX_SYMBOLS |= {"≤": r"\le", "≥": r"\ge", "−": "-", "Α": "A", "Β": "B", "ο": "o"}
-_LATEX_SYMBOLS |= {
-    letter: "\\"
-    + (str.title if letter.isupper() else str.lower)(unicodedata.name(letter).split()[-1]).replace(
-        "amda", "ambda"
-    )
-    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
-}
-LATEX_SPECIALS = "#$%&_{}"
+_LATEX_SYMBOLS |= {letter: _greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
+_LATEX_SPECIALS = "#$%&_{}"
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -50,7 +50,7 @@ def for_latex(text: str, symbol: str = "${}$", special: str = "\\{}") -> str:
     def written(letter: str) -> str:
         if letter in _LATEX_SYMBOLS:
             return symbol.format(_LATEX_SYMBOLS[letter])
-        if letter in LATEX_SPECIALS:
+        if letter in _LATEX_SPECIALS:
             return special.format(letter)
         is_latin = unicodedata.normalize("NFD", letter)[0].isascii() and letter < "ƀ"
         return letter if is_latin or letter in "ßæÆøØœŒłŁ£€" else f"[U+{ord(letter):04X}]"

@@ -45,7 +45,7 @@ def _changed_fields(target: Any, old: dict[str, Any]) -> dict[str, Any]:
         ]
         return {own.name: own.default_factory() for own in lacking}  # type: ignore[operator]
     if "formulas" in old:  # Equations
-        from splinefast.report.equation import Effect, Formula
+        from splinefast.report.formula import Effect, Formula
 
         def formula(own: Any) -> Formula:
             effects = [Effect(**vars(effect)) for effect in own.effects]
