@@ -26,6 +26,7 @@ MODELS = {
 
 
 def simulate(random: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    # Normal scores with this correlation give uniform ones with about 0.75.
     t = ndtr(random.multivariate_normal(np.zeros(3), 0.765 + 0.235 * np.eye(3), rows))
     t1, t2, t3 = t.T
     mean = 0.6 * t1**2 + 2 * t1 + 3 + 3 * np.sin(2 * np.pi * t2) + 5 + 2 * np.sin(np.pi * t3)

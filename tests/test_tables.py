@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import re
 import tracemalloc
 import warnings
 
@@ -686,3 +687,15 @@ def test_a_date_without_a_knot_is_one_segment():
         equation = model.fit(X[["day"]], y).equation("segments")
         assert "(day - '20" in equation.text
         assert len(equation.segments) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "predictor", "example"), [("line", "grade", "grade[10]"), ("scores", "dose", "PC1")]
+)
+def test_a_predictor_that_is_no_input_says_what_to_name(name, predictor, example):
+    model = fitted_mixed(name)
+    with pytest.raises(
+        ValueError, match=rf"'{predictor}' enters .* such as '{re.escape(example)}'"
+    ):
+        model.effect_interval(predictor, [0])
+    assert model.effect_interval(example, [0, 1]).fit.shape == (2,)

@@ -202,6 +202,23 @@ class Schema:
                 names[index] += f"[{own.names[1]}]"
         return names
 
+    def input_index(self, key: Any, option: str) -> int:
+        """The position of an input that is given by position or by name."""
+        inputs = self.input_columns
+        if (
+            isinstance(key, str)
+            and key in (self.predictors.names or ())
+            and key not in inputs.labels
+        ):
+            at = self.predictors.index(key, option)
+            first = 0 if self.projection is not None else self.tested[1].tolist().index(at)
+            raise ValueError(
+                f"{self.predictors.label(at)} enters this model through "
+                f"{'indicators' if self.projection is None else 'components'}, so {option} must "
+                f"name one of those, such as {inputs.labels[first]!r}"
+            )
+        return inputs.index(key, option)
+
     def inputs(self, X: Array, threads: int) -> Array:
         """From the coded columns."""
         if self.projection is None:

@@ -181,5 +181,5 @@ class Additive(Streaming):
     def _located(self, predictor: Any, response: Any) -> tuple[int, Spline]:
         """The predictor's position, and the response's spline."""
         model = self._model
-        index = model.schema.input_columns.index(predictor, "predictor")
+        index = model.schema.input_index(predictor, "predictor")
         return index, model.function.each[self._response_index(response)]

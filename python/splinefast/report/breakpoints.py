@@ -89,7 +89,7 @@ class Breakpoints(Report):
 
 def breakpoints(model: Model[Any], at: int, predictor: Any, level: float) -> Breakpoints:
     schema = model.schema
-    index = schema.input_columns.index(predictor, "predictor")
+    index = schema.input_index(predictor, "predictor")
     if index in schema.levels:
         raise ValueError(
             f"{schema.input_columns.label(index)} is a category, so it has no breakpoints"

@@ -56,7 +56,7 @@ def effects(
         chosen = order[: _PLOTTED_EFFECTS if ax is None else np.size(ax)].tolist()
     else:
         keys = predictors if is_sequence(predictors) else [predictors]
-        chosen = [columns.index(key, "predictors") for key in keys]
+        chosen = [schema.input_index(key, "predictors") for key in keys]
     if not chosen:
         raise ValueError("there is no effect to plot: no predictor is listed or in the model")
     references, residuals = columns.each(references or {}, "reference", None), None
@@ -224,7 +224,7 @@ def _band(ax: Panel, x: Any, ends: Array) -> None:
 
 def interaction(model: Model[Any], at: int, first: Any, second: Any, ax: Any) -> list[Panel]:
     schema, spline = model.schema, model.function.each[at]
-    pair = tuple(schema.input_columns.index(key, "the pair") for key in (first, second))
+    pair = tuple(schema.input_index(key, "the pair") for key in (first, second))
     found = [own for own in pairs_of(spline) if sorted(own.inputs) == sorted(pair)]
     if not found:
         raise ValueError(

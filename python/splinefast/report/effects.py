@@ -108,7 +108,7 @@ def effect_intervals(
     model: Model[Any], at: int, predictor: Any, x: Data, rule: str, level: float, reference: Any
 ) -> Intervals:
     schema = model.schema
-    index = schema.input_columns.index(predictor, "predictor")
+    index = schema.input_index(predictor, "predictor")
     places = places_along(schema, index, x, "x")
     origin = origin_along(schema, index, reference)
     values, widths = effect_band(model, at, index, places.ravel(), rule, level, origin)

@@ -46,7 +46,10 @@ class Equations(StoredRecord):
 
     @property
     def segments(self) -> Table:
-        """Each predictor's segments within its training range, with their slopes at both ends."""
+        """Each predictor's segments within its training range, with their slopes at both ends.
+
+        A linear model does not know that range, and gives two standard deviations about the mean.
+        """
         rows = []
         for formula in self.formulas:
             for effect in formula.effects:

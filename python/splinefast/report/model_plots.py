@@ -31,7 +31,7 @@ def _plan_of(model: Model[Any], at: int) -> SearchPlan:
 def gcv_of_places(model: Model[Any], predictor: Any, at: int, rows: Rows, ax: Any) -> Any:
     """`rows` has the inputs and this response."""
     plan, fit, columns = _plan_of(model, at), model.fits[at], model.schema.input_columns
-    index, basis = columns.index(predictor, "predictor"), fit.spline.basis
+    index, basis = model.schema.input_index(predictor, "predictor"), fit.spline.basis
     if model.found.averaged > 1:
         raise ValueError("an average of searches has no single set of knots to move")
     if not len(own := np.flatnonzero((basis.groups == index) & basis.is_knot)):
