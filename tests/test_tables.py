@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 from sklearn.base import clone
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.metrics import r2_score
@@ -375,6 +376,18 @@ def test_a_score_takes_an_offset():
     model = sf.ABSRegressor().fit(X, y + offset, offset=offset)
     expected = r2_score(y + offset, sf.ABSRegressor().fit(X, y).predict(X) + offset)
     assert_same(model.score(X, y + offset, offset=offset), expected)
+
+
+@pytest.mark.parametrize("cuts", [[1], [0, 1]])
+def test_probabilities_and_classes_follow_from_the_log_odds_however_large(cuts):
+    X, y = plain()
+    model = sf.SplineClassifier(extrapolation="continue").fit(X, np.digitize(y, cuts))
+    X = pd.concat([X, 1e6 * X])
+    odds = model.decision_function(X)
+    logits = odds if len(cuts) > 1 else np.column_stack([0 * odds, odds])
+    assert_same(model.predict_proba(X), special.softmax(logits, axis=1))
+    assert_same(model.predict_log_proba(X), special.log_softmax(logits, axis=1))
+    assert_array_equal(model.predict(X), logits.argmax(axis=1))
 
 
 def test_three_classes_take_no_offset_in_a_prediction():

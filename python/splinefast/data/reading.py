@@ -32,6 +32,8 @@ from splinefast.data.schema import Grouping, Schema
 from splinefast.data.source import Rows
 from splinefast.data.tables import Labelled, RawTable, read_column, read_table, shape_of
 
+_ARRAY_TYPES = frozenset([np.ndarray, type(None)])
+
 
 class Arguments(NamedTuple):
     """Those of `fit`, or one chunk of them."""
@@ -42,8 +44,12 @@ class Arguments(NamedTuple):
     groups: Data = None
     offset: Data = None
 
+    def are_arrays(self) -> bool:
+        """A quick test, which saves a small fit from looking for indexes and for Dask."""
+        return _ARRAY_TYPES.issuperset(map(type, self))
+
     def gathered(self) -> Arguments:
-        return Arguments(*map(in_memory, self))
+        return self if self.are_arrays() else Arguments(*map(in_memory, self))
 
 
 class Reading(NamedTuple):
@@ -265,5 +271,6 @@ def _numbered(column: Labelled, known: dict[Any, int], batch: Batch, name: str) 
 
 
 def require_one_order(arguments: Arguments) -> None:
-    X, y, weights, groups, offset = arguments
-    require_same_order(X=X, y=y, sample_weight=weights, groups=groups, offset=offset)
+    if not arguments.are_arrays():
+        X, y, weights, groups, offset = arguments
+        require_same_order(X=X, y=y, sample_weight=weights, groups=groups, offset=offset)

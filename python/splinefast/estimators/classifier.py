@@ -15,6 +15,7 @@ from splinefast.data.schema import Schema
 from splinefast.estimators.additive import Additive
 from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.spline import SplineRegressor
+from splinefast.estimators.supervised import require_offset_allowed
 from splinefast.fitting.families import Family, class_family
 from splinefast.fitting.multinomial import log_softmax
 from splinefast.model.model import Model, Splines
@@ -150,7 +151,7 @@ class SplineClassifier(ClassifierMixin, Additive):
 
     def _family(self, schema: Schema) -> Family:
         if schema.has_offsets:
-            self._require_offset_allowed(schema)
+            require_offset_allowed(schema)
         return class_family(len(schema.classes))
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:

@@ -304,12 +304,8 @@ class Supervised(Estimator):
         if (offsets := as_offsets(offset, len(latent))) is None:
             return finish(latent)
         require_same_order(X=X, offset=offset)
-        self._require_offset_allowed(self._model.schema)
+        require_offset_allowed(self._model.schema)
         return finish(latent + offsets[:, None])
-
-    def _require_offset_allowed(self, schema: Schema) -> None:
-        if schema.classes is not None and len(schema.classes) > 2:
-            raise ValueError("offset needs two classes, as with more it would fit no one logit")
 
     def _lazily(self, X: Data, offset: Data, finish: Callable[[Array], Any]) -> Any:
         if offset is not None:
@@ -355,6 +351,11 @@ class Supervised(Estimator):
         ]
         fit, lower, upper = parts[0] if model.schema.is_flat else np.transpose(parts, (1, 2, 0))
         return Intervals(fit, lower, upper, list(responses.labels), index)
+
+
+def require_offset_allowed(schema: Schema) -> None:
+    if schema.classes is not None and len(schema.classes) > 2:
+        raise ValueError("offset needs two classes, as with more it would fit no one logit")
 
 
 def _require_training_rows(model: Model[Any], rows: Rows) -> None:
