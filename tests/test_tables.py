@@ -2,18 +2,23 @@
 
 import datetime
 import decimal
+import re
 import tracemalloc
 import warnings
 
+import dask.array
 import dask.dataframe
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 from sklearn.base import clone
 from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 
 import splinefast as sf
@@ -24,6 +29,7 @@ from every_estimator import (
     mixed_table,
     new_rows_for,
     predictions,
+    sites,
     table,
 )
 
@@ -289,6 +295,123 @@ def test_indexes_in_different_orders_are_an_error(model, name):
     clone(model).fit(X.set_axis(X.index + 100), series)
 
 
+def shuffled(values):
+    return values.sample(frac=1, random_state=0)
+
+
+def in_dask(values, parts=3):
+    return dask.dataframe.from_pandas(values, parts, sort=False)
+
+
+@each_estimator
+def test_every_call_that_pairs_rows_checks_their_order(model):
+    X, y = plain()
+    model, ones = fit(model, X, y), pd.Series(np.ones(len(X)))
+    y = pd.Series(model.predict(X))
+    calls = [
+        ("score", "y", {}),
+        ("score", "sample_weight", {"y": y}),
+        ("score", "offset", {"y": y}),
+        ("restore_rows", "y", {}),
+        ("plot_calibration", "y", {}),
+        ("plot_predictions", "y", {}),
+        ("prediction_interval", "sample_weight", {}),
+        *[
+            (own, "offset", {})
+            for own in ("predict", "predict_proba", "confidence_interval", "prediction_interval")
+        ],
+    ]
+    for method, name, others in calls:
+        if hasattr(model, method):
+            with pytest.raises(ValueError, match=f"X and {name} have the same index"):
+                getattr(model, method)(X, **others, **{name: shuffled(y if name == "y" else ones)})
+    with pytest.raises(ValueError, match="y and sample_weight have the same index"):
+        clone(model).fit(X.to_numpy(), y, shuffled(ones))
+    assert model.score(shuffled(X), shuffled(y)) == model.score(in_dask(X), in_dask(y, 2)) == 1
+
+
+def test_sites_and_their_coordinates_must_be_in_one_order():
+    curves, y, coords = sites()
+    X, y, coords = pd.DataFrame(curves[:, 0]), pd.Series(y), pd.DataFrame(coords)
+    model = sf.SpatialFunctionalLogit(1).fit(X, y, coords)
+    for call in (clone(model).fit, model.restore_rows, model.score):
+        with pytest.raises(ValueError, match="X and y have the same index"):
+            call(X, shuffled(y), coords=coords)
+        with pytest.raises(ValueError, match="y and coords have the same index"):
+            call(curves[:, 0], y, coords=shuffled(coords))
+    with pytest.raises(ValueError, match="X and coords have the same index"):
+        model.predict(X, shuffled(coords))
+
+
+@pytest.mark.parametrize("model", [sf.ABSRegressor(), sf.PLSRegressor()], ids=repr)
+@pytest.mark.parametrize("labels", [range(60), [f"row {at}" for at in range(60)]])
+@pytest.mark.parametrize("parts", [(3, 0), (3, 3), (3, 4), (0, 3)], ids=str)
+def test_the_order_of_a_dask_index_is_checked_across_partitions(model, labels, parts):
+    def pair(*values):
+        return [in_dask(own, n) if n else own for own, n in zip(values, parts, strict=True)]
+
+    X, y = plain()
+    X, y = X.set_axis(labels), pd.Series(y, labels)
+    fitted = clone(model).fit(*pair(shuffled(X), shuffled(y)))
+    assert_same(fitted.coef_, clone(model).fit(X, y).coef_)
+    for call in (clone(model).fit, fitted.score):
+        for other in (shuffled(y), pd.concat([y.iloc[20:], y.iloc[:20]])):
+            with pytest.raises(ValueError, match="X and y have the same index"):
+                call(*pair(X, other))
+    assert_same(clone(model).fit(*pair(X, y.set_axis(range(5, 65)))).coef_, fitted.coef_)
+
+
+def test_responses_in_another_order_are_an_error():
+    X, Y, _ = table()
+    Y = pd.DataFrame(Y, columns=["fat", "water"])
+    model = sf.PLSRegressor().fit(X, Y)
+    for call in (model.score, model.plot_predictions):
+        with pytest.raises(ValueError, match="responses in another order"):
+            call(X, Y[["water", "fat"]])
+
+
+def test_a_score_takes_an_offset():
+    X, y = plain()
+    offset = 10 * np.sin(np.arange(len(X)))
+    model = sf.ABSRegressor().fit(X, y + offset, offset=offset)
+    expected = r2_score(y + offset, sf.ABSRegressor().fit(X, y).predict(X) + offset)
+    assert_same(model.score(X, y + offset, offset=offset), expected)
+
+
+@pytest.mark.parametrize("cuts", [[1], [0, 1]])
+def test_probabilities_and_classes_follow_from_the_log_odds_however_large(cuts):
+    X, y = plain()
+    model = sf.SplineClassifier(extrapolation="continue").fit(X, np.digitize(y, cuts))
+    X = pd.concat([X, 1e6 * X])
+    odds = model.decision_function(X)
+    logits = odds if len(cuts) > 1 else np.column_stack([0 * odds, odds])
+    assert_same(model.predict_proba(X), special.softmax(logits, axis=1))
+    assert_same(model.predict_log_proba(X), special.log_softmax(logits, axis=1))
+    assert_array_equal(model.predict(X), logits.argmax(axis=1))
+
+
+def test_three_classes_take_no_offset_in_a_prediction():
+    X, y = plain()
+    with pytest.raises(ValueError, match="offset needs two classes"):
+        sf.SplineClassifier().fit(X, np.digitize(y, [0, 1])).predict(X, offset=1)
+
+
+@pytest.mark.parametrize("name", ["PCR", "PLS"])
+def test_components_gather_a_dask_data_frame(name):
+    arguments, whole = mixed_arguments(name), fitted_mixed(name)
+    X, y = arguments["X"], dask.array.from_array(arguments["y"], 50)
+    model = clone(whole).fit(lazy := in_dask(X), y)
+    assert_same(model.predict(lazy).compute(), whole.predict(X))
+    assert_same(model.transform(lazy), whole.transform(X))
+    assert_same(model.forget_rows().restore_rows(lazy, y).scores_, whole.scores_)
+    rows = shuffled(X).assign(other=0)
+    for report in ("outliers", "confidence_interval", "contributions"):
+        pd.testing.assert_frame_equal(
+            getattr(model, report)(in_dask(rows)).to_frame(),
+            getattr(whole, report)(rows).to_frame(),
+        )
+
+
 @pytest.mark.parametrize(
     "model", [sf.SplineRegressor(), sf.ABSRegressor(), sf.PCRegressor(2)], ids=repr
 )
@@ -342,7 +465,7 @@ def test_a_table_in_the_wrong_form_says_what_to_do():
     X, y = mixed_table()
     for call, cause in [
         (lambda: sf.SplineRegressor().fit(in_polars(X).lazy(), y), "collect"),
-        (lambda: sf.PCRegressor().fit(dask.dataframe.from_pandas(X, 2), y), "compute"),
+        (lambda: sf.SplineRegressor().fit_chunks([(in_dask(X), y)]), "compute"),
         (lambda: sf.SplineRegressor().fit(X.city, y), "to_frame"),
         (
             lambda: sf.SplineRegressor().fit(X, y, groups=X[["sex", "grade"]]),
@@ -504,3 +627,88 @@ def test_the_transformer_gives_indicators_with_their_names():
     assert_array_equal(columns["grade[10]"], X.grade == 10)
     assert_array_equal(columns["sex[m]"], X.sex == "m")
     assert any("2020-0" in name for name in columns)
+
+
+SIZES = ["small", "medium", "large", "huge"]
+
+
+def ordered_sizes(rows=120):
+    """With a level that no row has, and effects in neither the levels' order nor the alphabet's."""
+    codes = (np.arange(rows) + 2) % 4
+    sizes = pd.Categorical.from_codes(codes + 1, ["tiny", *SIZES], ordered=True)
+    y = np.array([1, 3, 0, 2])[codes] + np.sin(np.arange(rows) ** 2) / 10
+    return pd.DataFrame({"size": sizes}), y
+
+
+ORDERED_FORMS = {
+    "pandas": lambda X: X,
+    "Arrow-backed": lambda X: pa.table(X).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda X: pl.DataFrame(X.to_dict("list"), {"size": pl.Enum(["tiny", *SIZES])}),
+    "pyarrow": lambda X: pa.concat_tables([pa.table(X)[:1], pa.table(X)[1:]]),
+    "dask": in_dask,
+}
+
+
+@pytest.mark.parametrize("form", ORDERED_FORMS)
+def test_ordered_levels_are_listed_in_their_order(form, tmp_path):
+    X, y = ordered_sizes()
+    sf.SplineRegressor().fit(ORDERED_FORMS[form](X), y).save(tmp_path / "model.json")
+    model = sf.load(tmp_path / "model.json")
+    assert_same(model.predict(X), sf.SplineRegressor().fit(X.astype(str), y).predict(X))
+    assert list(model.summary().levels["size"]["level"]) == SIZES
+    ax = model.plot_effect("size", ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_xticklabels()] == SIZES
+    for text in (model.equation().text, *map(model.export, ["python", "r", "c", "sql", "excel"])):
+        assert sorted(SIZES, key=text.index) == SIZES
+    line = sf.ABSRegressor().fit(ORDERED_FORMS[form](X), y)
+    assert line.summary().terms == ["intercept", *(f"size[{own}]" for own in SIZES[1:])]
+
+
+def test_the_bins_of_a_cut_keep_their_order_before_a_gap():
+    x = np.append(np.arange(1.0, 121), [np.nan] * 10)
+    X = pd.DataFrame({"bin": pd.cut(x, [0, 20, 100, 120])})
+    levels = sf.SplineRegressor().fit(X, np.nan_to_num(x)).summary().levels["bin"]["level"]
+    assert list(levels) == ["(0, 20]", "(20, 100]", "(100, 120]", "(missing)"]
+
+
+def test_a_monotone_effect_follows_the_order_of_two_levels():
+    y = np.arange(60) % 2
+    X = pd.DataFrame({"dose": pd.Categorical.from_codes(y, ["low", "high"], ordered=True)})
+    model = sf.SplineRegressor(monotonic_cst=[1]).fit(X, y + np.sin(np.arange(60) ** 2) / 100)
+    assert_allclose(model.predict(X), y, atol=0.02)
+
+
+def test_chunks_that_disagree_on_an_order_have_sorted_levels():
+    X, y = ordered_sizes()
+    other = X.assign(size=X["size"].cat.set_categories(SIZES[::-1]))
+    model = sf.SplineRegressor().fit_chunks([(X, y), (other, y), (X, y)])
+    assert list(model.summary().levels["size"]["level"]) == sorted(SIZES)
+
+
+def test_a_state_holds_the_order_of_levels_only_if_there_is_one(tmp_path):
+    """So a state from before there were orders is that of an unordered category."""
+    X, y = ordered_sizes()
+    for table_of_sizes, is_ordered in (X, True), (X.astype(str), False):
+        sf.SplineRegressor().fit(table_of_sizes, y).save(tmp_path / "model.json")
+        assert ("is_ordered" in (tmp_path / "model.json").read_text()) == is_ordered
+        assert sf.load(tmp_path / "model.json").predict(X).shape == y.shape
+
+
+def test_a_date_without_a_knot_is_one_segment():
+    X, y = mixed_table(has_gaps=False)
+    for model in (sf.ABSRegressor(), sf.SplineRegressor(0)):
+        equation = model.fit(X[["day"]], y).equation("segments")
+        assert "(day - '20" in equation.text
+        assert len(equation.segments) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "predictor", "example"), [("line", "grade", "grade[10]"), ("scores", "dose", "PC1")]
+)
+def test_a_predictor_that_is_no_input_says_what_to_name(name, predictor, example):
+    model = fitted_mixed(name)
+    with pytest.raises(
+        ValueError, match=rf"'{predictor}' enters .* such as '{re.escape(example)}'"
+    ):
+        model.effect_interval(predictor, [0])
+    assert model.effect_interval(example, [0, 1]).fit.shape == (2,)

@@ -20,6 +20,7 @@ from splinefast.data.tables import (
     kind_of,
     shape_of,
 )
+from splinefast.storage.codec import optional
 
 # Indicator columns may have this many values in all, which take 2 GB.
 _MOST_INDICATED = 1 << 28
@@ -33,6 +34,7 @@ class Levels:
     labels: list[Any]
     codes: IntArray
     shares: Array  # of the rows, for each code
+    is_ordered: bool = optional(False)  # whether the labels are in an order that the user declared
 
     def check(self) -> bool:
         return (
@@ -90,11 +92,12 @@ class Coding:
     takes_gaps: bool = False
 
     def check(self) -> bool:
-        gaps = {own.predictor for own in self.gaps if np.isfinite(own.fill)}.difference(self.levels)
+        valid = {own.predictor for own in self.gaps if np.isfinite(own.fill)} - set(self.levels)
         return (
             len(self.kinds) == len(self.categories) + len(self.times)
             and all(kind in ("date", "duration") for _, kind in self.times)
-            and len(self.gaps) == len(gaps) * self.takes_gaps
+            and len(self.gaps) == len(valid)
+            and (self.takes_gaps or not self.gaps)
         )
 
     @cached_property

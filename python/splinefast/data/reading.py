@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._frames import column_names, dimensions, is_pandas
+from splinefast._frames import column_names, dimensions, in_memory
 from splinefast._inputs import (
     Array,
     Data,
@@ -23,6 +23,7 @@ from splinefast._inputs import (
     used_rows,
     warn_caller,
 )
+from splinefast._order import require_same_order
 from splinefast._precision import coarse_rtol
 from splinefast.data.census import Census, in_order, tally
 from splinefast.data.coding import Coding
@@ -30,6 +31,8 @@ from splinefast.data.columns import Columns
 from splinefast.data.schema import Grouping, Schema
 from splinefast.data.source import Rows
 from splinefast.data.tables import Labelled, RawTable, read_column, read_table, shape_of
+
+_ARRAY_TYPES = frozenset([np.ndarray, type(None)])
 
 
 class Arguments(NamedTuple):
@@ -40,6 +43,13 @@ class Arguments(NamedTuple):
     weights: Data = None
     groups: Data = None
     offset: Data = None
+
+    def are_arrays(self) -> bool:
+        """A quick test, which saves a small fit from looking for indexes and for Dask."""
+        return _ARRAY_TYPES.issuperset(map(type, self))
+
+    def gathered(self) -> Arguments:
+        return self if self.are_arrays() else Arguments(*map(in_memory, self))
 
 
 class Reading(NamedTuple):
@@ -54,10 +64,10 @@ class Reading(NamedTuple):
 
     def listed(self, X: Data) -> set[int]:
         """The positions of the columns that the user called categorical."""
-        if self.categorical is None or (
-            isinstance(self.categorical, str)
-            and as_choice(self.categorical, "categorical, if not a list,", ("auto",))
-        ):
+        if isinstance(self.categorical, str):
+            as_choice(self.categorical, "categorical, if not a list,", ("auto",))
+            return set()
+        if self.categorical is None:
             return set()
         predictors = Columns.of(column_names(X), np.shape(X)[-1])
         return set(predictors.mask(self.categorical, "categorical").nonzero()[0].tolist())
@@ -66,6 +76,7 @@ class Reading(NamedTuple):
         return _PLAIN_CODINGS[self.expands, self.takes_gaps]
 
 
+# Shared, so that each fit need not work out their cached properties again.
 _PLAIN_CODINGS = {
     (expands, gaps): Coding(expands=expands, takes_gaps=gaps)
     for expands in (False, True)
@@ -200,7 +211,8 @@ class Reader:
 
 
 def read_rows(arguments: Arguments, reading: Reading) -> tuple[Schema, Rows]:
-    """For a table in memory."""
+    """Dask's collections are gathered."""
+    arguments = arguments.gathered()
     batch = Batch(arguments, reading, reading.listed(arguments.X))
     reader = (
         Reader(reading, batch.schema) if batch.is_plain else Reader.of(reading, batch.contents())
@@ -259,16 +271,6 @@ def _numbered(column: Labelled, known: dict[Any, int], batch: Batch, name: str) 
 
 
 def require_one_order(arguments: Arguments) -> None:
-    """Rows are paired by position, which cannot be meant if the indexes pair them otherwise."""
-    if not is_pandas(arguments.X):
-        return
-    index = arguments.X.index
-    for name, values in zip(("y", "sample_weight", "groups", "offset"), arguments[1:], strict=True):
-        is_other = (
-            is_pandas(values) and len(values) == len(index) and not index.equals(values.index)
-        )
-        if is_other and index.isin(values.index).all() and values.index.isin(index).all():
-            raise ValueError(
-                f"X and {name} have the same index in different orders: use {name}.loc[X.index], "
-                f"or {name}.to_numpy() if their rows do match by position"
-            )
+    if not arguments.are_arrays():
+        X, y, weights, groups, offset = arguments
+        require_same_order(X=X, y=y, sample_weight=weights, groups=groups, offset=offset)

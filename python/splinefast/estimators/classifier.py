@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
-from splinefast._frames import is_dask
+from splinefast._frames import in_memory
 from splinefast._inputs import Array
 from splinefast.data.schema import Schema
 from splinefast.estimators.additive import Additive
+from splinefast.estimators.docstrings import with_entries_of
+from splinefast.estimators.spline import SplineRegressor
+from splinefast.estimators.supervised import require_offset_allowed
 from splinefast.fitting.families import Family, class_family
 from splinefast.fitting.multinomial import log_softmax
 from splinefast.model.model import Model, Splines
@@ -30,6 +35,7 @@ if TYPE_CHECKING:
     )
 
 
+@with_entries_of(SplineRegressor)
 class SplineClassifier(ClassifierMixin, Additive):
     """A sum of truncated splines for the log odds of each class against the first.
 
@@ -42,63 +48,15 @@ class SplineClassifier(ClassifierMixin, Additive):
 
     Parameters
     ----------
-    n_knots : "auto", a count, or one of those for each predictor
-        "auto" also chooses which predictors enter. One that a mapping leaves out has a line.
-    degree : int from 0 to 5, or "auto" for the best of 0 to 3
-    knots : a sequence for each predictor
-        These are not searched, and the other predictors get what `n_knots` counts or names. With
-        `refine=True` they are where refinement starts.
-    grid : a size, or the possible knots of each predictor
-    spacing : "quantile" or "uniform"
-        Of the grid's points. The default is uniform only when aligned.
-    layout : "free" or "aligned"
-        Aligned predictors all use the same places in their grids, and need one count.
-    linear : the predictors that may only have a line
-    knot_penalty : float
-        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
-        number of predictors.
-    min_segment : int
-        The fewest rows between two knots, or between a knot and an end.
-    shrinkage : "auto" or 0
-        With "auto", an automatic model also has every predictor's line, shrunk together by one
-        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
-        do fixed counts and given knots.
-    refine : bool
-        Whether knots leave the grid for their best places. By default they do, unless `grid` or
-        `knots` is given, or the layout is aligned.
-    n_average : int
-        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
-        data make them. It is still one spline, with more knots.
-    include : predictors
-        These are always in the model, unshrunk, as confounders should be.
-    flat : a mapping from predictors to "first" or "last"
-        That segment has no slope, as below a threshold. It needs a count or given knots.
-    categorical : "auto", or a list of columns
-        Text, boolean and category columns are categories, and so are those that are listed.
-    interactions : None, "auto" or a list of pairs
-        Each pair gets a shrunk surface beside the two predictors' own effects.
-    monotonic_cst : 1, −1 or 0 for each predictor
-        The prediction then never falls, or never rises, with that predictor.
-    extrapolation : "bounded", "continue", "constant" or "error"
-        Outside a predictor's training range, "bounded" follows the end slope for half that range
-        and then holds. It goes further where a correlated predictor is out too, and less far on a
-        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
-    progress : bool, whether to show a tqdm bar
-    n_threads : int, default the cores that the process is allowed
+    n_knots, degree, knots, grid, spacing, layout, linear, knot_penalty : see SplineRegressor
+    min_segment, shrinkage, refine, n_average, include, flat, categorical : see SplineRegressor
+    interactions, monotonic_cst, extrapolation, progress, n_threads : see SplineRegressor
 
     Attributes
     ----------
     classes_ : (classes,), sorted
-    knots_ : a sorted array for each predictor
-    degree_ : int
-    coef_, intercept_
-        On the columns of `truncated_basis(X, knots_, degree=degree_, intercept=False)`, and on the
-        scale of the link. The effects of levels, gaps and pairs are not among them.
-    active_ : (predictors,), whether the model uses each
-    chosen_ : (predictors,), whether each has a chosen term, and not just a shrunk line
-    shrinkage_ : for each response
-        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
-    interactions_ : the pairs that have a surface
+    knots_, degree_, coef_, intercept_, active_, chosen_ : see SplineRegressor
+    shrinkage_, interactions_ : see SplineRegressor
     deviance_ : float
     df_ : the model's degrees of freedom
     """
@@ -152,52 +110,78 @@ class SplineClassifier(ClassifierMixin, Additive):
 
     def decision_function(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The log odds of the second class, or with more, of every class against the first."""
-        classes = len(self._model.schema.classes)
-        if is_dask(X):
-            return self._lazily(
-                "decision_function", X, offset, np.empty((0, classes) if classes > 2 else 0)
-            )
-        latent = self._latent(X, offset)
-        return latent[:, 0] if classes == 2 else np.pad(latent, ((0, 0), (1, 0)))
+        return self._predicted(X, offset, _log_odds)
 
     def predict_log_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """The log of each class's probability, in the order of `classes_`."""
-        if is_dask(X):
-            return self._lazily(
-                "predict_log_proba", X, offset, np.empty((0, len(self._model.schema.classes)))
-            )
-        latent = self._latent(X, offset)
-        return log_softmax(np.column_stack([np.zeros(len(latent)), latent]))
+        return self._predicted(X, offset, _log_probabilities)
 
     def predict_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Array:
         """Each class's probability, in the order of `classes_`."""
-        return np.exp(self.predict_log_proba(X, offset))
+        return self._predicted(X, offset, _probabilities)
 
     def predict(self, X: TableLike, offset: ArrayLike | None = None) -> Labels:
         """The most probable class."""
-        classes = self._model.schema.classes
-        if is_dask(X):
-            return self._lazily("predict", X, offset, classes[:0])
-        return classes[self.predict_log_proba(X, offset).argmax(axis=1)]
+        return self._predicted(X, offset, partial(_most_probable, self._model.schema.classes))
+
+    def score(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy."""
+        self._require_paired(X, y, sample_weight, offset)
+        predicted = in_memory(self.predict(X, offset))
+        return accuracy_score(in_memory(y), predicted, sample_weight=in_memory(sample_weight))
 
     def plot_calibration(
         self, X: TableLike, y: ArrayLike, *, offset: ArrayLike | None = None, ax: Axes | None = None
     ) -> Axes:
         """How often each class occurs against its probability, best on new rows."""
-        classes, chances = self._model.schema.classes, self.predict_proba(X, offset)
-        if (
-            occurs := np.asarray(y).reshape(-1, 1) == classes
-        ).shape != chances.shape or not occurs.any(axis=1).all():
+        self._require_paired(X, y, None, offset)
+        classes, chances = self._model.schema.classes, self.predict_proba(in_memory(X), offset)
+        occurs = np.asarray(y).reshape(-1, 1) == classes
+        if occurs.shape != chances.shape or not occurs.any(axis=1).all():
             raise ValueError("y must have one of the model's classes for each row of X")
-        shown = slice(len(classes) == 2, None)
-        return plots.calibration(
-            chances[:, shown], occurs[:, shown], list(map(str, classes[shown])), ax
-        )
+        shown = slice(1 if len(classes) == 2 else 0, None)  # of two, each mirrors the other
+        names = list(map(str, classes[shown]))
+        return plots.calibration(chances[:, shown], occurs[:, shown], names, ax)
 
     def _family(self, schema: Schema) -> Family:
-        if schema.has_offsets and len(schema.classes) > 2:
-            raise ValueError("offset needs two classes, as with more it would fit no one logit")
+        if schema.has_offsets:
+            require_offset_allowed(schema)
         return class_family(len(schema.classes))
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:
         return super()._describe(model) | {"classes_": model.schema.classes}
+
+
+def _logits(latent: Array) -> Array:
+    """(classes, rows), as NumPy is slow to reduce along a short last axis."""
+    logits = np.zeros((1 + latent.shape[1], len(latent)))
+    logits[1:] = latent.T
+    return logits
+
+
+def _log_odds(latent: Array) -> Array:
+    return latent[:, 0] if latent.shape[1] == 1 else _logits(latent).T
+
+
+def _log_probabilities(latent: Array) -> Array:
+    return log_softmax(_logits(latent).T)
+
+
+def _probabilities(latent: Array) -> Array:
+    odds = _logits(latent)
+    odds -= odds.max(axis=0)  # so that none overflows
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return odds.T
+
+
+def _most_probable(classes: Labels, latent: Array) -> Labels:
+    if len(classes) == 2:
+        return classes.take(latent[:, 0] > 0)
+    return classes.take(_logits(latent).argmax(axis=0))

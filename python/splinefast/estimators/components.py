@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import LeaveOneOut
 
-from splinefast._frames import is_pandas
 from splinefast._inputs import Array, Data, as_floats, as_integer, as_level, warn_caller
 from splinefast.data.reading import Arguments
 from splinefast.data.source import Rows
+from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.linear import describe_lines, refit_splines
 from splinefast.estimators.projecting import ProjectingRegressor
 from splinefast.fitting.components import ComponentProblem, Validation
@@ -65,15 +65,12 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         """Choose the number of components, unless it is given, and fit them to all rows.
 
         `sample_weight` holds precision weights. Rows of one of the `groups` are left out
-        together, and those are passed to any splitter in `cv`.
+        together, and those are passed to any splitter in `cv`. Dask's arrays and data frames are
+        gathered in memory.
         """
         count, limit = self._read_options()
         schema, rows = self._read_training(Arguments(X, y, sample_weight, groups))
-        kind = self._partial, bool(self.scale)
-        problem, rmsep = (
-            ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol),
-            None,
-        )
+        problem, rmsep = self._problem(rows, bool(self.scale)), None
         if count is None:
             validate = self._validator(problem, rows, sample_weight, groups)
             validation = self._search(validate, limit, rows.shape[1])
@@ -107,9 +104,12 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         """The held-out error against the number of components. Several responses share a scale."""
         return model_plots.rmsep(self._model, ax)
 
+    def _problem(self, rows: Rows, is_scaled: bool) -> ComponentProblem:
+        kind = self._partial, is_scaled
+        return ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol)
+
     def _refit(self, model: Model[Lines], rows: Rows) -> list[Spline]:
-        kind = self._partial, model.projection.is_scaled
-        problem = ComponentProblem(rows.X, rows.Y, rows.weights, *kind, rows.threads, rows.rtol)
+        problem = self._problem(rows, model.projection.is_scaled)
         return refit_splines(model, problem.fit(len(model.projection)).lines())
 
     def _describe(self, model: Model[Lines]) -> dict[str, Any]:
@@ -137,16 +137,15 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         rows = len(training.X)
         if rows < 2:
             raise ValueError("cannot cross-validate 1 sample: give n_components as an integer")
-        if (self.cv is None or type(self.cv) is LeaveOneOut) and training.groups is None:
+        cv = None if type(self.cv) is LeaveOneOut else self.cv
+        if cv is None and training.groups is None:
             return problem.leave_one_out
-        if training.groups is not None and (
-            self.cv is None or type(self.cv) is LeaveOneOut or np.isscalar(self.cv)
-        ):
-            splits = group_splits(training.groups, self.cv if np.isscalar(self.cv) else None)
+        if training.groups is not None and (cv is None or np.isscalar(cv)):
+            splits = group_splits(training.groups, cv)
         else:
             is_listed = np.ndim(sample_weight) > 0
             used = as_floats(sample_weight, "weights") > 0 if is_listed else np.ones(rows, bool)
-            splits = list(read_splits(self.cv, training, used, groups))
+            splits = list(read_splits(cv, training, used, groups))
         return lambda count: problem.cross_validate(count, splits)
 
     def _search(
@@ -160,6 +159,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         while True:
             validation = validate(limit)
             exhausted = limit >= width or len(validation.errors) <= limit
+            # A best count in the last third may be beaten by one past the limit.
             if exhausted or 3 * validation.best_count() <= 2 * limit:
                 return validation
             limit *= 2
@@ -181,7 +181,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
 
     def outliers(self, X: TableLike, *, level: float = 0.95) -> Outliers:
         """Hotelling's T² and the Q residual of each row of X, with their limits for new rows."""
-        rows, index = self._read_predictors(X), X.index if is_pandas(X) else None
+        rows, index = self._read_indexed(X)
         return find_outliers(self._model, rows, as_level(level), self._threads, index)
 
     def plot_scores(
@@ -219,6 +219,7 @@ class ComponentRegressor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Proj
         ax: Axes | None = None,
     ) -> Axes:
         """Predicted against measured values, for X and y or else for the training rows."""
+        self._require_paired(X, y, None, None)
         new, at = None if X is None else self._read_predictors(X), self._response_index(response)
         return spectra_plots.predictions(self._model, self._rows, new, y, at, ax)
 
@@ -266,42 +267,25 @@ class PCRegressor(ComponentRegressor):
     _partial = False
 
 
+@with_entries_of(PCRegressor)
 class PLSRegressor(ComponentRegressor):
     """Partial least-squares regression, for one or more responses.
 
     Parameters
     ----------
-    n_components : "loo", "cv" or int
-        A fixed count, or either word for the count with the least cross-validated error.
+    n_components : see PCRegressor
     max_components : int, optional
         The largest count to try. By default 30 are tried, and twice as many for as long as the best
         count is in the last third.
     scale : bool
         Whether to divide the predictors and the responses by their standard deviations.
-    cv : int, splitter or list of (train, test), optional
-        The folds that choose the count. The default is exact leave-one-out.
-    categorical : "auto", or a list of columns
-        Each becomes an indicator for every level but the first, with its own entry in `coef_`.
-    n_threads : int, optional
-        By default, the cores that the process is allowed.
+    cv, categorical, n_threads : see PCRegressor
 
     Attributes
     ----------
-    coef_, intercept_
-        In the data's units: predictions are ``intercept_ + X @ coef_.T``.
-    n_components_ : int
-    rmsep_ : (counts,) or (counts, responses), or None with a fixed count
-        Entry i is the held-out root mean squared error of i components.
-    components_ : (components, predictors)
-        Scores are ``((X - mean_) / scale_) @ components_.T``.
-    scores_, loadings_, y_loadings_
-        The training scores, which are not stored, and the regressions of X and y on them.
-    explained_variance_, explained_variance_ratio_, y_explained_variance_ratio_
-        Each score's variance, and the shares of X and of each response that it explains.
-    vip_ : (predictors,)
-        Variable importance in projection. Above 1, a predictor counts for more than the average.
-    rss_, tss_, n_samples_
-        The weighted residual and total sums of squares, and the rows of positive weight.
+    coef_, intercept_, n_components_, rmsep_, components_, scores_, loadings_ : see PCRegressor
+    y_loadings_, explained_variance_, explained_variance_ratio_ : see PCRegressor
+    y_explained_variance_ratio_, vip_, rss_, tss_, n_samples_ : see PCRegressor
     """
 
     _partial = True

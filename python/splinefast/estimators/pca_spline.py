@@ -14,8 +14,10 @@ from splinefast.data.columns import as_degree
 from splinefast.data.reading import Reading
 from splinefast.data.schema import Projection, Schema, projected_part
 from splinefast.data.source import Rows, Source
-from splinefast.estimators.additive import REFIT_MEMBERS, Additive
+from splinefast.estimators.additive import Additive
+from splinefast.estimators.docstrings import with_entries_of
 from splinefast.estimators.projecting import ProjectingRegressor
+from splinefast.estimators.spline import SplineRegressor
 from splinefast.fitting.components import components_of
 from splinefast.fitting.families import GAUSSIAN
 from splinefast.fitting.objective import Objective
@@ -33,7 +35,10 @@ from splinefast.terms.spline import Spline
 if TYPE_CHECKING:
     from splinefast._types import Axes, ColumnList, KnotCounts, Knots, Pairs, PerColumn, TableLike
 
+_MOST_COMPONENT_KNOTS = 40
 
+
+@with_entries_of(SplineRegressor)
 class PCASplineRegressor(ProjectingRegressor, Additive):
     """Principal components of the predictors, then splines, for one or more responses.
 
@@ -48,32 +53,14 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         of Islamiyati et al. (2022): each component becomes a spline in its main predictors, and the
         responses are regressed on those. It describes components, and predicts no better than PCR.
     scale : bool, whether to divide the predictors by their standard deviations
-    degree : int from 0 to 5, or "auto" for the best of 0 to 3
+    degree : see SplineRegressor
     n_knots : "auto", a count, or one of those for each component
         This and the options down to `n_average` are for "scores", and take the components as the
         predictors.
     share_knots : bool
         Whether one search, on the whitened responses, chooses the knots for all.
-    grid : a size, or the possible knots of each predictor
-    spacing : "quantile" or "uniform"
-        Of the grid's points. The default is uniform only when aligned.
-    layout : "free" or "aligned"
-        Aligned predictors all use the same places in their grids, and need one count.
-    knot_penalty : float
-        The degrees of freedom that a knot costs beyond its rank. By default it grows with the
-        number of predictors.
-    min_segment : int
-        The fewest rows between two knots, or between a knot and an end.
-    shrinkage : "auto" or 0
-        With "auto", an automatic model also has every predictor's line, shrunk together by one
-        estimated amount, unless the data favour the chosen terms alone. 0 shrinks nothing, and nor
-        do fixed counts and given knots.
-    refine : bool
-        Whether knots leave the grid for their best places. By default they do, unless `grid` or
-        `knots` is given, or the layout is aligned.
-    n_average : int
-        If more than 1, the fit is the mean of this many automatic models, drawn by how probable the
-        data make them. It is still one spline, with more knots.
+    grid, spacing, layout, knot_penalty, min_segment, shrinkage : see SplineRegressor
+    refine, n_average : see SplineRegressor
     include : predictors
         For "scores": these stay out of the components, and are always in the model, unshrunk.
     categorical : "auto", or a list of columns
@@ -88,17 +75,13 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
     monotonic_cst : 1, −1 or 0 for each predictor
         For "scores": such a predictor stays out of the components, and the prediction never falls,
         or never rises, with it.
-    extrapolation : "bounded", "continue", "constant" or "error"
-        Outside a predictor's training range, "bounded" follows the end slope for half that range
-        and then holds. It goes further where a correlated predictor is out too, and less far on a
-        very steep end. "continue" follows the polynomial, and "constant" holds the end value.
-    progress : bool, whether to show a tqdm bar
-    n_threads : int, default the cores that the process is allowed
+    extrapolation, progress, n_threads : see SplineRegressor
     loading_threshold : float from 0 to 1
         For "two-stage": a component keeps the predictors with at least this share of its largest
         loading.
     max_predictors, max_knots : int
-        For "two-stage": the most predictors that a component keeps, and knots that each may have.
+        For "two-stage": the most predictors that a component keeps, and knots that each may have,
+        which is up to 40.
 
     Attributes
     ----------
@@ -112,10 +95,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         Its spline in the scores, or in the fitted components.
     active_, chosen_ : for each response
         Whether it uses each component, and whether for more than a shrunk line.
-    shrinkage_ : for each response
-        The ridge penalty on the lines at unit variance, or 0 if the model has no shrunk lines.
-    gcv_, rss_, df_ : for each response
-        GCV, the weighted residual sum of squares, and the model's degrees of freedom.
+    shrinkage_, gcv_, rss_, df_ : see SplineRegressor
     covariance_ : (responses, responses), the errors' covariance that was used
     coupled_ : (responses,), whether each was weighted with the others
     component_splines_ : for "two-stage", a `ComponentSpline` for each component
@@ -212,17 +192,7 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         else:
             pca = pca[: self._given_count(pca)]
         if self._is_staged:
-            is_plain = (
-                family == GAUSSIAN and self.interactions is None and self.monotonic_cst is None
-            )
-            if (
-                not is_plain
-                or schema.has_offsets
-                or schema.predictors.mask(self.include, "include").any()
-            ):
-                raise ValueError(
-                    "family, interactions, monotonic_cst, include and offset need method='scores'"
-                )
+            self._require_plain(schema)
             return self._two_stage(schema, source, pca, is_automatic)
         search = ScoreSearch(source, schema, passed, options, self._objective(schema), family)
         schema, outcome = search.counting(pca) if is_automatic else search.on(pca)
@@ -231,6 +201,18 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         return spline_model(
             schema, outcome, family, True, chosen, loadings_=_loadings(schema.projection)
         )
+
+    def _require_plain(self, schema: Schema) -> None:
+        if (
+            self._family(schema) != GAUSSIAN
+            or self.interactions is not None
+            or self.monotonic_cst is not None
+            or schema.has_offsets
+            or schema.predictors.mask(self.include, "include").any()
+        ):
+            raise ValueError(
+                "family, interactions, monotonic_cst, include and offset need method='scores'"
+            )
 
     def _two_stage(
         self, schema: Schema, source: Source, pca: Projection, is_automatic: bool
@@ -244,34 +226,20 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         pca, inputs = pca[: len(stages)], two_stage.fitted_components(source, stages)
         options = Options(knots={}, share_knots=False)
         outcome = search_splines(inputs, pca.columns, options, Objective(is_joint=True)).outcome()
-        model = spline_model(
-            schema,
-            outcome,
-            GAUSSIAN,
-            True,
-            len(pca) if is_automatic else None,
-            loadings_=_loadings(pca),
-        )
-        return two_stage_model(
-            model, pca, stages, Spline.one(bounds, as_degree(self.degree)), source
-        )
+        chosen = len(pca) if is_automatic else None
+        model = spline_model(schema, outcome, GAUSSIAN, True, chosen, loadings_=_loadings(pca))
+        one = Spline.one(bounds, as_degree(self.degree))
+        return two_stage_model(model, pca, stages, one, source)
 
     def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:
         """On the model's own components, which the responses had no part in."""
-        schema, options, is_automatic = (
-            model.schema,
-            self._options(),
-            isinstance(self.n_components, str),
-        )
+        schema, is_automatic = model.schema, isinstance(self.n_components, str)
         if schema.projection is None:
             return self._two_stage(schema, rows, model.projection, is_automatic).function.each
-        options = options._replace(n_average=min(options.n_average, REFIT_MEMBERS), progress=False)
-        search = ScoreSearch(
-            rows, schema, schema.passed, options, self._objective(schema), model.family
-        )
-        return search.on(model.projection, is_automatic and isinstance(self.n_knots, str))[
-            1
-        ].splines
+        options, objective = self._refit_options(), self._objective(schema)
+        search = ScoreSearch(rows, schema, schema.passed, options, objective, model.family)
+        _, outcome = search.on(model.projection, is_automatic and isinstance(self.n_knots, str))
+        return outcome.splines
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:
         described, schema, splines = super()._describe(model), model.schema, model.function.each
@@ -287,8 +255,8 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         return described
 
     def _given_count(self, pca: Projection) -> int:
-        wanted: Any
-        wanted, rank = self.n_components, len(pca)
+        wanted: Any = self.n_components
+        rank = len(pca)
         if isinstance(wanted, numbers.Real) and not isinstance(wanted, numbers.Integral):
             share = as_number(wanted, "n_components, as a share of the variance,", below=1)
             return min(rank, 1 + int(np.searchsorted(np.cumsum(pca.shares), share)))
@@ -301,8 +269,10 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         self, source: Source, bounds: Array, pca: Projection
     ) -> Iterator[two_stage.ComponentSpline]:
         degree = as_degree(self.degree)
-        threshold = as_number(self.loading_threshold, "loading_threshold", below=1 + 1e-12)
-        most_knots = as_integer(self.max_knots, "max_knots", 1, 40)
+        threshold = as_number(self.loading_threshold, "loading_threshold")
+        if threshold > 1:
+            raise ValueError(f"loading_threshold must be from 0 to 1, not {threshold}")
+        most_knots = as_integer(self.max_knots, "max_knots", 1, _MOST_COMPONENT_KNOTS)
         # Each predictor needs room for its powers and a knot.
         room = max((source.shape[0] - 2) // (degree + 1), 1)
         most = min(as_integer(self.max_predictors, "max_predictors", 1), room)

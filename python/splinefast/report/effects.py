@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array, Data
-from splinefast.data.new_rows import places_along
+from splinefast.data.new_rows import origin_along, places_along
 from splinefast.data.schema import Projection
 from splinefast.inference.intervals import Intervals, effect_band
 from splinefast.model.effects import effect_names, effects_at, separate_lookups
@@ -20,7 +20,7 @@ from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
 
 if TYPE_CHECKING:
-    from splinefast._types import DataFrame
+    from splinefast._types import DataFrame, Index
 
 # A component's effect is set against a line at this many normal quantiles.
 _SCORE_STEPS = 32
@@ -38,7 +38,7 @@ class Contributions(Stored):
 
     names: list[str]
     values: Array
-    index: Any = None  # of the pandas data frame that the rows came in
+    index: Index | None = None  # of the pandas data frame that the rows came in
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype, copy=copy)
@@ -108,15 +108,15 @@ def effect_intervals(
     model: Model[Any], at: int, predictor: Any, x: Data, rule: str, level: float, reference: Any
 ) -> Intervals:
     schema = model.schema
-    index = schema.input_columns.index(predictor, "predictor")
+    index = schema.input_index(predictor, "predictor")
     places = places_along(schema, index, x, "x")
-    origin = (
-        None if reference is None else places_along(schema, index, reference, "reference").item()
-    )
+    origin = origin_along(schema, index, reference)
     values, widths = effect_band(model, at, index, places.ravel(), rule, level, origin)
     if widths is None:
         raise ValueError(
             "this model's intervals need the training rows: call restore_rows(X, y) first"
         )
-    ends = (own.reshape(places.shape) for own in (values, values - widths, values + widths))
-    return Intervals(next(ends), next(ends), next(ends), [schema.responses.labels[at]])
+    fit, lower, upper = (
+        own.reshape(places.shape) for own in (values, values - widths, values + widths)
+    )
+    return Intervals(fit, lower, upper, [schema.responses.labels[at]])

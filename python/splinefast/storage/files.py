@@ -8,13 +8,18 @@ import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import splinefast
 from splinefast.storage.state import FORMAT, require_known
 
+if TYPE_CHECKING:
+    from splinefast._types import AnyEstimator
+
 # Reading takes about five times a file's size in memory.
 LARGEST_FILE = 500_000_000
+_PICKLE_START = b"\x80"
+# What a wrong part of a document can raise while it is decoded.
 _FAULTS = (
     ValueError,
     TypeError,
@@ -53,7 +58,7 @@ def write(path: str | os.PathLike[str], estimator: str, state: dict[str, Any]) -
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> AnyEstimator:
     """The estimator that `save` wrote. Nothing in the file is run as code.
 
     Raises ValueError if the file is truncated, edited, too large, or from a newer release.
@@ -67,7 +72,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     if not (isinstance(kind, type) and issubclass(kind, Estimator)):
         raise ValueError(f"{subject} names the unknown estimator {name!r:.40}")
     try:
-        return kind._from_document(document)
+        return cast("AnyEstimator", kind._from_document(document))
     # The checksum is no signature, so any part may still be wrong.
     except _FAULTS as error:
         raise ValueError(f"{subject} is not a valid model file: {error}") from None
@@ -81,7 +86,7 @@ def _read(path: Path, subject: str) -> dict[str, Any]:
     with path.open("rb") as file:
         # A pipe or a device has no size to check.
         content = file.read((size or LARGEST_FILE) + 1)
-    if content.startswith(b"\x80"):
+    if content.startswith(_PICKLE_START):
         raise ValueError(f"{subject} is a pickle, not a model file: open it with pickle.load")
     try:
         document = json.loads(content)
