@@ -20,6 +20,7 @@ from splinefast._inputs import (
     as_weights,
     weighted_rows,
 )
+from splinefast._order import require_same_order
 from splinefast._precision import coarse_rtol, coarser
 from splinefast.data.root import LastRoot, Root
 from splinefast.data.sample import Sample
@@ -109,6 +110,7 @@ class Rows:
     @classmethod
     def read(cls, X: Data, y: Data, weights: Data, n_threads: int | None) -> Rows:
         """Check a kernel's arguments, and drop the rows of weight zero."""
+        require_same_order(X=X, y=y, weights=weights)
         threads = as_threads(n_threads)
         predictors = as_columns(X, "X", threads=threads)
         responses = as_columns(y, "y", len(predictors), threads)
@@ -164,7 +166,9 @@ class Rows:
         return function(self)
 
     def changed(self, X: Array, Y: Array) -> Rows:
-        return Rows(X, Y, self.weights, self.threads, None, self.groups, self.offsets)
+        """Only the same predictors keep their tolerances."""
+        rtol = self.rtol if X is self.X else None
+        return Rows(X, Y, self.weights, self.threads, rtol, self.groups, self.offsets)
 
     def part(self, rows: Any) -> Rows:
         """Some of the rows: a slice, positions or a mask."""
@@ -221,7 +225,8 @@ class Rows:
         """With no weight above the cap."""
         if cap is None or self.weights is None:
             return self
-        return Rows(self.X, self.Y, np.minimum(self.weights, cap), self.threads, self.rtol)
+        weights = np.minimum(self.weights, cap)
+        return Rows(self.X, self.Y, weights, self.threads, self.rtol, self.groups, self.offsets)
 
 
 def _thinned(share: float, rows: Rows, _: int) -> Rows:

@@ -156,9 +156,7 @@ class ABSRegressor(Regressor, Streaming):
 def _less_offsets(rows: Rows) -> Rows:
     if rows.offsets is None:
         return rows
-    shifted = rows.changed(rows.X, rows.Y - rows.offsets[:, None])
-    shifted.rtol = rows.rtol  # as the predictors are the same
-    return shifted
+    return rows.changed(rows.X, rows.Y - rows.offsets[:, None])
 
 
 def refit_splines(model: Model[Lines], lines: Lines) -> list[Spline]:

@@ -25,14 +25,12 @@ from splinefast.export.nodes import (
     product,
     total,
 )
+from splinefast.fitting.families import LARGEST_LOG
 from splinefast.fitting.linear import Lines
 from splinefast.model.model import Model
 from splinefast.terms.basis import NO_GROUP, Factor
 from splinefast.terms.lookups import Lookup, Margin
 from splinefast.terms.spline import Spline
-
-# The families hold a logarithm to this too.
-_LARGEST_LOG = 350.0
 
 
 def program_of(model: Model[Any], extrapolation: str, chosen: list[int]) -> Program:
@@ -68,7 +66,7 @@ def program_of(model: Model[Any], extrapolation: str, chosen: list[int]) -> Prog
 
 
 def _exponential(value: Node) -> Node:
-    return Exponential(Clip(value, -_LARGEST_LOG, _LARGEST_LOG))
+    return Exponential(Clip(value, -LARGEST_LOG, LARGEST_LOG))
 
 
 def _probability(logits: list[Node], at: int) -> Node:

@@ -13,7 +13,7 @@ from splinefast._inputs import Array
 from splinefast.fitting.multinomial import Likelihood, contrasts
 
 # The exponential of this leaves room for its square.
-_LARGEST_LOG = 350.0
+LARGEST_LOG = 350.0
 # In standard deviations. At normal errors, Huber's estimate is then 95% as efficient as the mean.
 _HUBER_CORNER = 1.345
 _HUBER_INSIDE = 2 * NormalDist().cdf(_HUBER_CORNER) - 1
@@ -105,7 +105,7 @@ class Poisson(Family):
     name, link, ratio, can_separate = "poisson", "log", "rate ratio", True
 
     def mean(self, latent: Array) -> Array:
-        return np.exp(latent.clip(-_LARGEST_LOG, _LARGEST_LOG))
+        return np.exp(latent.clip(-LARGEST_LOG, LARGEST_LOG))
 
     def check(self, y: Array, name: str) -> None:
         if y.min() < 0:
@@ -145,7 +145,7 @@ class Binomial(Family):
 
     def at(self, y: Array, latent: Array) -> Local:
         # From the odds of the less likely class, which cannot overflow.
-        sizes = np.minimum(np.abs(latent[:, 0]), _LARGEST_LOG)
+        sizes = np.minimum(np.abs(latent[:, 0]), LARGEST_LOG)
         odds, is_wrong = np.exp(-sizes), (latent[:, 0] > 0) != (y > 0)
         likelier = 1 / (1 + odds)
         errors = likelier * np.where(is_wrong, 1, odds) * (2 * y - 1)

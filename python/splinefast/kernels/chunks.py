@@ -15,7 +15,8 @@ from splinefast.data.reading import Arguments, require_one_order
 if TYPE_CHECKING:
     from splinefast._types import Chunk, Sliceable
 
-_CHUNK_VALUES = 1 << 23
+# 64 MB. A narrow row counts as this wide, for what a fit holds beside it.
+_CHUNK_VALUES, _LEAST_WIDTH = 1 << 23, 8
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def row_chunks(
             raise ValueError(f"{name} has {len(array)} rows, but X has {len(X)}")
     require_one_order(Arguments(X, *others.values()))  # which no one chunk would show
     step = (
-        max(1, _CHUNK_VALUES // max(np.shape(X)[-1], 8))  # type: ignore[call-overload]
+        max(1, _CHUNK_VALUES // max(np.shape(X)[-1], _LEAST_WIDTH))  # type: ignore[call-overload]
         if rows is None
         else as_integer(rows, "rows", 1)
     )

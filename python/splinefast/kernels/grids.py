@@ -13,6 +13,7 @@ from splinefast._inputs import (
     as_weights,
     used_rows,
 )
+from splinefast._order import require_same_order
 from splinefast.data.columns import as_degree
 from splinefast.terms.grids import LARGEST_GRID, SPACINGS, even_shares, grid_points, unpadded
 from splinefast.terms.profile import profile_of
@@ -50,6 +51,7 @@ def knot_grid(
     as_choice(spacing, "spacing", SPACINGS)
     degree = as_degree(degree)
     if weights is not None:
+        require_same_order(X=X, weights=weights)
         values = values[used_rows(as_weights(weights, (len(values),)))]
     shares = even_shares(size)
     return unpadded(grid_points(profile_of(values, shares, threads), spacing, shares, degree))

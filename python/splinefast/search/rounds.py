@@ -65,7 +65,9 @@ def _with_group_column(rows: Rows) -> Rows:
     assert rows.groups is not None
     X = np.empty((len(rows.X), rows.X.shape[1] + 1), order="F")
     X[:, :-1], X[:, -1] = rows.X, rows.groups
-    return rows.changed(X, rows.Y)
+    widened = rows.changed(X, rows.Y)
+    widened.rtol = rows.rtol  # of the inputs, which are all that a search sees
+    return widened
 
 
 def _one_of_each_group(rows: Rows) -> Rows:
