@@ -68,9 +68,18 @@ def test_the_banded_regression_equals_a_dense_one():
     terms, values = random.standard_normal((20, 3)), random.standard_normal((20, 12))
     design = np.kron(terms, basis.design)
     gram = design.T @ design + 0.3 * np.kron(np.eye(3), basis.penalty)
-    expected = np.linalg.solve(gram, design.T @ values.ravel()).reshape(3, 7) @ basis.design.T
+    expected = np.linalg.solve(gram, design.T @ values.ravel()).reshape(3, 7)
     grams = np.tile(terms.T @ terms, (12, 1, 1))
-    assert_allclose(_regress(basis, grams, values.T @ terms, 0.3), expected)
+    assert_allclose(_regress(basis.bands(), grams, terms.T @ values @ basis.design, 0.3), expected)
+
+
+def test_complete_curves_give_the_factors_that_one_gap_would_hardly_change():
+    whole = stopping_early(0)[0]
+    nearly = whole.copy()
+    nearly[0, 10] = np.nan
+    shared, own = (sf.FunctionalPCA().fit(X)._model.function.fillers[0] for X in (whole, nearly))
+    assert_allclose(shared.mean, own.mean, atol=1e-3)
+    assert_allclose(shared.factors.T @ shared.factors, own.factors.T @ own.factors, rtol=1e-2)
 
 
 def test_complete_curves_do_not_depend_on_the_rule():

@@ -15,13 +15,15 @@ from splinefast._inputs import Array
 DEGREE = 3
 # Knots are kept this share of the period apart, which bounds the condition of the penalty.
 _KNOT_GAP = 1e-6
+# A default basis is no larger, as each curve's smoothing and scores cost in proportion.
+_MOST_FUNCTIONS = 100
 # Gauss–Legendre quadrature that is exact for a product of two cubics.
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(DEGREE + 1)
 
 
 def default_size(times: int) -> int:
     """Enough functions that the penalty, and not the basis, sets the smoothness."""
-    return max(DEGREE + 1, min(times, round(4 + 2 * math.sqrt(times)), 100))
+    return max(DEGREE + 1, min(times, round(4 + 2 * math.sqrt(times)), _MOST_FUNCTIONS))
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,19 @@ class CurveBasis:
     @property
     def size(self) -> int:
         return len(self.penalty)
+
+    def bands(self) -> tuple[Array, Array]:
+        """The products of each B-spline with itself and the next three, which are all it meets.
+
+        They are given at each time, (times, size, 4), and as in the penalty, (size, 4).
+        """
+        pairs = np.zeros((len(self.design), self.size, DEGREE + 1))
+        penalty = np.zeros((self.size, DEGREE + 1))
+        for band in range(DEGREE + 1):
+            end = self.size - band
+            pairs[:, :end, band] = self.design[:, :end] * self.design[:, band:]
+            penalty[:end, band] = self.penalty.diagonal(band)
+        return pairs, penalty
 
     def evaluate(self, coefficients: Array) -> Array:
         """The values at the times of the splines whose coefficients are on the last axis."""

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cholesky, eigh, solveh_banded
 
 from splinefast._blas import product
 from splinefast._inputs import Array
-from splinefast.curves.basis import DEGREE, CurveBasis
+from splinefast.curves.basis import CurveBasis
 from splinefast.curves.smoothing import Smoother
 
 # Finer detail than these give is left to the smoothing of what they do not explain.
@@ -61,119 +62,160 @@ def fit_filler(
     smoothing: float | None,
 ) -> GapFiller:
     """`start` is what `smoother.fit(values, smoothing)` gave."""
-    (mean, penalty, deviations), basis = start, smoother.basis
+    mean, penalty, deviations = start
     curves = _Observed.of(values - mean)
     factors = np.empty((0, len(mean)))
-    unit = math.sqrt(curves.squares / curves.weights.sum())
-    if unit and (count := _factor_count(curves, basis.size)):
-        curves = _Observed(curves.values / unit, curves.weights)
-        shift, factors = _fit_factors(basis, curves, deviations / unit, penalty, count)
-        mean = mean + unit * shift
-    rest = values - _expected(mean, factors, values)
-    return GapFiller(mean, factors, smoother.choose(rest, smoothing))
+    if curves.squares and (count := _factor_count(curves, smoother.basis.size)):
+        shift, factors = _fit_factors(smoother.basis, curves, deviations, penalty, count)
+        mean = mean + shift
+    rest = _expected(mean, factors, values)
+    return GapFiller(mean, factors, smoother.choose(np.subtract(values, rest, out=rest), smoothing))
 
 
 @dataclass(frozen=True)
 class _Observed:
     values: Array  # (sites, times), and 0 where missing
-    weights: Array  # 1 where observed, and otherwise 0
+    # 1 where observed, and otherwise 0. Without gaps all sites share one row, and so does whatever
+    # depends on the weights alone.
+    weights: Array
 
     @classmethod
     def of(cls, values: Array) -> _Observed:
-        missing = np.isnan(values)
-        return cls(np.where(missing, 0, values), 1.0 - missing)
+        """`values` is overwritten."""
+        if not (missing := np.isnan(values)).any():
+            return cls(values, np.ones((1, values.shape[1])))
+        values[missing] = 0
+        return cls(values, 1.0 - missing)
 
     @property
+    def sites_per_row(self) -> int:
+        return len(self.values) // len(self.weights)
+
+    @cached_property
     def sites(self) -> int:
         """Those with any observation."""
-        return int(self.weights.any(axis=1).sum())
+        return int(self.weights.any(axis=1).sum()) * self.sites_per_row
 
-    @property
+    @cached_property
+    def count(self) -> float:
+        return float(self.weights.sum()) * self.sites_per_row
+
+    @cached_property
     def squares(self) -> float:
         return float(np.einsum("ij,ij->", self.values, self.values))
+
+    def products(self, functions: Array) -> Array:
+        """For each row of weights, the functions' cross-products over its observed times."""
+        count = len(functions)
+        pairs = (functions[:, None] * functions).reshape(count**2, -1)
+        return product(self.weights, pairs.T).reshape(-1, count, count)
+
+    def totals(self, matrices: Array) -> Array:
+        """For each time, the sum of the matrices of the sites that are observed then."""
+        flat = matrices.reshape(len(matrices), -1)
+        if self.sites_per_row > 1:
+            flat = flat.sum(axis=0, keepdims=True)
+        return product(self.weights.T, flat).reshape(-1, *matrices.shape[1:])
 
 
 def _factor_count(curves: _Observed, size: int) -> int:
     """As many as the data can bear. Each has a score for each site, and `size` coefficients."""
-    by_values = curves.weights.sum() // (_VALUES_PER_UNKNOWN * (curves.sites + size))
+    by_values = curves.count // (_VALUES_PER_UNKNOWN * (curves.sites + size))
     return min(_MOST_FACTORS, size, curves.sites // _SITES_PER_FACTOR, int(by_values))
-
-
-def _precisions(factors: Array, weights: Array) -> Array:
-    """(sites, factors, factors): those of the scores given each curve, at unit noise."""
-    count = len(factors)
-    pairs = (factors[:, None] * factors).reshape(count**2, -1)
-    return product(weights, pairs.T).reshape(-1, count, count) + np.eye(count)
 
 
 def _expected(mean: Array, factors: Array, values: Array) -> Array:
     if not len(factors):
         return np.tile(mean, (len(values), 1))
     curves = _Observed.of(values - mean)
-    moments = product(curves.values, factors.T)[..., None]
-    scores = np.linalg.solve(_precisions(factors, curves.weights), moments)
-    return mean + product(np.asarray(scores[..., 0], float), factors)
+    precisions = curves.products(factors) + np.eye(len(factors))
+    # The sites that share a precision are the right-hand sides of one system.
+    moments = product(curves.values, factors.T).reshape(len(precisions), -1, len(factors))
+    scores = np.linalg.solve(precisions, moments.swapaxes(1, 2)).swapaxes(1, 2)
+    expected = product(np.asarray(scores, float).reshape(len(values), -1), factors)
+    expected += mean
+    return expected
+
+
+def _first_splines(basis: CurveBasis, deviations: Array, sites: int, count: int) -> Array:
+    """The coefficients of the smoothed curves' mean, and of their components at their own sizes."""
+    mean = deviations.mean(axis=0)
+    centred = deviations - mean
+    orthonormal = product(centred, basis.root)
+    axes = eigh(product(orthonormal.T, orthonormal), check_finite=False)[1][:, ::-1]
+    scores = product(orthonormal, axes[:, :count])
+    lengths = np.maximum(np.linalg.norm(scores, axis=0), _LEAST_NOISE) * math.sqrt(sites)
+    return np.vstack([mean, product(scores.T, centred) / lengths[:, None]])
 
 
 def _fit_factors(
-    basis: CurveBasis, curves: _Observed, deviations: Array, penalty: float, wanted: int
+    basis: CurveBasis, curves: _Observed, deviations: Array, penalty: float, count: int
 ) -> tuple[Array, Array]:
-    """The mean, and the factors over the noise's deviation. EM starts from the smoothed curves."""
-    sites, count = curves.sites, curves.weights.sum()
-    squares, mean = curves.squares, basis.evaluate(deviations.mean(axis=0))
-    smooth = basis.evaluate(deviations)
-    variance = max(np.square((curves.values - smooth) * curves.weights).sum() / count, _LEAST_NOISE)
-    centred = deviations - deviations.mean(axis=0)
-    orthonormal = product(centred, basis.root)
-    axes = eigh(product(orthonormal.T, orthonormal), check_finite=False)[1][:, ::-1]
-    scores = product(orthonormal, axes[:, :wanted])
-    factors = basis.evaluate(product(scores.T, centred))
-    factors /= np.maximum(np.linalg.norm(scores, axis=0), _LEAST_NOISE)[:, None] * math.sqrt(sites)
+    """The mean, and the factors over the noise's deviation. EM starts from the smoothed curves.
 
-    before = -np.inf
+    It works in units of the curves' root mean square. The mean and the factors are splines, so the
+    values enter only through their products with the B-splines.
+    """
+    unit = math.sqrt(curves.squares / curves.count)
+    projections = product(curves.values, basis.design) / unit
+    noise = basis.evaluate(deviations)
+    noise -= curves.values
+    noise *= curves.weights
+    variance = max(np.einsum("ij,ij->", noise, noise) / curves.squares, _LEAST_NOISE)
+    splines = _first_splines(basis, deviations / unit, curves.sites, count)
+    bands, before = basis.bands(), -np.inf
     for _ in range(_MOST_STEPS):
-        rest = curves.values - mean * curves.weights
-        precisions = _precisions(factors / math.sqrt(variance), curves.weights)
-        covariances, moments = np.linalg.inv(precisions), product(rest, factors.T) / variance
-        scores = np.einsum("sab,sb->sa", covariances, moments)
-        deviance = np.einsum("ij,ij->", rest, rest) / variance - (scores * moments).sum()
-        likelihood = (
-            -(deviance + np.linalg.slogdet(precisions)[1].sum() + count * math.log(variance)) / 2
-        )
-        if likelihood - before < _LEAST_GAIN * sites:
+        scores, covariances, likelihood = _posterior(basis, curves, projections, splines, variance)
+        if likelihood - before < _LEAST_GAIN * curves.sites:
             break
         before = likelihood
 
         terms = np.column_stack([np.ones(len(scores)), scores])
         seconds = terms[:, :, None] * terms[:, None]
         seconds[:, 1:, 1:] += covariances
-        grams = product(curves.weights.T, seconds.reshape(len(terms), -1))
-        grams, sums = grams.reshape(-1, *seconds.shape[1:]), product(curves.values.T, terms)
-        fit = _regress(basis, grams, sums, max(penalty, _STIFFNESS * variance))
-        explained = 2 * (fit.T * sums).sum() - np.einsum("at,tab,bt->", fit, grams, fit)
-        variance = max((squares - explained) / count, _LEAST_NOISE)
+        grams, sums = curves.totals(seconds), product(terms.T, projections)
+        splines = _regress(bands, grams, sums, max(penalty, _STIFFNESS * variance))
+        fit = basis.evaluate(splines)
+        explained = 2 * (splines * sums).sum() - np.einsum("at,tab,bt->", fit, grams, fit)
+        variance = max(1 - explained / curves.count, _LEAST_NOISE)
         # Moving the scores' own mean and covariance into the curves saves hundreds of steps.
-        average = seconds.mean(axis=0)
-        centre = average[0, 1:]
-        root = cholesky(average[1:, 1:] - np.outer(centre, centre), check_finite=False)
-        mean, factors = fit[0] + centre @ fit[1:], product(root, fit[1:])
-    return mean, factors / math.sqrt(variance)
+        splines = product(cholesky(seconds.mean(axis=0), check_finite=False), splines)
+    fit = basis.evaluate(splines)
+    return unit * fit[0], fit[1:] / math.sqrt(variance)
 
 
-def _regress(basis: CurveBasis, grams: Array, sums: Array, penalty: float) -> Array:
-    """(terms, times): penalised splines, from the normal equations of the terms at each time."""
-    size, terms = basis.size, sums.shape[1]
+def _posterior(
+    basis: CurveBasis, curves: _Observed, projections: Array, splines: Array, variance: float
+) -> tuple[Array, Array, float]:
+    """The means and covariances of the scores, and the log likelihood. Spline 0 is the mean."""
+    products = curves.products(basis.evaluate(splines)) / variance
+    moments = product(projections, splines.T) / variance
+    # From here on, of the values less the mean.
+    squares = curves.count / variance + (products[:, 0, 0] - 2 * moments[:, 0]).sum()
+    moments = moments[:, 1:] - products[:, 0, 1:]
+    precisions = products[:, 1:, 1:] + np.eye(len(splines) - 1)
+    covariances = np.asarray(np.linalg.inv(precisions), float)
+    scores = np.einsum("sab,sb->sa", covariances, moments)
+    log_determinant = np.linalg.slogdet(precisions)[1].sum() * curves.sites_per_row
+    deviance = squares - (scores * moments).sum() + curves.count * math.log(variance)
+    return scores, covariances, -(deviance + log_determinant) / 2
+
+
+def _regress(bands: tuple[Array, Array], grams: Array, sums: Array, penalty: float) -> Array:
+    """(terms, size): the coefficients of a penalised spline for each term.
+
+    `grams` are the terms' cross-products at each time, and `sums` are the right-hand sides.
+    """
+    (pairs, penalty_bands), (terms, size) = bands, sums.shape
+    blocks = product(pairs.reshape(len(pairs), -1).T, grams.reshape(len(grams), -1))
+    blocks = blocks.reshape(size, -1, terms, terms)
+    blocks += penalty * penalty_bands[..., None, None] * np.eye(terms)
     # Unknowns are ordered by B-spline and then by term, which makes the equations banded.
-    bands = np.zeros(((DEGREE + 1) * terms, size, terms))
-    row, column = np.indices((terms, terms))
-    for apart in range(DEGREE + 1):
-        end = size - apart
-        pairs = basis.design[:, :end] * basis.design[:, apart:]
-        blocks = product(pairs.T, grams.reshape(len(grams), -1)).reshape(end, terms, terms)
-        blocks += penalty * basis.penalty.diagonal(apart)[:, None, None] * np.eye(terms)
-        below = apart * terms + row - column
-        lower = below >= 0
-        bands[below[lower], :end, column[lower]] = blocks[:, lower].T
-    moments = product(basis.design.T, sums).ravel()
-    solution = solveh_banded(bands.reshape(len(bands), -1), moments, lower=True, check_finite=False)
-    return basis.evaluate(solution.reshape(size, terms).T)
+    apart, row, column = np.indices(blocks.shape[1:])
+    below = apart * terms + row - column
+    lower = below >= 0
+    matrix = np.zeros((len(apart) * terms, size, terms))
+    matrix[below[lower], :, column[lower]] = blocks[:, lower].T
+    banded = matrix.reshape(len(matrix), -1)
+    solution = solveh_banded(banded, sums.T.ravel(), lower=True, check_finite=False)
+    return solution.reshape(size, terms).T

@@ -25,6 +25,8 @@ _LEAST, _MOST = 1e-10, 1e10
 _STEP = 1e-4
 # GCV is flat when there are only two times. The least smoothing wins such a tie.
 _CRITERION = Criterion(tie=1e-6, perfect=1e-12)
+# The share of the degrees of freedom under which what a fit leaves of them is rounding.
+_LEAST_SPARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,7 @@ class OwnTimes:
     """The same for curves with different gaps, as one banded system with a block per curve."""
 
     def __init__(self, basis: CurveBasis, observed: BoolArray) -> None:
-        pairs = np.zeros((len(basis.design), basis.size, DEGREE + 1))
-        self._penalty_bands = np.zeros((basis.size, DEGREE + 1))
-        for band in range(DEGREE + 1):
-            end = basis.size - band
-            pairs[:, :end, band] = basis.design[:, :end] * basis.design[:, band:]
-            self._penalty_bands[:end, band] = basis.penalty.diagonal(band)
+        pairs, self._penalty_bands = basis.bands()
         weights = observed.astype(float)
         weights[~observed.any(axis=1), 0] = 1  # ties an empty curve to the mean
         self._bands = product(weights, pairs.reshape(len(pairs), -1))  # (curves, size × bands)
@@ -127,7 +124,7 @@ def _by_gcv(basis: CurveBasis, system: SharedTimes | OwnTimes, curves: _Centred)
         explained, freedom = system.assess(curves.moments, basis.balance * 10**exponents)
         # Under these floors the fit interpolates, and what is left is rounding.
         residual = np.maximum(curves.squares - explained, _CRITERION.perfect * curves.squares)
-        spare = np.maximum(curves.count - freedom, 1e-6 * curves.count)
+        spare = np.maximum(curves.count - freedom, _LEAST_SPARE * curves.count)
         return float(exponents[_CRITERION.best(residual / spare**2)])
 
     # At λ = 10 × times, under 1% of the slowest wave is left.
@@ -188,11 +185,8 @@ class Smoother:
         """The averages at each time, smoothed with weights in proportion to their counts."""
         basis = self.basis
         if observed is None:
-            system, weights, averages = (
-                self.complete,
-                np.ones(values.shape[1]),
-                values.mean(axis=0),
-            )
+            weights, system = np.ones(values.shape[1]), self.complete
+            averages = values.mean(axis=0)
         else:
             counts = observed.sum(axis=0)
             weights = counts / counts.mean()
