@@ -15,6 +15,7 @@ from splinefast.curves.logit import ModeFinder, objective
 from splinefast.curves.spatial import Matern
 from splinefast.fitting.multinomial import Likelihood
 
+# In logits, so wide that the data alone set the classes' frequencies.
 INTERCEPT_SD = 10.0
 
 

@@ -25,6 +25,8 @@ _LAST_STEP = 1e-3
 _ROUNDING = 1e-8
 _MAX_STEPS = 100
 _MAX_HALVINGS = 30
+# The objective is flat to rounding well before the mode, so only the gradient may end the descent.
+_LBFGS = {"ftol": 0, "gtol": 1e-9, "maxcor": 20}
 
 
 def objective(expansion: Expansion, dual: Array, latent: Array) -> float:
@@ -77,8 +79,7 @@ def lbfgs(likelihood: Likelihood, prior: Prior, guess: Array) -> Array:
         return objective(here, whitened, whitened), gradient.ravel()
 
     first = np.zeros(len(scale) * guess.shape[1])
-    options = {"ftol": 0, "gtol": 1e-9, "maxcor": 20}
-    result = minimize(value_and_gradient, first, jac=True, method="L-BFGS-B", options=options)
+    result = minimize(value_and_gradient, first, jac=True, method="L-BFGS-B", options=_LBFGS)
     if result.status == 1:
         warnings.warn("L-BFGS did not converge", ConvergenceWarning, stacklevel=1)
     return expand(result.x)[1].residuals  # at the mode, A = Y − Π

@@ -8,6 +8,9 @@ import numpy as np
 
 from splinefast._inputs import Array
 
+# Logs that agree this closely differ by rounding alone, whatever the units.
+_LEAST_SPREAD = 1e-8
+
 
 def _mean_squares(curves: Array) -> Array:
     """(sites, variables), and NaN where no two adjacent times are both observed."""
@@ -34,8 +37,8 @@ class Roughness:
         floor = np.where(least < np.inf, least, 1)
         logs = np.ma.masked_invalid(np.log(np.maximum(squares, floor)))
         spread = logs.std(axis=0).filled(0)
-        # Logs that agree this closely differ by rounding alone, whatever the units.
-        return cls(floor, logs.mean(axis=0).filled(0), np.where(spread > 1e-8, spread, np.inf))
+        spread = np.where(spread > _LEAST_SPREAD, spread, np.inf)
+        return cls(floor, logs.mean(axis=0).filled(0), spread)
 
     def __call__(self, curves: Array) -> Array:
         logs = np.log(np.maximum(_mean_squares(curves), self.floor))

@@ -80,20 +80,10 @@ def fit_scores(
 ) -> tuple[CurveScores, Array]:
     """Also returns the training curves' deviations. Components stop at `count`, or at `share`."""
     values = curves if curves.ndim == 3 else curves[:, None]
-    (sites, variables, _), smoother = values.shape, Smoother.of(basis := CurveBasis.of(times, size))
-    targets, smoothings = np.empty(values.shape[1:]), np.empty(variables)
-    deviations = np.empty((sites, variables, basis.size))
-    fillers = []
-    for at, variable in enumerate(values.swapaxes(0, 1)):
-        if np.isnan(variable[0]).all() and np.isnan(variable).all():
-            raise ValueError(f"curves has no observation of variable {at}: all are NaN")
-        targets[at], smoothings[at], deviations[:, at] = start = smoother.fit(variable, smoothing)
-        if fills_gaps:
-            fillers.append(filler := fit_filler(smoother, variable, start, smoothing))
-            # λ stays as it is, since filled values have no noise to choose it by.
-            if (filled := filler(smoother, variable)) is not variable:
-                targets[at] = filler.mean
-                deviations[:, at] = smoother.deviations(filled, targets[at], smoothings[at])
+    sites, variables, _ = values.shape
+    basis = CurveBasis.of(times, size)
+    smoother = Smoother.of(basis)
+    targets, smoothings, deviations, fillers = _smooth(smoother, values, smoothing, fills_gaps)
 
     centre = deviations.mean(axis=0)
     mean = targets + basis.evaluate(centre)
@@ -117,8 +107,42 @@ def fit_scores(
     splines = solve_triangular(basis.root, axes.T, trans="T", lower=True, check_finite=False)
     components = basis.evaluate(splines.T.reshape(shape))
     components /= np.where(varying[:, None], root_weights, np.inf)
-    smoothed = times, smoother, targets, smoothings, weights
-    linear = centre.ravel(), projection.reshape(kept, centre.size).T
-    found = mean, components, pca.variances, pca.shares
-    scores = CurveScores(*smoothed, *linear, *found, curves.ndim == 2, fillers or None)
+    scores = CurveScores(
+        times=times,
+        smoother=smoother,
+        targets=targets,
+        smoothings=smoothings,
+        weights=weights,
+        centre=centre.ravel(),
+        projection=projection.reshape(kept, centre.size).T,
+        mean=mean,
+        components=components,
+        variances=pca.variances,
+        shares=pca.shares,
+        is_single=curves.ndim == 2,
+        fillers=fillers or None,
+    )
     return scores, deviations.reshape(sites, -1)
+
+
+def _smooth(
+    smoother: Smoother, curves: Array, smoothing: float | None, fills_gaps: bool
+) -> tuple[Array, Array, Array, list[GapFiller]]:
+    """Each variable's target and λ, the deviations from the targets, and any fillers."""
+    sites, variables, times = curves.shape
+    targets, smoothings = np.empty((variables, times)), np.empty(variables)
+    deviations = np.empty((sites, variables, smoother.basis.size))
+    fillers = []
+    for at, variable in enumerate(curves.swapaxes(0, 1)):
+        # The first site nearly always spares a look at the rest.
+        if np.isnan(variable[0]).all() and np.isnan(variable).all():
+            raise ValueError(f"curves has no observation of variable {at}: all are NaN")
+        targets[at], smoothings[at], deviations[:, at] = start = smoother.fit(variable, smoothing)
+        if not fills_gaps:
+            continue
+        fillers.append(filler := fit_filler(smoother, variable, start, smoothing))
+        # λ stays as it is, since filled values have no noise to choose it by.
+        if (filled := filler(smoother, variable)) is not variable:
+            targets[at] = filler.mean
+            deviations[:, at] = smoother.deviations(filled, targets[at], smoothings[at])
+    return targets, smoothings, deviations, fillers

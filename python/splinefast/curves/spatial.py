@@ -15,6 +15,9 @@ _EARTH_RADIUS_KM = 6371.0088
 # Correlations past this many ranges are 0 to rounding, and subnormal numbers are slow.
 _FARTHEST = 50.0
 _BLOCK = 2**15  # pairs of sites
+# In degrees. A smaller difference between two spans of longitude may be rounding.
+_SAME_SPAN = 1e-9
+_MAP_MARGIN = 0.06  # of the longer side
 
 
 def positions(coords: Array, geometry: str) -> Array:
@@ -92,11 +95,11 @@ class Field:
 
 def gathered(coords: Array) -> Array:
     """Sites with their longitudes on the shortest arc that holds them, which may pass 180°."""
-    ordered = np.sort(coords[:, 0] % 360)
-    west = ordered[np.diff(ordered, prepend=ordered[-1] - 360).argmax()]
     longitudes = coords[:, 0] % 360
+    ordered = np.sort(longitudes)
+    west = ordered[np.diff(ordered, prepend=ordered[-1] - 360).argmax()]
     longitudes[longitudes < west] += 360
-    if np.ptp(longitudes) > np.ptp(coords[:, 0]) - 1e-9:
+    if np.ptp(longitudes) > np.ptp(coords[:, 0]) - _SAME_SPAN:
         return coords
     return np.column_stack([longitudes - 360 * (longitudes.max() > 360), coords[:, 1]])
 
@@ -105,6 +108,6 @@ def map_corners(coords: Array, is_lonlat: bool) -> Array:
     """The lower left and upper right of a map that covers the sites with a margin."""
     coords = gathered(coords) if is_lonlat else coords
     low, high = coords.min(axis=0), coords.max(axis=0)
-    margin = 0.06 * ((high - low).max() or 1)
+    margin = _MAP_MARGIN * ((high - low).max() or 1)
     corners = np.array([low - margin, high + margin])
     return corners.clip((-360, -90), (360, 90)) if is_lonlat else corners

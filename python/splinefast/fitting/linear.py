@@ -17,6 +17,11 @@ from splinefast.fitting.fit import Fit
 from splinefast.terms.axes import Axes
 from splinefast.terms.spline import Spline
 
+# A dependency that holds only to within rtol touches every column by about as much. A function may
+# leave the row space by many times that, but never by a large share of itself.
+_LEAK_PER_RTOL = 30
+_MOST_LEAK = 0.1
+
 
 @dataclass(frozen=True)
 class Lines:
@@ -65,7 +70,8 @@ class Lines:
 
 def centred_root(source: Source) -> tuple[Array, Array, float]:
     """The weighted means of X and Y side by side, a root of their centred values, and Σ weights."""
-    profile, (_, count, responses) = source.profile(np.empty(0)), source.shape
+    _, count, responses = source.shape
+    profile = source.profile(np.empty(0))
     axes = Axes.of(profile, np.empty((count, 0)), 1)
     root = source.root(axes, basis := axes.basis())
     ones, columns = root.design[:, 0], np.hstack([root.design[:, 1:], root.responses])
@@ -109,11 +115,11 @@ def least_squares_fits(
     root[0, 0] = triangle[0, 0] if first else np.sqrt(rows)
     root[1:, 1:] = centred[:, kept]
     design = Design(Root(root, root[:, :0], np.full(root.shape[1], DEFAULT_RTOL)))
-    design.factor[0] *= first
+    design.factor[0] *= first  # without an intercept, the level has no error
     row_space = design.row_space
     if row_space is not None:
-        # A dependency that holds only to within rtol touches every column by about as much.
-        row_space = replace(row_space, leak=float(np.clip(30 * np.max(rtol), LEAK, 0.1)))
+        leak = np.clip(_LEAK_PER_RTOL * np.max(rtol), LEAK, _MOST_LEAK)
+        row_space = replace(row_space, leak=float(leak))
     return lines.fits(
         lengths / abs(root[0, 0]),
         kept,
