@@ -3,6 +3,7 @@
 from functools import cache, partial
 
 import numpy as np
+from numpy.testing import assert_allclose
 
 import splinefast as sf
 from bench.curves import simulated_sites
@@ -18,9 +19,8 @@ SIZES = (35, 365), (350, 365), (2000, 365)
 LOGIT_LIMITS = {350: 1, 2000: 60}
 
 
-def same_but_for_signs(ours, theirs):
-    """Within what the penalty changes: scikit-fda's curves are not shrunk."""
-    close(0.02)(ours * np.sign((ours * theirs).sum(axis=0)), theirs)
+def signs_between(ours, theirs):
+    return np.sign((ours * theirs).sum(axis=0))
 
 
 def fpca_cases(sites, times):
@@ -47,8 +47,19 @@ def fpca_cases(sites, times):
     def peers(call):
         return {"scikit-fda": partial(call, True), "scikit-fda, unsmoothed": partial(call, False)}
 
+    def check(scores, theirs):
+        """Within what the penalty changes, as scikit-fda has none. Without it, the fits agree."""
+        close(0.02)(scores * signs_between(scores, theirs), theirs)
+        model, peer = ours(smoothing=0).fit(curves), their_fit(True)
+        signs = signs_between(scores := model.transform(curves), theirs)
+        assert_allclose(scores * signs, theirs, atol=1e-7)
+        assert_allclose(
+            model.components_[:, 0].T * signs, peer.components_(grid)[..., 0].T, atol=1e-7
+        )
+        assert_allclose(model.explained_variance_ratio_, peer.explained_variance_ratio_, rtol=1e-7)
+
     size = f"{sites} sites × {times} times"
-    common = {"check": same_but_for_signs, "shown": ("scikit-fda, unsmoothed",)}
+    common = {"check": check, "shown": ("scikit-fda, unsmoothed",)}
     yield Case(
         f"FunctionalPCA.fit_transform, {size}",
         lambda: ours().fit_transform(curves),

@@ -91,23 +91,6 @@ def test_components_match_the_svd_of_finely_sampled_curves():
     assert_allclose(model.mean_, curves.mean(axis=0), atol=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_agrees_with_scikit_fda():
-    skfda = pytest.importorskip("skfda")
-    from skfda.preprocessing.dim_reduction import FPCA
-
-    curves, times = sites(missing=0)[0][:, 0], np.linspace(0, 5, 24)
-    basis = skfda.representation.basis.BSplineBasis((0, 5), 9)
-    data = skfda.FDataGrid(curves, times).to_basis(basis)
-    theirs = FPCA(3).fit(data)
-    scores, components = theirs.transform(data), theirs.components_(times)[..., 0]
-    ours = sf.FunctionalPCA(3, times=times, n_basis=9, smoothing=0, scale=False).fit(curves)
-    signs = np.sign((ours.components_[:, 0] * components).sum(axis=1))
-    assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_, rtol=1e-7)
-    assert_allclose(ours.components_[:, 0] * signs[:, None], components, atol=1e-7)
-    assert_allclose(ours.transform(curves) * signs, scores, atol=1e-7)
-
-
 def test_a_site_scores_the_same_alone_as_beside_curves_with_gaps():
     curves = sites()[0]
     curves[0] = sites(missing=0)[0][0]
