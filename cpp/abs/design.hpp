@@ -3,11 +3,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
 namespace splinefast {
+
+// About what multiply() reaches. Estimates of cycles only decide how many workers to start.
+inline constexpr double products_per_cycle = 12;
 
 class Design {
  public:
@@ -16,6 +20,8 @@ class Design {
   const double* weights;  // one per row, or null
   // Column 0 is an intercept: it is taken first, and its coefficient is no part of the norm.
   bool has_intercept = false;
+  // The upper triangle of AᵀWA, if the caller has it. Otherwise its data is null.
+  View cross_products;
 
   Design(Index height, Index width, const double* row_weights)
       : rows(height), columns(width), weights(row_weights) {}
@@ -82,15 +88,21 @@ class DenseDesign : public Design {
   const double* rounding_scales_;
 };
 
+// Adds AᵀWA to the upper triangle of the target, for a design that is stored.
+void add_cross_products(const Design& design, MutableView target);
+
 // Divides a design's rows into blocks that fit the cache, and the blocks evenly among workers.
 // The division is fixed, so that sums over it are the same on every run.
 class RowBlocks {
  public:
-  RowBlocks(const Design& design, double cycles_per_row, Index most_workers = 1024)
+  RowBlocks(const Design& design, double cycles_per_row, Index most_workers = PTRDIFF_MAX)
       : rows_(design.rows),
         height_(smaller(rows_, preferred_height(design))),
         count_(divide_up(rows_, height_)),
         workers_(worker_count(smaller(count_, most_workers), cycles_per_row * rows_)) {}
+
+  // For add_up(), with `products` a row besides those for the upper trapezoid of the total.
+  static RowBlocks for_sums(const Design& design, View total, double products = 0);
 
   Index height() const { return height_; }
   Index count() const { return count_; }
@@ -102,23 +114,36 @@ class RowBlocks {
     parallel_for(workers_, workers_, [&](Index share, int /*worker*/) { body(share); });
   }
 
+  // Calls body(share, sum) for each share, and adds the sums' upper trapezoids to the total.
+  template <class Body>
+  void add_up(MutableView total, const Body& body) const {
+    std::vector<Matrix> sums(workers_ - 1);
+    for_each_share([&](Index share) {
+      if (share > 0) sums[share - 1] = Matrix::zeros(total.rows, total.columns);
+      body(share, share > 0 ? sums[share - 1] : total);
+    });
+    for (const Matrix& sum : sums) {
+      for (Index row = 0; row < total.rows; ++row) {
+        add_scaled(1, &sum(row, row), &total(row, row), total.columns - row);
+      }
+    }
+  }
+
   // Calls body(top, height) for each block in a share.
   template <class Body>
   void for_each_block(Index share, const Body& body) const {
     const Index end = rows_ * (share + 1) / workers_;
     for (Index top = rows_ * share / workers_; top < end; top += height_) {
-      if (count_ > 4) checkpoint();
+      if (count_ > few_blocks) checkpoint();
       body(top, smaller(height_, end - top));
     }
   }
 
  private:
-  static Index preferred_height(const Design& design) {
-    if (design.columns <= 16) return 320;
-    // Products want deep blocks, but a block should stay a small part of a wide matrix.
-    const Index values = std::clamp<Index>(design.rows * design.columns / 4, 1 << 14, 1 << 17);
-    return std::clamp<Index>(round_up(values / design.columns, line_size), 16, 160);
-  }
+  // So few are soon done, and a checkpoint reads the clock.
+  static constexpr Index few_blocks = 4;
+
+  static Index preferred_height(const Design& design);
 
   Index rows_;
   Index height_;

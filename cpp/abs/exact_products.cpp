@@ -8,6 +8,9 @@ namespace splinefast {
 namespace {
 
 constexpr double one = 1;
+// Rows that are summed under one bound. Longer runs would lose more of the low parts.
+constexpr Index height = 256;
+constexpr double cycles_per_value = 0.6;
 
 // Adds factorsᵀ a to the sums. Σ |factor × entry| is at most `size` times each column's length.
 void add_products(View a, View factors, double size, const double* lengths, MutableView sums) {
@@ -20,8 +23,11 @@ bool ExactProducts::would_pay(const Factorization& factorization, Index sides) {
   const Design& design = factorization.design();
   // Past this condition number, they would seldom settle the last digit.
   constexpr double largest_inverse_norm = 1e5;
-  return sides > 3 + design.columns / 6 && design.rows >= 8 * design.columns + 64 &&
-         design.stored().data != nullptr && !factorization.is_rescaled() &&
+  // Forming them takes half a pass for each column, and then spares a side about three passes.
+  const bool is_repaid = sides > 3 + design.columns / 6;
+  // A step on them must also cost far less than a pass.
+  const bool is_tall = design.rows >= 8 * (design.columns + line_size);
+  return is_repaid && is_tall && design.stored().data != nullptr && !factorization.is_rescaled() &&
          factorization.inverse_norm() <= largest_inverse_norm;
 }
 
@@ -47,13 +53,13 @@ ExactProducts::ExactProducts(const Factorization& factorization)
 }
 
 double ExactProducts::error() const {
+  // The low parts' rounding within a run of rows, and then at random over the runs.
   return square(epsilon) * (1e3 + 16 * std::sqrt(factorization_.design().rows));
 }
 
 // The weighted products of a vector with the design's columns from `first` on, and last with
 // itself. They are in the design's order.
 Matrix ExactProducts::multiply_columns(View column, double scale, Index first) const {
-  constexpr Index height = 256;
   const Design& design = factorization_.design();
   const Index columns = design.columns;
   const Index start = larger(first, design.has_intercept ? 1 : 0);
@@ -63,12 +69,14 @@ Matrix ExactProducts::multiply_columns(View column, double scale, Index first) c
   for (Index index = 0; index < columns; ++index) lengths[index] = factorization_.length(index);
 
   const Index blocks = divide_up(design.rows, height);
-  const int workers = worker_count(blocks, 0.6 * design.rows * (matrix.columns + 8));
+  const int workers =
+      worker_count(blocks, cycles_per_value * design.rows * (matrix.columns + line_size));
   Matrix sums = Matrix::zeros(Index{2} * workers, columns + 1);
   parallel_for(workers, workers, [&](Index share, int /*worker*/) {
     const MutableView own = sums.row_range(2 * share, 2);
     const Matrix work(3, height);
-    const Matrix buffer(matrix.column_stride == 1 ? 0 : height, matrix.columns);
+    const bool is_contiguous = matrix.column_stride == 1 || matrix.row_stride == 1;
+    const Matrix buffer(is_contiguous ? 0 : height, matrix.columns);
     for (Index block = blocks * share / workers; block < blocks * (share + 1) / workers; ++block) {
       const Index top = block * height;
       const Index count = smaller(height, design.rows - top);

@@ -15,6 +15,8 @@ namespace splinefast {
 inline constexpr double default_tolerance = 1e-13;
 // Up to this, what comes from cross-products alone is good to about twelve digits.
 inline constexpr double benign_inverse_norm = 100;
+// This many more columns are offered than can be taken, so that the last pivots have a choice.
+inline constexpr Index spare_columns = 8;
 
 enum class Method : std::uint8_t { automatic, gram, huang };
 
@@ -38,7 +40,7 @@ class Factorization {
   // The design's columns by position: those taken, then the dependent ones.
   const Indices& order() const { return order_; }
 
-  // The next three refer to the columns times their scales. Those are powers of two, and are 1
+  // These refer to the columns times their scales. Those are powers of two, and are 1
   // unless squares would leave the range of doubles.
   View factor() const { return factor_; }  // R: (rank, columns) by position, upper part only
   // For a solver that has no more use for these columns of R but to overwrite them.
@@ -48,6 +50,8 @@ class Factorization {
   const Vector& scales() const { return scales_; }
   bool is_rescaled() const { return is_rescaled_; }
 
+  // A column's length in the design's own units.
+  double size(Index column) const { return lengths_[column] / scales_[column]; }
   // Relative to the column's length.
   double pivot(Index position) const;
   // The largest pivot of a dependent column, and at least the unit round-off.
@@ -81,9 +85,12 @@ class Factorization {
   bool confirm_dependence();
   Index panel_size(Index taken) const;
   void measure(GramFactor& round, Index end, double* squares) const;
+  void measure_projected(GramFactor& round, Index end, double* squares) const;
+  bool record_leftovers(const GramFactor& round);
+  void absorb(GramFactor& round);
+
   bool rescale(const Vector& squares);
   void set_lengths(const Vector& squares);
-  void absorb(GramFactor& round);
   bool set_aside_weakest();
 
   const Design& design_;

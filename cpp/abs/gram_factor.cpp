@@ -29,11 +29,6 @@ void GramFactor::describe(Index position, double squared_length, double importan
   best_score_ = std::max(best_score_, score(position));
 }
 
-double GramFactor::residual_bound(Index position, double error) const {
-  return std::max(residual(position), 0.0) +
-         error * square(finished_probe(probe(position), state_(length_row, position)));
-}
-
 Index GramFactor::best_between(Index first, Index end) const {
   Index best = first;
   double best_score = score(first);
@@ -44,9 +39,8 @@ Index GramFactor::best_between(Index first, Index end) const {
 }
 
 bool GramFactor::is_resolved(Index position, double tolerance) const {
-  const double noise = finished_probe(probe(position), state_(length_row, position));
   return score(position) > square(tolerance) &&
-         residual(position) * square(largest_growth) >= square(noise);
+         residual(position) * square(largest_growth) >= square(noise(position));
 }
 
 void GramFactor::swap_columns(Index first, Index second, Index height) {
@@ -82,7 +76,7 @@ void GramFactor::update_panel(Index end) {
 
 void GramFactor::take(Index panel_end) {
   const double pivot = std::sqrt(residual(taken));
-  const double step_growth = finished_probe(probe(taken), state_(length_row, taken)) / pivot;
+  const double step_growth = noise(taken) / pivot;
   growth = std::max(growth, std::abs(step_growth));
   double* row = rows.row(taken);
   best_score_ = kernels<SolverKernels>().take_pivot(

@@ -49,12 +49,17 @@ class GramFactor {
 
   double residual(Index position) const { return state_(residual_row, position); }
   double probe(Index position) const { return state_(probe_row, position); }
-  // The residual that rounding could be hiding, given the cross-products' relative error.
-  double residual_bound(Index position, double error) const;
+  // What rounding could be hiding of the residual, given the cross-products' relative error.
+  double residual_error(Index position, double error) const {
+    return error * square(noise(position));
+  }
 
  private:
   enum : Index { residual_row, probe_row, length_row, importance_row, state_rows };
 
+  double noise(Index position) const {
+    return finished_probe(probe(position), state_(length_row, position));
+  }
   double score(Index position) const {
     return state_(residual_row, position) * state_(importance_row, position);
   }

@@ -15,7 +15,8 @@ constexpr Index group_height = 32;
 // Longer vectors would not be, and are cut into pieces instead.
 constexpr Index longest_whole = 8192;
 constexpr Index piece_length = 512;
-constexpr double products_per_cycle = 4;
+// Thin products wait on the cache, and so reach less than multiply() does.
+constexpr double thin_products_per_cycle = 4;
 
 void add_rows(View source, MutableView target) {
   for (Index row = 0; row < source.rows; ++row) {
@@ -34,7 +35,7 @@ void project_band(View search, MutableView vectors, MutableView coefficients) {
 }
 
 double cycles_for(View search, View vectors) {
-  return static_cast<double>(search.rows) * search.columns * vectors.rows / products_per_cycle;
+  return static_cast<double>(search.rows) * search.columns * vectors.rows / thin_products_per_cycle;
 }
 
 template <class Value>
@@ -76,7 +77,6 @@ void find_overlaps(View vectors, View search, MutableView overlaps) {
 void project_off(View search, MutableView vectors, MutableView coefficients) {
   if (search.rows == 0 || vectors.rows == 0) return;
   const double cycles = 2 * cycles_for(search, vectors);
-  const Index bands = divide_up(vectors.rows, band_height);
   if (search.columns > longest_whole) {
     find_overlaps(vectors, search, coefficients);
     const Index pieces = divide_up(search.columns, piece_length);
@@ -84,15 +84,11 @@ void project_off(View search, MutableView vectors, MutableView coefficients) {
       kernels<ThinKernels>().combine(-1, coefficients, piece_of(search, piece),
                                      piece_of(vectors, piece));
     });
-  } else if (bands == 1) {
-    project_band(search, vectors, coefficients);
-  } else {
-    parallel_for(bands, worker_count(bands, cycles), [&](Index band, int /*worker*/) {
-      const Index top = band * band_height;
-      const Index height = smaller(band_height, vectors.rows - top);
-      project_band(search, vectors.row_range(top, height), coefficients.row_range(top, height));
-    });
+    return;
   }
+  for_row_runs(vectors.rows, band_height, cycles / vectors.rows, [&](Index top, Index height) {
+    project_band(search, vectors.row_range(top, height), coefficients.row_range(top, height));
+  });
 }
 
 void project_again(View search, MutableView vectors, MutableView coefficients,
@@ -156,7 +152,7 @@ void Huang::accept(const double* projection, double pivot, const double* coeffic
                    double uncertainty) {
   const Index index = rank();
   if (index == vectors_.rows) {
-    reallocate(smaller(size(), larger(2 * index, 8)), search_vectors(), triangle());
+    reallocate(smaller(size(), larger(2 * index, line_size)), search_vectors(), triangle());
   }
   const double inverse = 1 / pivot;
   copy(as_row(projection, size()), vectors_.row_range(index, 1), {.row_scale = &inverse});

@@ -2,25 +2,17 @@
 
 #include <cmath>
 
+#include "abs/equilibrate.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
 namespace splinefast {
 namespace {
 
+// Equations that are projected together off the earlier search vectors, which are then read once.
 constexpr Index block_height = 24;
 
-double length_of(const double* vector, Index size) { return std::sqrt(dot(vector, vector, size)); }
-
 }  // namespace
-
-void copy_equilibrated(View rows, MutableView target, double* scales) {
-  copy(rows, target);
-  for (Index row = 0; row < rows.rows; ++row) {
-    scales[row] = unit_scale(largest_magnitude(target.row(row), rows.columns));
-  }
-  copy(target, target, {.row_scale = scales});
-}
 
 HuangSolver::HuangSolver(View search_vectors, View triangle, const Vector& uncertainties, View x)
     : HuangSolver(x.columns) {
@@ -46,7 +38,8 @@ void HuangSolver::add(View a, const double* b, double tolerance, double precisio
     checkpoint();
     const Index height = smaller(most, a.rows - top);
     const Index known = huang_.rank();
-    copy_equilibrated(a.row_range(top, height), scaled.row_range(0, height), scales);
+    copy(a.row_range(top, height), scaled);
+    equilibrate(scaled.row_range(0, height), scales);
     copy(scaled.row_range(0, height), projections.row_range(0, height));
     huang_.project(projections.row_range(0, height), coefficients.row_range(0, height));
     for (Index row = 0; row < height; ++row) {
@@ -62,13 +55,13 @@ Verdict HuangSolver::settle(const Equation& equation, double tolerance, double p
   const auto& [a, b, projection, coefficients, projected] = equation;
   const Index size = huang_.size();
   const Index rank = huang_.rank();
-  const double before = length_of(projection.data, size);
+  const double before = safe_length(projection.data, size);
   huang_.project(projection, coefficients, projected);
-  double pivot = length_of(projection.data, size);
-  const double length = length_of(a, size);
+  double pivot = safe_length(projection.data, size);
+  const double length = safe_length(a, size);
   if (projected > 0 && square(pivot) < safe_share * square(before) && pivot > tolerance * length) {
     project_again(huang_.search_vectors(), projection, coefficients, Matrix(1, rank));
-    pivot = length_of(projection.data, size);
+    pivot = safe_length(projection.data, size);
   }
 
   // Without pivoting, an equation can be a large combination of nearly parallel ones, and then

@@ -7,10 +7,6 @@ namespace splinefast {
 
 enum class Verdict : std::uint8_t { new_equation, dependent, incompatible };
 
-// Copies the rows to padded storage, each times the power of two, left in `scales`, that brings its
-// largest entry near 1. A row of zeros has scale 1.
-void copy_equilibrated(View rows, MutableView target, double* scales);
-
 class HuangSolver {
  public:
   explicit HuangSolver(Index unknowns) : huang_(unknowns), x_(Matrix::zeros(1, unknowns)) {}

@@ -33,7 +33,7 @@ struct ResidualBlock {
 // A product in double-double. The sums are a high and a low row, and so are the factors unless
 // they have only one.
 struct ExactProduct {
-  View a;                 // with contiguous rows
+  View a;                 // with contiguous rows or columns
   View factors;           // one for each row of a
   double size;            // times a column's length, a bound on Σ |factor × entry|
   const double* lengths;  // one for each column of a

@@ -118,49 +118,76 @@ SPLINEFAST_INLINE void weigh_strip(const ResidualBlock& block, Index side, Index
   block.sums(2 * side, block.gradient_size) += sum(squares);
 }
 
-// Sums down a pack of columns at once, so that one transposition finishes all their sums.
+// Adds all the lanes of highs[i] and lows[i] to the double-double in column i of the two rows. One
+// transposition finishes the sums of a whole pack of columns.
+SPLINEFAST_INLINE void add_lanes(Pack (&highs)[lanes], Pack (&lows)[lanes],
+                                 const MutableView& sums) {
+  transpose(highs);
+  transpose(lows);
+  Wide total{load(sums.row(0), sums.columns), load(sums.row(1), sums.columns)};
+  SPLINEFAST_UNROLL
+  for (Index lane = 0; lane < lanes; ++lane) total.add(highs[lane], lows[lane]);
+  store(sums.row(0), total.high, sums.columns);
+  store(sums.row(1), total.low, sums.columns);
+}
+
+// Adds the products of up to a pack of contiguous vectors, the rows of `a`, with the factors. Each
+// lane of a bound covers the terms in that lane.
+template <bool has_low>
+SPLINEFAST_INLINE void add_dot_products(const View& a, const View& factors,
+                                        const Pack (&bounds)[lanes], const MutableView& target) {
+  BoundedSum sums[lanes];
+  SPLINEFAST_UNROLL
+  for (Index lane = 0; lane < lanes; ++lane) sums[lane].start(bounds[lane]);
+  const auto add_pack = [&](Index top, Index count) __attribute__((always_inline)) {
+    const Pack high = load(factors.row(0) + top, count);
+    const Pack low = has_low ? load(factors.row(1) + top, count) : Pack{};
+    SPLINEFAST_UNROLL
+    for (Index lane = 0; lane < lanes; ++lane) {
+      if (lane >= a.rows) continue;
+      const Pack values = held(load(a.row(lane) + top, count));
+      if constexpr (has_low) {
+        sums[lane].add_product(values, high, low);
+      } else {
+        sums[lane].add_product(values, high);
+      }
+    }
+  };
+  Index top = 0;
+  for (; top + lanes <= a.columns; top += lanes) add_pack(top, lanes);
+  if (top < a.columns) add_pack(top, a.columns - top);
+  Pack highs[lanes];
+  Pack lows[lanes];
+  SPLINEFAST_UNROLL
+  for (Index lane = 0; lane < lanes; ++lane) {
+    highs[lane] = sums[lane].result().high;
+    lows[lane] = sums[lane].low;
+  }
+  add_lanes(highs, lows, target);
+}
+
+// Adds the products of up to a pack of columns with a side's weighted residuals.
 template <bool exact>
 SPLINEFAST_INLINE void project_strip(const ResidualBlock& block, Index side, Index left,
                                      Index width) {
+  const View a = block.a.block(left, 0, width, round_up(block.a.columns, lanes));
+  const View residuals = block.scratch.row_range(2 * side, 2);
+  const MutableView target = block.sums.block(2 * side, left, 2, width);
   // The plain sums, or for the exact ones their bounds.
-  Pack highs[lanes] = {};
-  Pack lows[lanes] = {};
-  for (Index top = 0; top < block.a.columns; top += lanes) {
-    const Pack high = load(block.scratch.row(2 * side) + top);
+  Pack sums[lanes] = {};
+  for (Index top = 0; top < a.columns; top += lanes) {
+    const Pack high = load(residuals.row(0) + top);
     SPLINEFAST_UNROLL
     for (Index lane = 0; lane < lanes; ++lane) {
       if (lane >= width) continue;
-      const Pack values = load(block.a.row(left + lane) + top);
-      highs[lane] = exact ? multiply_add(magnitude(values), magnitude(high), highs[lane])
-                          : multiply_add(values, high, highs[lane]);
+      const Pack values = load(a.row(lane) + top);
+      sums[lane] = exact ? multiply_add(magnitude(values), magnitude(high), sums[lane])
+                         : multiply_add(values, high, sums[lane]);
     }
   }
-  if constexpr (exact) {
-    BoundedSum sums[lanes];
-    SPLINEFAST_UNROLL
-    for (Index lane = 0; lane < lanes; ++lane) sums[lane].start(highs[lane]);
-    for (Index top = 0; top < block.a.columns; top += lanes) {
-      const Pack high = load(block.scratch.row(2 * side) + top);
-      const Pack low = load(block.scratch.row(2 * side + 1) + top);
-      SPLINEFAST_UNROLL
-      for (Index lane = 0; lane < lanes; ++lane) {
-        if (lane < width) sums[lane].add_product(load(block.a.row(left + lane) + top), high, low);
-      }
-    }
-    SPLINEFAST_UNROLL
-    for (Index lane = 0; lane < lanes; ++lane) {
-      highs[lane] = sums[lane].result().high;
-      lows[lane] = sums[lane].low;
-    }
-    transpose(lows);
-  }
-  transpose(highs);
-  Wide total{load(block.sums.row(2 * side) + left, width),
-             load(block.sums.row(2 * side + 1) + left, width)};
-  SPLINEFAST_UNROLL
-  for (Index lane = 0; lane < lanes; ++lane) total.add(highs[lane], lows[lane]);
-  store(block.sums.row(2 * side) + left, total.high, width);
-  store(block.sums.row(2 * side + 1) + left, total.low, width);
+  if constexpr (exact) return add_dot_products<true>(a, residuals, sums, target);
+  Pack none[lanes] = {};
+  add_lanes(sums, none, target);
 }
 
 template <bool exact>
@@ -204,6 +231,7 @@ SPLINEFAST_INLINE void add_row_products(const ExactProduct& product, Index top, 
     BoundedSum sum = sums[left / lanes];
     SPLINEFAST_UNROLL
     for (int row = 0; row < height; ++row) {
+      // One request for each cache line of eight doubles, two bands of rows ahead.
       if (row % (8 / lanes) == 0)
         __builtin_prefetch(rows.row(Index{2} * height) + left * height + row * lanes);
       const Pack values = held(load(rows.row(row) + left, width));
@@ -232,8 +260,8 @@ void add_strip_products(const ExactProduct& arguments, BoundedSum* sums) {
   for (; top < product.a.rows; ++top) add_row_products<1, has_low>(product, top, sums);
 }
 
-void add_products(const ExactProduct& product) {
-  constexpr Index widest = 256;
+void add_products_by_rows(const ExactProduct& product) {
+  constexpr Index widest = 256;  // columns, whose sums are kept on the stack
   BoundedSum sums[widest / lanes];
   for (Index first = 0; first < product.a.columns; first += widest) {
     ExactProduct strip = product;
@@ -252,6 +280,29 @@ void add_products(const ExactProduct& product) {
       store(low, total.low, width - left);
     }
   }
+}
+
+template <bool has_low>
+void add_products_by_columns(const ExactProduct& arguments) {
+  const ExactProduct product = arguments;
+  const auto add_strip = [&](Index left, Index width) __attribute__((always_inline)) {
+    Pack bounds[lanes];
+    SPLINEFAST_UNROLL
+    for (Index lane = 0; lane < lanes; ++lane) {
+      bounds[lane] = broadcast(lane < width ? product.size * product.lengths[left + lane] : 0);
+    }
+    add_dot_products<has_low>(product.a.column_range(left, width).transposed(), product.factors,
+                              bounds, product.sums.column_range(left, width));
+  };
+  Index left = 0;
+  for (; left + lanes <= product.a.columns; left += lanes) add_strip(left, lanes);
+  if (left < product.a.columns) add_strip(left, product.a.columns - left);
+}
+
+void add_products(const ExactProduct& product) {
+  if (product.a.row_stride != 1) return add_products_by_rows(product);
+  (product.factors.rows > 1 ? add_products_by_columns<true>
+                            : add_products_by_columns<false>)(product);
 }
 
 double weigh(MutableView rows, const double* weights, MutableView sum) {

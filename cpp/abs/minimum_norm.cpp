@@ -12,12 +12,14 @@ Negligible negligible_of(const Factorization& factorization) {
   // Cancellation magnifies the inexactness of a dependence. This allows a million-fold on
   // rounding error, but only about tenfold on a dependence that holds to three digits.
   const double cancellation = std::pow(inexactness, -0.375);
+  // Of a dependency on orthogonal columns: rounding, or four deviations of what noise of that size
+  // adds to a coefficient.
   const double error = std::max(16 * epsilon, 4 * inexactness / std::sqrt(design.rows));
   return {std::min(error * factorization.inverse_norm(), 1 / cancellation), cancellation};
 }
 
-}  // namespace
-
+// Fills the (rank, dependent columns) target with each dependent column in terms of the independent
+// ones, all at unit length and by position. Entries that may be noise are exactly zero.
 void find_dependencies(const Factorization& factorization, MutableView target) {
   const Index rank = factorization.rank();
   const Index count = target.columns;
@@ -28,14 +30,38 @@ void find_dependencies(const Factorization& factorization, MutableView target) {
     inverse_lengths[column] = length > 0 ? 1 / length : 0;
   }
   copy(factorization.factor().column_range(rank, count), target,
-       {nullptr, nullptr, inverse_lengths.data()});
+       {.column_scale = inverse_lengths.data()});
   back_substitute(factorization.triangle(), target);
   const Negligible negligible = negligible_of(factorization);
   const Vector no_sizes(count);
   for (Index row = 0; row < rank; ++row) {
     const double length = factorization.length(order[row]);
-    copy(target.row_range(row, 1), target.row_range(row, 1), {nullptr, &length, nullptr});
+    copy(target.row_range(row, 1), target.row_range(row, 1), {.row_scale = &length});
     kernels<SolverKernels>().clean_row({target.row(row), no_sizes.data(), count, 1, negligible});
+  }
+}
+
+}  // namespace
+
+void find_null_vectors(const Factorization& factorization, MutableView target) {
+  const Index rank = factorization.rank();
+  const Indices& order = factorization.order();
+  const Matrix dependencies(rank, target.columns);
+  find_dependencies(factorization, dependencies);
+  Indices slots = first_indices(target.columns);
+  std::ranges::sort(slots, {}, [&](Index slot) { return order[rank + slot]; });
+  fill(target, 0);
+  Vector sizes(target.columns);
+  for (Index vector = 0; vector < target.columns; ++vector) {
+    const Index column = order[rank + slots[vector]];
+    sizes[vector] = factorization.size(column);
+    target(column, vector) = 1;
+  }
+  for (Index row = 0; row < rank; ++row) {
+    const double size = factorization.size(order[row]);
+    for (Index vector = 0; vector < target.columns; ++vector) {
+      target(order[row], vector) -= dependencies(row, slots[vector]) * sizes[vector] / size;
+    }
   }
 }
 
@@ -48,7 +74,7 @@ MinimumNorm::MinimumNorm(const Factorization& factorization, MutableView storage
   sizes_.reserve(positions_.size());
   for (const Index column : factorization.order()) {
     lengths_.push_back(factorization.length(column));
-    sizes_.push_back(factorization.length(column) / factorization.scales()[column]);
+    sizes_.push_back(factorization.size(column));
   }
   const Index rank = tableau_.rows;
   const Index count = tableau_.columns;
@@ -69,7 +95,8 @@ MinimumNorm::MinimumNorm(const Factorization& factorization, MutableView storage
   if (has_intercept) intercept_row_.assign(tableau_.row(0), tableau_.row(0) + count);
   Vector inverse_sizes(rank);
   for (Index row = 0; row < rank; ++row) inverse_sizes[row] = 1 / sizes_[row];
-  copy(tableau_, tableau_, {nullptr, inverse_sizes.data(), sizes_.data() + rank});
+  copy(tableau_, tableau_,
+       {.row_scale = inverse_sizes.data(), .column_scale = sizes_.data() + rank});
 
   const Matrix gram = cross_products_of(is_wide() ? tableau_.transposed() : tableau_);
   for (Index index = 0; index < gram.rows; ++index) gram(index, index) += 1;
@@ -91,7 +118,7 @@ void MinimumNorm::exchange(Index row, Index column) {
     entering[other] = std::exchange(tableau_(other, column), other == row ? 1 : 0);
   }
   const double inverse = 1 / entering[row];
-  copy(tableau_.row_range(row, 1), tableau_.row_range(row, 1), {nullptr, &inverse, nullptr});
+  copy(tableau_.row_range(row, 1), tableau_.row_range(row, 1), {.row_scale = &inverse});
   for (Index other = 0; other < tableau_.rows; ++other) {
     if (other == row || entering[other] == 0) continue;
     add_scaled(-entering[other], tableau_.row(row), tableau_.row(other), tableau_.columns);

@@ -6,9 +6,9 @@
 
 namespace splinefast {
 
-// Fills the (rank, dependent columns) target with each dependent column in terms of the independent
-// ones, all at unit length and by position. Entries that may be noise are exactly zero.
-void find_dependencies(const Factorization& factorization, MutableView target);
+// Fills the (columns, dependent columns) target with null vectors, in the design's order and units.
+// Each is 1 on its own dependent column and 0 on the others. Entries that may be noise are zero.
+void find_null_vectors(const Factorization& factorization, MutableView target);
 
 // Solves x_basic + C x_free = z for the least norm, where C starts as the dependencies.
 //
@@ -38,8 +38,8 @@ class MinimumNorm {
   Indices positions_;
   Vector sizes_;
   Negligible negligible_;
-  MutableView
-      tableau_;  // C: for unit-length columns until it is balanced, then in the caller's units
+  // C: for unit-length columns until it is balanced, then in the caller's units.
+  MutableView tableau_;
   Vector intercept_row_;
   std::vector<Exchange> exchanges_;
   Matrix factor_;  // of I + CCᵀ or I + CᵀC, whichever is smaller

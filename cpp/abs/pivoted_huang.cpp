@@ -14,6 +14,13 @@ namespace {
 constexpr double share_to_enter = 0.25;
 // A residual that updates have brought down by this much has lost half its digits.
 constexpr double share_to_measure = 1e-8;
+// Work within a panel is slow, but each panel is a pass over all the vectors. So panels are wide
+// only if the vectors have too many values for the second-level cache.
+constexpr Index narrow_panel = 8;
+constexpr Index wide_panel = 32;
+constexpr Index cached_values = 1 << 18;
+// With so few values a panel is soon done, and a checkpoint reads the clock.
+constexpr Index few_values = 1 << 14;
 
 }  // namespace
 
@@ -98,8 +105,8 @@ void PivotedHuang::run(const Vector& priorities, const Vector& floors, Index ran
     states_[index].floor = floors[index];
   }
   rank_limit = smaller(rank_limit, smaller(vectors_.rows, vectors_.columns));
-  // Work within a panel is slow, but each panel is a pass over all the vectors.
-  const Index widest = vectors_.rows * vectors_.columns > (1 << 18) ? 32 : 8;
+  const Index values = vectors_.rows * vectors_.columns;
+  const Index widest = values > cached_values ? wide_panel : narrow_panel;
   coefficients_ = Matrix::zeros(vectors_.rows, rank_limit);
   scratch_ = Matrix(widest, rank_limit);
   trial_ = Matrix::zeros(1, vectors_.columns);
@@ -110,7 +117,7 @@ void PivotedHuang::run(const Vector& priorities, const Vector& floors, Index ran
   // and drawn from farther apart.
   bool is_crowded = false;
   for (Index width = widest; rank_ < rank_limit;) {
-    if (vectors_.rows * vectors_.columns > (1 << 14)) checkpoint();
+    if (values > few_values) checkpoint();
     double best = 0;
     const Index count = gather_panel(smaller(width, rank_limit - rank_), is_crowded, best);
     if (count == 0) break;

@@ -7,9 +7,15 @@
 namespace splinefast {
 namespace {
 
+// Between this and its reciprocal, a sum of squares has lost nothing to the range of doubles.
+constexpr double largest_square = 1e250;
+
 // The rows that are factored at once: enough to outweigh merging, and few enough for the cache.
 Index block_height(Index columns) {
-  return larger(8 * columns, smaller(2048, (1 << 16) / columns));
+  constexpr Index least_shortening = 8;
+  constexpr Index most_rows = 2048;
+  constexpr Index cached_values = 1 << 16;
+  return larger(least_shortening * columns, smaller(most_rows, cached_values / columns));
 }
 
 // Writes to the square target vectors with the same inner products as the given ones. No rank is
@@ -21,8 +27,8 @@ void shorten(Matrix vectors, MutableView target) {
   Indices unsafe;
   for (Index index = 0; index < target.rows; ++index) {
     const double squares = huang.residual(index);
-    if (squares > 1e-250 && squares < 1e250) priorities[index] = 1 / squares;
-    if (!(squares < 1e250)) unsafe.push_back(index);
+    if (squares > 1 / largest_square && squares < largest_square) priorities[index] = 1 / squares;
+    if (!(squares < largest_square)) unsafe.push_back(index);
     floors[index] = square(epsilon / 2) * squares;
   }
   huang.run(priorities, floors, target.rows);

@@ -9,7 +9,12 @@
 namespace splinefast {
 namespace {
 
+// Only a guard: the steps end as soon as one fails to halve the last.
 constexpr int most_steps = 24;
+// A contribution under this share of the largest is next to nothing.
+constexpr double least_contribution = 1e-8;
+// To read a value of the design, and as many again for each side.
+constexpr double cycles_per_value = 0.7;
 
 }  // namespace
 
@@ -29,7 +34,7 @@ Refinement::Refinement(const Factorization& factorization, View b, Stores stores
       rank_(factorization.rank()),
       used_(rank_),
       positions_(inverse_of(factorization.order())),
-      blocks_(design_, design_.columns * (0.7 + 0.7 * sides_)),
+      blocks_(design_, cycles_per_value * design_.columns * (1 + sides_)),
       x_(Matrix::zeros(2 * sides_, design_.columns)),
       sums_(2 * sides_ * blocks_.workers(), rank_ + 1),
       by_side_(side_rows, sides_),
@@ -94,12 +99,14 @@ void Refinement::measure(bool has_x) {
   }
   for (Index side = 0; side < sides_; ++side) {
     const MutableView projection = projections_.row_range(2 * side, 2);
-    if (!has_x) {
-      stores_.products->project(b_.column_range(side, 1), by_side_(scale_row, side), projection);
-      if (!std::isfinite(projection(0, design_.columns))) throw NotFiniteError();
+    const MutableView sums = sums_.row_range(2 * side, 2);
+    if (has_x) {
+      stores_.products->find_gradient(projection, x_.row_range(2 * side, 2), sums);
+      continue;
     }
-    stores_.products->find_gradient(projection, x_.row_range(2 * side, 2),
-                                    sums_.row_range(2 * side, 2));
+    stores_.products->project(b_.column_range(side, 1), by_side_(scale_row, side), projection);
+    copy(projection.column_range(0, rank_), sums);
+    rss(side) = projection(0, design_.columns) + projection(1, design_.columns);
   }
 }
 
@@ -117,7 +124,7 @@ void Refinement::read_block(Index top, Index height, MutableView block) const {
   design_.read(top, block.block(0, 0, columns, height),
                {positions_.data(), factorization_.scales().data(), is_used});
   copy(b_.row_range(top, height).transposed(), block.block(columns, 0, sides_, height),
-       {nullptr, by_side_.row(scale_row), is_used});
+       {.row_scale = by_side_.row(scale_row), .column_scale = is_used});
 }
 
 void Refinement::measure_share(Index share, bool has_x) {
@@ -178,7 +185,7 @@ double Refinement::error_allowed(Index side) const {
     least = std::min(least, contribution(side, position));
     most = std::max(most, contribution(side, position));
   }
-  return epsilon * std::max(least, 1e-8 * most);
+  return epsilon * std::max(least, least_contribution * most);
 }
 
 bool Refinement::is_certain() const {
@@ -224,14 +231,19 @@ void Refinement::minimise_norm(const MinimumNorm& minimum_norm) {
 }
 
 // Any solution that uses inexact dependencies moves the fit a little, and rounding x moves it too.
-// More than that, or more than a hundredth, is the price of cancellation.
+// Much more than that is the price of cancellation.
 bool Refinement::is_spoiled(Index side, double inexactness) const {
+  constexpr double margin = 10;
+  // As shares of the length of b: damage that always passes, and that only inexactness excuses.
+  constexpr double harmless = 1e-9;
+  constexpr double serious = 0.01;
   const double length = by_side_(length_row, side);
   const double basic_size = by_side_(basic_size_row, side);
   const double damage = std::sqrt(rss(side)) - std::sqrt(by_side_(basic_rss_row, side)) +
                         epsilon * (contributions(side) - basic_size);
-  const double expected = 10 * std::max(inexactness, 10 * epsilon) * basic_size;
-  return !(damage <= 1e-9 * length + std::min(expected, std::max(0.01, 10 * inexactness) * length));
+  const double expected = margin * std::max(inexactness, margin * epsilon) * basic_size;
+  const double most = std::max(serious, margin * inexactness) * length;
+  return !(damage <= harmless * length + std::min(expected, most));
 }
 
 void Refinement::converge_to(const MinimumNorm& minimum_norm) {

@@ -52,7 +52,8 @@ void Solver::covariance_factor(MutableView target, bool is_basic) const {
   for (const Index column : factorization_.order()) {
     scales.push_back(factorization_.scales()[column]);
   }
-  copy(coefficients.transposed(), target, {factorization_.order().data(), scales.data(), nullptr});
+  copy(coefficients.transposed(), target,
+       {.destination = factorization_.order().data(), .row_scale = scales.data()});
 }
 
 }  // namespace splinefast

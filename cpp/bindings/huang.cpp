@@ -17,7 +17,8 @@ Contiguous<std::uint8_t> add(HuangSolver& solver, const Array& a, const Contiguo
 }
 
 HuangSolver with_unknowns(Index unknowns) {
-  require(unknowns > 0 && unknowns < (Index{1} << 40), "the number of unknowns is out of range");
+  constexpr Index too_many = Index{1} << 40;  // for any memory, yet far from overflowing an Index
+  require(unknowns > 0 && unknowns < too_many, "the number of unknowns is out of range");
   return HuangSolver(unknowns);
 }
 

@@ -10,15 +10,6 @@ namespace {
 
 using Shape = std::vector<Index>;
 
-Shape leading_axes(const Array& array, Index count) {
-  return {array.shape(), array.shape() + count};
-}
-
-Shape extended(Shape shape, Index size) {
-  shape.push_back(size);
-  return shape;
-}
-
 Method method_of(int code) {
   require(code >= 0 && code <= static_cast<int>(Method::huang), "there is no such method");
   return static_cast<Method>(code);
@@ -28,21 +19,30 @@ Method method_of(int code) {
 class Results {
  public:
   Results(const Array& b, Index stack_axes, Index columns)
-      : Results(leading_axes(b, stack_axes), columns, b.ndim() > stack_axes + 1,
-                view_of(b, stack_axes).columns) {}
+      : is_stack_(stack_axes > 0),
+        columns_(columns),
+        sides_(view_of(b, stack_axes).columns),
+        x_(shape_of(b, stack_axes, columns, true)),
+        rss_(shape_of(b, stack_axes, std::nullopt, true)),
+        compatible_(shape_of(b, stack_axes, std::nullopt, true)),
+        order_(shape_of(b, stack_axes, columns, false)),
+        pivots_(shape_of(b, stack_axes, columns, false)),
+        ranks_(is_stack_ ? b.shape(0) : 1),
+        methods_(ranks_.size()),
+        conditions_(ranks_.size()) {}
 
   Solution solution(Index problem) const {
-    return {{x_ + problem * columns_ * sides_, columns_, sides_, sides_, 1},
-            rss_ + problem * sides_,
-            compatible_ + problem * sides_};
+    return {{x_.data + problem * columns_ * sides_, columns_, sides_, sides_, 1},
+            rss_.data + problem * sides_,
+            compatible_.data + problem * sides_};
   }
 
   void record(Index problem, const ColumnFacts& facts) {
     ranks_[problem] = facts.rank;
     conditions_[problem] = facts.condition;
     methods_[problem] = static_cast<Index>(facts.method);
-    std::ranges::copy(facts.order, order_ + problem * columns_);
-    std::ranges::copy(facts.pivots, pivots_ + problem * columns_);
+    std::ranges::copy(facts.order, order_.data + problem * columns_);
+    std::ranges::copy(facts.pivots, pivots_.data + problem * columns_);
   }
 
   // x, rss, compatible, rank, condition, order, pivots, method
@@ -50,46 +50,42 @@ class Results {
     const auto by_problem = [&](const auto& values) {
       return is_stack_ ? py::object(array_of(values)) : py::cast(values[0]);
     };
-    return py::make_tuple(arrays_[0], arrays_[1], arrays_[2], by_problem(ranks_),
-                          by_problem(conditions_), arrays_[3], arrays_[4], by_problem(methods_));
+    return py::make_tuple(x_.array, rss_.array, compatible_.array, by_problem(ranks_),
+                          by_problem(conditions_), order_.array, pivots_.array,
+                          by_problem(methods_));
   }
 
  private:
-  Results(const Shape& stack, Index columns, bool has_sides, Index sides)
-      : is_stack_(!stack.empty()),
-        columns_(columns),
-        sides_(sides),
-        ranks_(is_stack_ ? stack[0] : 1),
-        methods_(ranks_.size()),
-        conditions_(ranks_.size()) {
-    const Shape by_column = extended(stack, columns);
-    const Shape by_side = has_sides ? extended(stack, sides) : stack;
-    x_ = allocate<double>(0, has_sides ? extended(by_column, sides) : by_column);
-    rss_ = allocate<double>(1, by_side);
-    compatible_ = allocate<bool>(2, by_side);
-    order_ = allocate<Index>(3, by_column);
-    pivots_ = allocate<double>(4, by_column);
-  }
-
   template <class Value>
-  Value* allocate(Index slot, const Shape& shape) {
-    Contiguous<Value> array(shape);
-    arrays_[slot] = array;
-    return array.mutable_data();
+  struct Output {
+    explicit Output(Shape shape) : array(std::move(shape)), data(array.mutable_data()) {}
+    Contiguous<Value> array;
+    Value* data;
+  };
+
+  // The axes of b, with its rows replaced by the columns or left out, and its sides if wanted.
+  static Shape shape_of(const Array& b, Index stack_axes, std::optional<Index> columns,
+                        bool by_side) {
+    Shape shape(b.shape(), b.shape() + (by_side ? b.ndim() : stack_axes + 1));
+    if (columns) {
+      shape[stack_axes] = *columns;
+    } else {
+      shape.erase(shape.begin() + stack_axes);
+    }
+    return shape;
   }
 
   bool is_stack_;
   Index columns_;
   Index sides_;
+  Output<double> x_;
+  Output<double> rss_;
+  Output<bool> compatible_;
+  Output<Index> order_;
+  Output<double> pivots_;
   Indices ranks_;
   Indices methods_;
   Vector conditions_;
-  py::object arrays_[5];
-  double* x_;
-  double* rss_;
-  bool* compatible_;
-  Index* order_;
-  double* pivots_;
 };
 
 // g, h, and the tolerance on the rows of g.
@@ -121,7 +117,9 @@ py::tuple least_squares(const Array& a, const Array& b, const Weights& weights, 
   }
 
   Results results(b, stack_axes, columns);
-  const double cycles = 5e3 + first_a.rows * first_a.columns * (4 + first_a.columns / 16.0);
+  constexpr double cycles_per_problem = 5e3;
+  const double cycles_per_value = 4 + first_a.columns / 16.0;  // to refine, and to factor
+  const double cycles = cycles_per_problem + first_a.rows * first_a.columns * cycles_per_value;
   run(threads, [&] {
     parallel_for(count, worker_count(count, count * cycles), [&](Index problem, int /*worker*/) {
       View matrix = first_a;
@@ -161,22 +159,23 @@ py::tuple ridge_path(const Array& a, const Array& b, const Weights& weights,
 struct OwningSolver {
   Array a;
   Weights weights;
-  Vector rounding_scales;
+  Weights rounding_scales;
   std::unique_ptr<DenseDesign> design;
   std::unique_ptr<Solver> solver;
   // Made when first wanted, and set only while the GIL is held.
   std::unique_ptr<ExactProducts> products;
   std::unique_ptr<Matrix> vectors;
-  Index sides_solved = 0;
+  Index sides_refined = 0;
 
   OwningSolver(Array matrix, Weights row_weights, double tolerance, bool intercept,
-               const Weights& rounding, int threads, int method)
-      : a(std::move(matrix)), weights(std::move(row_weights)) {
+               Weights rounding, int threads, int method)
+      : a(std::move(matrix)),
+        weights(std::move(row_weights)),
+        rounding_scales(std::move(rounding)) {
     const View values = view_of(a);
-    if (rounding) rounding_scales = vector_of(*rounding);
-    column_values(rounding, values.columns + (intercept ? 1 : 0));
+    const Index columns = values.columns + (intercept ? 1 : 0);
     design = std::make_unique<DenseDesign>(values, weights_for(weights, values.rows), intercept,
-                                           rounding ? rounding_scales.data() : nullptr);
+                                           column_values(rounding_scales, columns));
     solver = run(threads, [&] {
       return std::make_unique<Solver>(*design, tolerance, Purpose::direct_use, method_of(method));
     });
@@ -197,11 +196,11 @@ struct OwningSolver {
   py::tuple solve(const Array& b, int threads, bool refine) {
     const View sides = view_of(b);
     Stores stores;
+    if (refine) sides_refined += sides.columns;
     if (!refine) {
       stores.search_vectors =
           kept(vectors, threads, [&] { return factorization().search_vectors(); });
-    } else if (sides_solved += sides.columns;
-               ExactProducts::would_pay(factorization(), sides_solved)) {
+    } else if (ExactProducts::would_pay(factorization(), sides_refined)) {
       stores.products = kept(products, threads, [&] { return ExactProducts(factorization()); });
     }
     Results results(b, 0, design->columns);
@@ -230,9 +229,9 @@ struct OwningSolver {
   }
 
   Array dependencies(int threads) const {
-    Array result({factorization().rank(), design->columns - factorization().rank()});
+    Array result({design->columns, design->columns - factorization().rank()});
     const MutableView target = mutable_view_of(result);
-    run(threads, [&] { find_dependencies(factorization(), target); });
+    run(threads, [&] { find_null_vectors(factorization(), target); });
     return result;
   }
 
@@ -240,14 +239,6 @@ struct OwningSolver {
     Array result(design->rows);
     double* target = result.mutable_data();
     run(threads, [&] { factorization().find_leverages(target); });
-    return result;
-  }
-
-  Array lengths() const {
-    Array result(design->columns);
-    for (Index column = 0; column < design->columns; ++column) {
-      result.mutable_at(column) = factorization().length(column) / factorization().scales()[column];
-    }
     return result;
   }
 };
@@ -268,7 +259,6 @@ void bind_least_squares(py::module_& module) {
       .def("search_vectors", &OwningSolver::search_vectors)
       .def("leverages", &OwningSolver::leverages)
       .def("rank", [](const OwningSolver& self) { return self.factorization().rank(); })
-      .def("lengths", &OwningSolver::lengths)
       .def("root", [](const OwningSolver& self) { return array_of(self.factorization().root()); })
       .def("dependencies", &OwningSolver::dependencies);
 }

@@ -28,7 +28,7 @@ SPLINEFAST_INLINE void predict_by_rows(const View& x, const double* means,
 
 SPLINEFAST_INLINE void predict_by_columns(const View& x, const double* means,
                                           const double* coefficients, const MutableView& result) {
-  constexpr Index band = 2048;
+  constexpr Index band = 2048;  // rows, whose sums stay in the first-level cache
   Pack sums[band / lanes];
   for (Index top = 0; top < x.rows; top += band) {
     const Index height = smaller(band, x.rows - top);

@@ -60,12 +60,13 @@ bool Downdate::measure(Index row) {
 // These gather the unit vector (coordinates, remainder) in an extra row. With no remainder, the
 // first of them empties row 0.
 void Downdate::choose_rotations() {
+  constexpr double least_length = 1e-150;  // whose square does not underflow
   const Index rank = whole_.rank();
   double gathered = remainder_;
   double squares = square(remainder_);
   for (Index index = 0; index < rank; ++index) {
     const double length = std::sqrt(squares += square(coordinates[index]));
-    rotations[index] = length > 1e-150
+    rotations[index] = length > least_length
                            ? Rotation{index, rank, gathered / length, coordinates[index] / length}
                            : Rotation{index, rank, 0, 1};
     gathered = length;

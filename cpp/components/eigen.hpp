@@ -8,6 +8,10 @@
 
 namespace splinefast::components {
 
+// The least length of a vector, beside one of length 1, whose products the solvers can take: they
+// form eighth powers, which must not underflow.
+inline constexpr double smallest_length = 1e-30;
+
 // product = a b, for a product that is known to be symmetric.
 void multiply_symmetric(View a, View b, MutableView product);
 // rows rowsᵀ

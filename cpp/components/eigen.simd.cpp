@@ -97,7 +97,7 @@ void tridiagonalise(MutableView matrix, double* diagonal, double* beside, Mutabl
       store(step.w + left, load_first(step.product, left, last) - overlap * load(row + left));
     }
     step.v = row;
-    if (last > 256) checkpoint();
+    if (last > components::quick_size) checkpoint();
   }
 }
 

@@ -18,6 +18,9 @@ struct Rotation {
 // Problems that are diagonalised together: one for each lane of the widest vector.
 inline constexpr Index batch_size = 8;
 
+// Up to this size a step on a matrix is soon done, and needs no checkpoint.
+inline constexpr Index quick_size = 256;
+
 struct EigenKernels {
   // Reduces a symmetric matrix from its last row up. Row i is left holding a v of i entries, and
   // the reflection is I - v vᵀ. The workspace has three rows as wide as the matrix.

@@ -3,18 +3,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "components/eigen.hpp"
 #include "components/factor_kernels.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
 namespace splinefast::components {
-namespace {
-
-// Unscaled predictors this much smaller than the largest are left out: the kernels form
-// eighth powers, which must not underflow.
-constexpr double smallest_length = 1e-30;
-
-}  // namespace
 
 Factor::Factor(const Sample& sample, Matrix compressed, bool scale)
     : scaled(scale),
@@ -64,13 +58,12 @@ void Factor::eliminate(Index pivot, double* heads, double* tail_squares) {
   const Reflector reflector = make_reflector(heads[pivot], tail, dot(tail, tail, height_));
 
   constexpr Index slice = 256;
+  const double cycles_per_column = 0.5 * height_;
   const Index later = columns_.rows - pivot - 1;
-  const Index tasks = divide_up(later, slice);
-  parallel_for(tasks, worker_count(tasks, 0.5 * later * height_), [&](Index task, int) {
-    const Index first = pivot + 1 + task * slice;
-    const MutableView tails =
-        columns_.block(first, 0, smaller(slice, columns_.rows - first), height_);
-    kernels<FactorKernels>().reflect(reflector, heads + first, tails, tail_squares + first);
+  for_row_runs(later, slice, cycles_per_column, [&](Index top, Index count) {
+    const Index first = pivot + 1 + top;
+    kernels<FactorKernels>().reflect(
+        reflector, heads + first, columns_.block(first, 0, count, height_), tail_squares + first);
   });
 }
 
@@ -161,7 +154,7 @@ double Factor::total_squares() const {
 Vector Factor::emphasis() const {
   Vector result(sample_.responses.columns, 1.0);
   if (scaled) return result;
-  double widest = 1e-300;
+  double widest = tiny;
   for (Index response = 0; response < std::ssize(result); ++response) {
     result[response] = spread(sample_.predictors.columns + response);
     widest = std::max(widest, result[response]);

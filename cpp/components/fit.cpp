@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 #include <span>
 
 #include "components/factor.hpp"
@@ -49,26 +48,29 @@ Axes partial_axes(const Factor& factor, Index most, double least_square) {
 // Rounding leaves a trace of each large direction in each small one, which the small one's scores
 // magnify by the ratio of the two. Each round of projection removes fourteen digits of it.
 void purify(const Axes& axes) {
+  constexpr double harmless = 1e3;
+  constexpr double left_by_round = 1e-14;
   if (axes.lengths.empty()) return;
   const auto [shortest, longest] = std::ranges::minmax(axes.lengths);
   const Index count = axes.directions.rows;
   double magnification = longest / shortest;
-  while (std::isfinite(magnification) && magnification > 1e3) {
+  while (std::isfinite(magnification) && magnification > harmless) {
     const Matrix traces(count, count);
     multiply(axes.directions, copy_of(axes.loadings.transposed()), traces);
     for (Index row = 0; row < count; ++row) std::fill_n(&traces(row, row), count - row, 0.0);
     multiply(traces, copy_of(axes.directions), axes.directions, Update::subtract);
-    magnification *= 1e-14;
+    magnification *= left_by_round;
   }
 }
 
 // Makes the first of the largest entries of each direction positive. Entries that differ by
 // rounding count as equal, as those of two scaled predictors always do.
 void fix_signs(const Axes& axes) {
+  constexpr double tie = 1e-6;
   for (Index index = 0; index < axes.directions.rows; ++index) {
     const std::span direction(axes.directions.row(index), axes.directions.columns);
     const auto size = [](double value) { return std::abs(value); };
-    const double bound = (1 - 1e-6) * size(std::ranges::max(direction, {}, size));
+    const double bound = (1 - tie) * size(std::ranges::max(direction, {}, size));
     const auto leading =
         std::ranges::find_if(direction, [&](double value) { return size(value) >= bound; });
     if (leading == direction.end() || *leading > 0) continue;
@@ -162,8 +164,7 @@ Model fit(const Sample& sample, Settings settings) {
   Factor factor(sample, sample.compress(), settings.scale);
   factor.reduce();
   const Index count = smaller(settings.count, factor.rows.rows);
-  const double no_bound = std::numeric_limits<double>::lowest();
-  return describe(sample, factor, find_axes(factor, settings.method, count, no_bound));
+  return describe(sample, factor, find_axes(factor, settings.method, count, -infinity));
 }
 
 }  // namespace splinefast::components

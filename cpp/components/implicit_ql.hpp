@@ -41,7 +41,7 @@ template <class Number, class Rotate>
 SPLINEFAST_INLINE void implicit_ql(Number* diagonal, Number* beside, Index size,
                                    const Rotate& rotate) {
   constexpr double epsilon = 0x1p-53;
-  constexpr double underflow = 1e-290;
+  constexpr double underflow = 1e-290;  // a square under this may have lost digits
   // Convergence is cubic, so only a NaN could use them up.
   constexpr int most_sweeps = 100;
   const Number zero{};

@@ -169,22 +169,24 @@ class PrincipalFolds {
 
  private:
   // Grading keeps small eigenpairs accurate, except on some designs with exact zeros. So a vector
-  // w that weighs all scales alike goes along with K w, and each pair (λ, p) must give pᵀK w = λ
-  // pᵀw.
+  // w that weighs all scales alike goes along with K w, and each pair (λ, p) must give
+  // pᵀK w = λ pᵀw, to half the digits.
   void add_witness() {
+    constexpr double least_square = 1e-100;  // far under that of smallest_length, but not zero
     const View kernel = fold_.kernel();
     const MutableView spare = fold_.vectors().row_range(1 + errors_.columns, Fold::spare_rows);
     for (Index index = 0; index < kernel.rows; ++index) {
-      spare(0, index) = 1 / std::sqrt(std::abs(kernel(index, index)) + 1e-100);
+      spare(0, index) = 1 / std::sqrt(std::abs(kernel(index, index)) + least_square);
     }
     multiply(spare.row_range(0, 1), kernel, spare.row_range(1, 1));
   }
 
   bool is_accurate(Index problem) const {
+    constexpr double half_digits = 1e-8;
     return std::all_of(order_.begin(), order_.begin() + count_, [&](Index pair) {
       const double witness = batch_.coordinate(problem, pair, 1 + errors_.columns);
       const double image = batch_.coordinate(problem, pair, 2 + errors_.columns);
-      return square(image - values_[pair] * witness) < square(1e-8) * values_[pair];
+      return square(image - values_[pair] * witness) < square(half_digits) * values_[pair];
     });
   }
 
@@ -201,9 +203,11 @@ Validation validate_all(const Whole& whole, Index count, const Shared&... shared
   const Index rows = whole.sample.rows();
   const Index responses = whole.sample.responses.columns;
   // The tasks depend on the shape alone, so the sums do not depend on the number of threads.
-  const Index height = round_up(divide_up(rows, 256), batch_size);
+  constexpr Index most_tasks = 256;
+  const Index height = round_up(divide_up(rows, most_tasks), batch_size);
   const Index tasks = divide_up(rows, height);
-  const int workers = worker_count(tasks, rows * (2000 + 20 * square(whole.rank())));
+  const double cycles_per_fold = 2000 + 20 * square(whole.rank());
+  const int workers = worker_count(tasks, rows * cycles_per_fold);
   std::vector<std::optional<Folds>> folds(workers);
   std::vector<Validation> parts(tasks);
   parallel_for(tasks, workers, [&](Index task, int worker) {

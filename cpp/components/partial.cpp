@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "components/factor.hpp"
+#include "components/sample.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 #include "core/thin_kernels.hpp"
@@ -45,7 +45,7 @@ void PartialLeastSquares::project(MutableView rows, View off) {
 void PartialLeastSquares::choose_mixture(const Vector& emphasis) {
   const Index responses = residuals_.rows;
   kernels<ThinKernels>().overlaps(residuals_, images_, covariance_);
-  double trace = 1e-300;
+  double trace = tiny;
   for (Index a = 0; a < responses; ++a) trace += square(emphasis[a]) * std::abs(covariance_(a, a));
   for (Index a = 0; a < responses; ++a) {
     const double factor = emphasis[a] / trace;
@@ -118,7 +118,7 @@ Index PartialLeastSquares::solve(View kernel, View targets, const Vector& emphas
   while (is_unfinished(emphasis)) {
     combine(residuals_, kernel, images_);
     if (!advance(emphasis)) break;
-    if (kernel.rows > 256) checkpoint();
+    if (kernel.rows > quick_size) checkpoint();
   }
   return count_;
 }

@@ -11,8 +11,8 @@ namespace {
 
 // One-sided Jacobi: rotates rows until they are orthogonal, and their companions with them.
 void orthogonalise(MutableView rows, MutableView companions) {
-  constexpr double tolerance = 2e-14;
-  constexpr int most_sweeps = 30;
+  constexpr double tolerance = 2e-14;  // a cosine that rounding alone could give
+  constexpr int most_sweeps = 30;      // only a guard, as convergence is quadratic
   const auto product = [&](Index a, Index b) {
     return dot(rows.row(a), rows.row(b), rows.columns);
   };
@@ -51,7 +51,8 @@ SingularVectors singular_vectors(View factor, Index count, double least_square) 
   if (solver.value(count - 1) < least_square) return {};
 
   // Among small values, a vector that is left out could be mixed with one that is wanted.
-  const Index found = solver.value(count - 1) > 1e-8 * solver.value(0) ? count : factor.rows;
+  constexpr double small_share = 1e-8;
+  const Index found = solver.value(count - 1) > small_share * solver.value(0) ? count : factor.rows;
   const Matrix left = Matrix::zeros(found, factor.rows);
   const Matrix right = Matrix::zeros(found, factor.columns);
   solver.vectors(left);

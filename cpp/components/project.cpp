@@ -8,10 +8,13 @@ namespace {
 
 // With more columns than this, it pays to store the centred rows and multiply them as a block.
 constexpr Index few_columns = 3;
+// Unless the rows are very long, a block stays in the first-level cache, and a task's rows stay in
+// the second from one column to the next.
+constexpr Index block_values = 2000;
+constexpr Index task_values = 1 << 16;
 
 void project_in_blocks(View x, const double* means, View matrix, MutableView result) {
-  // A block stays in the first-level cache, unless the rows are very long.
-  const Index height = round_up(larger(1, 2000 / larger(x.columns, 1)), line_size);
+  const Index height = round_up(larger(1, block_values / larger(x.columns, 1)), line_size);
   const Matrix buffer(smaller(height, x.rows), x.columns);
   for (Index top = 0; top < x.rows; top += height) {
     const MutableView block = buffer.row_range(0, smaller(height, x.rows - top));
@@ -30,13 +33,11 @@ void project_in_blocks(View x, const double* means, View matrix, MutableView res
 void project(View x, const double* means, View matrix, MutableView result) {
   const bool thin = matrix.columns <= few_columns;
   const Matrix packed = copy_of(thin ? matrix.transposed() : matrix);
-  // A task's rows stay in the second-level cache from one column to the next.
-  const Index height = round_up(larger(1, 65536 / larger(x.columns, 1)), 64);
-  const Index tasks = divide_up(x.rows, height);
-  const double cycles = (0.3 + matrix.columns / 12.0) * x.rows * x.columns;
-  parallel_for(tasks, worker_count(tasks, cycles), [&](Index task, int) {
-    const View rows = x.row_range(task * height, smaller(height, x.rows - task * height));
-    const MutableView target = result.row_range(task * height, rows.rows);
+  const Index height = round_up(larger(1, task_values / larger(x.columns, 1)), 8 * line_size);
+  const double cycles_per_value = 0.3 + matrix.columns / 12.0;  // to read it, and to multiply it
+  for_row_runs(x.rows, height, cycles_per_value * x.columns, [&](Index top, Index count) {
+    const View rows = x.row_range(top, count);
+    const MutableView target = result.row_range(top, count);
     if (!thin) return project_in_blocks(rows, means, packed, target);
     for (Index column = 0; column < matrix.columns; ++column) {
       kernels<CentredKernels>().predict(rows, means, packed.row(column),

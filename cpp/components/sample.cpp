@@ -15,17 +15,22 @@ namespace {
 
 // The split depends on the shape alone, so results do not depend on the number of threads.
 struct Chunks {
+  // A chunk is long enough to outweigh merging its triangle, and few triangles are held at once.
+  static constexpr Index least_height = 2048;
+  static constexpr Index least_shortening = 16;
+  static constexpr Index most = 32;
+
   Chunks(Index total, Index columns)
       : rows(total),
-        height(round_up(std::max({Index{2048}, 16 * columns, total / 32}), block_height)),
+        height(round_up(std::max({least_height, least_shortening * columns, total / most}),
+                        block_height)),
         count(divide_up(total, height)) {}
 
   // Calls body(chunk, top, height).
   template <class Body>
   void for_each(double cycles_per_row, const Body& body) const {
-    parallel_for(count, worker_count(count, cycles_per_row * rows), [&](Index chunk, int) {
-      body(chunk, chunk * height, smaller(height, rows - chunk * height));
-    });
+    for_row_runs(rows, height, cycles_per_row,
+                 [&](Index top, Index size) { body(top / height, top, size); });
   }
 
   Index rows;
@@ -90,13 +95,13 @@ Sample::Sample(View x, View y, const double* weights, const double* own_toleranc
   });
   for (Index column = 0; column < columns(); ++column) {
     double mean = 0;
-    double peak = 1e-300;
+    double peak = tiny;
     for (Index chunk = 0; chunk < chunks.count; ++chunk) {
       mean += means(chunk, column);
       peak = std::max(peak, peaks(chunk, column));
     }
     if (!std::isfinite(mean)) throw NotFiniteError();
-    units[column] = std::ldexp(1.0, -std::ilogb(peak));
+    units[column] = unit_scale(peak);
     shifts[column] = mean * units[column];
   }
   for (double& root : roots) root = std::sqrt(root);

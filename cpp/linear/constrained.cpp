@@ -6,7 +6,8 @@
 
 #include <string>
 
-#include "abs/huang_solver.hpp"
+#include "abs/equilibrate.hpp"
+#include "abs/huang.hpp"
 #include "linear/penalised.hpp"
 #include "linear/primal_method.hpp"
 
@@ -15,6 +16,10 @@ namespace {
 
 // Added to the diagonal of RᵀR, whose entries are near 1.
 constexpr double damping = 1e-8;
+// The errors of a point, relative to the sizes of c and x: about epsilon times the squared
+// condition number of the triangle that gave it, whether benign or damped.
+constexpr double benign_error = 1e-12;
+constexpr double damped_error = 1e-7;
 
 [[noreturn]] void refuse(const Vector& certificate) {
   constexpr int most_named = 8;
@@ -75,6 +80,7 @@ class ConstrainedSolver {
   void start_from_feasible(MutableView x, Indices& working) const;
   void shorten(const double* c, MutableView x) const;
   void clamp(Vector& x, const Indices& working) const;
+  bool is_feasible(const double* x, double allowed) const;
   double misfit(const double* c, const double* x) const;
 
   Inequalities constraints_;
@@ -110,11 +116,11 @@ ConstrainedSolver::ConstrainedSolver(const Factorization& factorization, Inequal
     feasible_ = std::move(start.x);
   }
   for (Index column = 0; column < size_; ++column) {
-    scales_[column] = unit_scale(factorization.length(column) / factorization.scales()[column]);
+    scales_[column] = unit_scale(factorization.size(column));
   }
   copy(factorization.root(), r_, {.column_scale = scales_.data()});
   copy(constraints.g, g_, {.column_scale = scales_.data()});
-  copy_equilibrated(g_, g_, h_.data());
+  equilibrate(g_, h_.data());
   for (Index row = 0; row < g_.rows; ++row) {
     h_[row] *= constraints.h[row];
     unknowns_[row] = bounded_unknown(g_.row(row), size_);
@@ -173,9 +179,13 @@ bool ConstrainedSolver::start_from_dual(const double* c, MutableView x, Indices&
   for (Index position = 0; position < size_; ++position) x(0, order_[position]) = y[position];
   working = found.active;
 
-  const double allowed = (is_benign_ ? 1e-12 : 1e-7) * (size + safe_length(x.data, size_));
+  const double error = is_benign_ ? benign_error : damped_error;
+  return is_feasible(x.data, error * (size + safe_length(x.data, size_)));
+}
+
+bool ConstrainedSolver::is_feasible(const double* x, double allowed) const {
   for (Index row = 0; row < g_.rows; ++row) {
-    if (!(dot(g_.row(row), x.data, size_) >= h_[row] - allowed)) return false;
+    if (!(dot(g_.row(row), x, size_) >= h_[row] - allowed)) return false;
   }
   return true;
 }
@@ -208,7 +218,8 @@ void ConstrainedSolver::shorten(const double* c, MutableView x) const {
   for (Index column = 0; column < size_; ++column) inverse_scales[column] = 1 / scales_[column];
   for (Index row = 0; row < 2 * rank; ++row) {
     const double sign = row < rank ? 1 : -1;
-    copy(r_.row_range(row % rank, 1), g.row_range(row, 1), {nullptr, &sign, inverse_scales.data()});
+    copy(r_.row_range(row % rank, 1), g.row_range(row, 1),
+         {.row_scale = &sign, .column_scale = inverse_scales.data()});
     h[row] = sign * dot(r_.row(row % rank), x.data, size_);
   }
   copy(constraints_.g, g.row_range(2 * rank, g_.rows));
@@ -216,10 +227,8 @@ void ConstrainedSolver::shorten(const double* c, MutableView x) const {
   LeastNorm found = solve_least_norm({g, h.data()});
   if (!found.feasible) return;
   for (Index column = 0; column < size_; ++column) found.x[column] *= inverse_scales[column];
-  const double allowed = 1e-12 * (safe_length(c, rank) + safe_length(x.data, size_));
-  for (Index row = 0; row < g_.rows; ++row) {
-    if (!(dot(g_.row(row), found.x.data(), size_) >= h_[row] - allowed)) return;
-  }
+  const double allowed = benign_error * (safe_length(c, rank) + safe_length(x.data, size_));
+  if (!is_feasible(found.x.data(), allowed)) return;
   Indices working;
   for (const Index row : found.active) {
     if (row >= 2 * rank) working.push_back(row - 2 * rank);

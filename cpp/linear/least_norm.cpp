@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "abs/huang_solver.hpp"
+#include "abs/huang.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
@@ -26,6 +26,9 @@ class DualMethod {
 
   Index size_;
   double tolerance_;
+  // Of a normal: the rounding of its projections, or as large a share of the tolerance as that
+  // is of the default one.
+  double uncertainty_;
   Matrix normals_;  // of unit length, or zero
   Vector bounds_;   // in the unit of x, which brings the largest near 1
   Vector row_scales_;
@@ -43,6 +46,7 @@ class DualMethod {
 DualMethod::DualMethod(Inequalities inequalities)
     : size_(inequalities.g.columns),
       tolerance_(inequalities.tolerance),
+      uncertainty_(std::max(4 * epsilon, tolerance_ / 128)),
       normals_(Matrix::padded(inequalities.g.rows, size_)),
       bounds_(normals_.rows),
       row_scales_(normals_.rows),
@@ -149,7 +153,7 @@ bool DualMethod::enter(Index row) {
     require(std::isfinite(step), "the solution of the inequalities overflows: rescale them");
     if (!is_dependent) add_scaled(step, projection.data, x_.data, size_);
     if (leaving < 0) {
-      huang_.accept(projection.data, pivot, work_.row(1), std::max(4 * epsilon, tolerance_ / 128));
+      huang_.accept(projection.data, pivot, work_.row(1), uncertainty_);
       active_.push_back(row);
       states_[row] = State::active;
       return true;

@@ -6,7 +6,7 @@
 // enters, so no active set comes twice, however degenerate the problem.
 #pragma once
 
-#include "core/matrix.hpp"
+#include "abs/factorization.hpp"
 
 namespace splinefast {
 
@@ -18,7 +18,7 @@ struct Inequalities {
   View g;
   const double* h = nullptr;
   // Rows count as parallel, or as dependent, if they are within this share of their lengths.
-  double tolerance = 1e-13;
+  double tolerance = default_tolerance;
 };
 
 struct LeastNorm {

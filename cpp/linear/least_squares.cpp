@@ -12,6 +12,33 @@ ColumnFacts facts_of(const DenseDesign& design, Settings settings) {
   return ColumnFacts(Factorization(design, settings.tolerance, Purpose::rank, settings.method));
 }
 
+Factorization factor_and_solve(const Design& design, View b, Inequalities constraints,
+                               Settings settings, MutableView x) {
+  Factorization factorization(design, settings.tolerance, Purpose::direct_use, settings.method);
+  solve_constrained(factorization, b, constraints, x);
+  return factorization;
+}
+
+ColumnFacts solve_with_penalties(DenseDesign design, View b, const double* penalties,
+                                 Inequalities constraints, Settings settings, Solution solution) {
+  // The design is factored with and without the penalties. If it is tall, its cross-products are
+  // most of that work and take little memory, so they are formed once.
+  Matrix products;
+  if (settings.method != Method::huang && design.rows >= 4 * design.columns) {
+    products = Matrix::zeros(design.columns, design.columns);
+    add_cross_products(design, products);
+    design.cross_products = products;
+  }
+  ColumnFacts facts = facts_of(design, settings);
+  if (constraints.g.rows > 0) {
+    const PenalisedDesign whole(design, penalties);
+    factor_and_solve(whole, whole.extended(b), constraints, settings, solution.x);
+  } else {
+    solve_penalised(design, b, penalties, settings, solution);
+  }
+  return facts;
+}
+
 // Fills in the rest of a solution from its x.
 void measure_fit(const DenseDesign& design, View b, Solution solution) {
   Matrix residuals = copy_of(b);
@@ -62,22 +89,9 @@ ColumnFacts solve_restricted(const DenseDesign& design, View b, const double* pe
   }
   require(b.rows == design.rows, "b needs one row for each row of the matrix");
   require(!design.has_intercept, "an intercept must be a column of the matrix here");
-  const auto factor = [&](const Design& whole) {
-    return Factorization(whole, settings.tolerance, Purpose::direct_use, settings.method);
-  };
-  if (!is_penalised) {
-    const Factorization factorization = factor(design);
-    solve_constrained(factorization, b, constraints, solution.x);
-    measure_fit(design, b, solution);
-    return ColumnFacts(factorization);
-  }
-  ColumnFacts facts = facts_of(design, settings);
-  if (constraints.g.rows > 0) {
-    const PenalisedDesign whole(design, penalties);
-    solve_constrained(factor(whole), whole.extended(b), constraints, solution.x);
-  } else {
-    solve_penalised(design, b, penalties, settings, solution);
-  }
+  ColumnFacts facts =
+      is_penalised ? solve_with_penalties(design, b, penalties, constraints, settings, solution)
+                   : ColumnFacts(factor_and_solve(design, b, constraints, settings, solution.x));
   measure_fit(design, b, solution);
   return facts;
 }

@@ -5,6 +5,10 @@
 namespace splinefast {
 namespace {
 
+// The direct form is exact to the last digit, but its cost is the cube of the columns. So it is
+// given up only when the penalised columns outnumber the rows by more than this.
+constexpr Index most_extra_columns = 128;
+
 // The listed columns of a, as rows, times the roots of the weights.
 Matrix weighted_columns(const DenseDesign& design, const Indices& columns, Index spare_rows = 0) {
   Matrix result = Matrix::padded(std::ssize(columns) + spare_rows, design.rows);
@@ -52,13 +56,14 @@ void solve_dual(const DenseDesign& design, View b, const double* penalties, cons
                       {default_tolerance, settings.method},
                       {part, solution.rss, solution.compatible});
   fill(solution.x, 0);
-  copy(part.row_range(0, count), solution.x, {shrunk.data(), scales.data()});
+  copy(part.row_range(0, count), solution.x,
+       {.destination = shrunk.data(), .row_scale = scales.data()});
   if (free.empty()) return;
   const Matrix rest = copy_of(b);
   multiply(design.stored(), solution.x, rest, Update::subtract);
   const Matrix x(free_design.columns, b.columns);
   free_solver->solve(weighted_sides(design, rest).transposed(), {x, solution.rss, nullptr});
-  copy(x, solution.x, {free.data()});
+  copy(x, solution.x, {.destination = free.data()});
 }
 
 }  // namespace
@@ -72,6 +77,9 @@ PenalisedDesign::PenalisedDesign(const Design& design, const double* penalties)
   std::copy_n(penalties, columns, weights_.begin() + design.rows);
   weights = weights_.data();
   impulse_[columns] = 1;
+  if (design.cross_products.data == nullptr) return;
+  cross_products = products_ = copy_of(design.cross_products);
+  for (Index column = 0; column < columns; ++column) products_(column, column) += penalties[column];
 }
 
 void PenalisedDesign::read(Index top, MutableView target, CopyOptions options) const {
@@ -98,8 +106,7 @@ void solve_penalised(const DenseDesign& design, View b, const double* penalties,
   for (Index column = 0; column < design.columns; ++column) {
     (penalties[column] > 0 ? shrunk : free).push_back(column);
   }
-  // The direct form is exact to the last digit, but its cost is the cube of the columns.
-  if (std::ssize(shrunk) > design.rows + 128) {
+  if (std::ssize(shrunk) > design.rows + most_extra_columns) {
     solve_dual(design, b, penalties, free, shrunk, settings, solution);
     return;
   }

@@ -22,6 +22,7 @@ class PenalisedDesign : public Design {
   const Design& design_;
   Vector weights_;
   Vector impulse_;  // a one amid zeros, of which each row of the identity is a window
+  Matrix products_;
 };
 
 // Fills solution.x, and uses the rest of the solution as scratch.

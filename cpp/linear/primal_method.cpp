@@ -6,6 +6,13 @@
 
 namespace splinefast {
 
+namespace {
+
+// A multiplier this many times its rounding error is surely not zero.
+constexpr double clear_margin = 1e3;
+
+}  // namespace
+
 // The points at which the working rows hold as equations. Bounds fix their unknowns. The other rows
 // give some of the rest, the basic ones, in terms of those that stay free.
 class PrimalMethod::Face {
@@ -211,7 +218,7 @@ bool PrimalMethod::run(MutableView x, Indices& working) {
     const Index leaving = find_leaving(multipliers, working, noise, is_stalled);
     if (leaving < 0) {
       return is_unique &&
-             std::ranges::all_of(multipliers, [&](double u) { return u > 1e3 * noise; });
+             std::ranges::all_of(multipliers, [&](double u) { return u > clear_margin * noise; });
     }
     working.erase(working.begin() + leaving);
   }

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "abs/equilibrate.hpp"
 #include "abs/huang.hpp"
 #include "abs/refinement.hpp"
 #include "linear/singular_basis.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 // A row whose leverage is this close to 1 at λ = 0 is fitted exactly there.
 constexpr double leverage_error = 1e-12;
+// Stands in for a penalty that overflows in the unit of the basis.
+constexpr double largest_penalty = 1e300;
 
 struct Shrinkage {
   Vector levels;    // (penalties)
@@ -25,7 +28,8 @@ struct Shrinkage {
     const Vector& squares = basis.squares();
     const double least = squares.empty() ? 1 : squares.back();
     for (Index row = 0; row < shapes.rows; ++row) {
-      const double penalty = std::min(penalties[row] * basis.unit() * basis.unit(), 1e300);
+      const double penalty =
+          std::min(penalties[row] * basis.unit() * basis.unit(), largest_penalty);
       levels.push_back(penalty / (least + penalty));
       for (Index index = 0; index < shapes.columns; ++index) {
         inverses(row, index) = 1 / (squares[index] + penalty);
@@ -39,10 +43,12 @@ struct Shrinkage {
 // 1 − leverage. `coordinates` holds b on the left vectors, and `remainders` the rest of b.
 void sum_errors(View vectors, const Shrinkage& shrinkage, View coordinates, View remainders,
                 MutableView sums) {
-  constexpr Index width = 96;
+  constexpr Index width = 96;  // a multiple of every instruction set's tile
   const Index count = sums.rows;
   const Index blocks = divide_up(vectors.columns, width);
-  const double cycles = static_cast<double>(vectors.columns) * count * (vectors.rows / 6.0 + 4);
+  constexpr double cycles_per_error = 4;
+  const double cycles = static_cast<double>(vectors.columns) * count *
+                        (2 * vectors.rows / products_per_cycle + cycles_per_error);
   const int workers = worker_count(blocks, cycles * sums.columns);
   // Fixed shares, so that the sums are the same on every run.
   const Matrix parts = Matrix::zeros(workers * count, sums.columns);
@@ -96,10 +102,7 @@ void find_ridge_path(const DenseDesign& design, View b, const Vector& penalties,
   require(!penalties.empty(), "there are no penalties");
   const Matrix remainders = weighted_sides(design, b);
   Vector scales(b.columns);
-  for (Index side = 0; side < b.columns; ++side) {
-    scales[side] = unit_scale(largest_magnitude(remainders.row(side), b.rows));
-  }
-  copy(remainders, remainders, {.row_scale = scales.data()});
+  equilibrate(remainders, scales.data());
 
   const SingularBasis basis(design, tolerance, std::ranges::min(penalties));
   const Shrinkage shrinkage(basis, penalties);

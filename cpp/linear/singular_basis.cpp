@@ -9,8 +9,11 @@ namespace {
 // Eigenvalues of the rows' own cross-products have errors of epsilon times the largest. Up to this
 // condition number, with the penalty added, the path keeps about ten digits.
 constexpr double largest_condition = 1e6;
-// The eigensolver forms eighth powers, which must not underflow.
-constexpr double smallest_length = 1e-30;
+// The rows' cross-products are not rescaled. With a trace between this and its reciprocal, their
+// powers stay within the eigensolver's range.
+constexpr double largest_trace = 1e25;
+
+using components::smallest_length;
 
 }  // namespace
 
@@ -47,7 +50,7 @@ bool SingularBasis::decompose_rows(const DenseDesign& design, double tolerance,
   Matrix products = cross_products_of(factor_.transposed());
   double trace = 0;
   for (Index row = 0; row < rows; ++row) trace += products(row, row);
-  const bool is_moderate = trace > 1e-25 && trace < 1e25;
+  const bool is_moderate = trace > 1 / largest_trace && trace < largest_trace;
   if (!is_moderate) return false;
 
   const Matrix shifted = copy_of(products);
@@ -71,7 +74,7 @@ void SingularBasis::decompose_graded(const Factorization& factorization, double 
   const Index columns = factorization.design().columns;
   double longest = 0;
   for (Index column = 0; column < columns; ++column) {
-    longest = std::max(longest, factorization.length(column) / factorization.scales()[column]);
+    longest = std::max(longest, factorization.size(column));
   }
   require(std::isfinite(longest), "the matrix overflows: rescale it");
   unit_ = unit_scale(longest);
@@ -99,12 +102,10 @@ void SingularBasis::decompose_graded(const Factorization& factorization, double 
   const Matrix turned(size, factorization.rank());
   multiply(rotation_, huang.search_vectors(), turned);
   left_vectors_ = factorization.search_vectors();
-  constexpr Index width = 192;
-  const Index blocks = divide_up(left_vectors_.columns, width);
-  const double cycles = static_cast<double>(left_vectors_.columns) * size * (size / 12.0 + 1);
-  parallel_for(blocks, worker_count(blocks, cycles), [&](Index block, int /*worker*/) {
-    const MutableView part = left_vectors_.column_range(
-        block * width, smaller(width, left_vectors_.columns - block * width));
+  constexpr Index width = 192;  // a multiple of every instruction set's tile
+  const double cycles = size * (size / products_per_cycle + 1);
+  for_row_runs(left_vectors_.columns, width, cycles, [&](Index left, Index count) {
+    const MutableView part = left_vectors_.column_range(left, count);
     multiply(turned, copy_of(part), part.row_range(0, size));
   });
   left_vectors_.rows = size;

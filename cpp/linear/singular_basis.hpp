@@ -21,7 +21,7 @@ class SingularBasis {
   View left_vectors() const { return left_vectors_; }
 
   // Fills each row of x with the ridge solution, for the design times its unit, that goes with a
-  // row of each of the others: the coordinates of b on the left vectors, over squares + penalty.
+  // row of the weights: the coordinates of b on the left vectors, over squares + penalty.
   void find_solutions(View weights, MutableView x) const;
 
  private:

@@ -1,10 +1,10 @@
 #include "linear/wide.hpp"
 
+#include "abs/equilibrate.hpp"
+
 namespace splinefast {
 namespace {
 
-// So that the last pivots have a choice.
-constexpr Index spare_columns = 8;
 // The error of x is about epsilon times the rows' condition number.
 constexpr double largest_inverse_norm = 1e3;
 
@@ -60,14 +60,12 @@ bool solve_by_rows(View a, View b, Method method, Solution solution) {
   }
   const Matrix sides = weighted_sides(DenseDesign(a), b);
   Vector scales(b.columns);
-  for (Index side = 0; side < b.columns; ++side) {
-    scales[side] = unit_scale(largest_magnitude(sides.row(side), b.rows));
-  }
+  equilibrate(sides, scales.data());
 
   // The first step has the error of the cross-products, and the second mends it.
   const Matrix residuals(b.rows, b.columns);
   for (const Update update : {Update::assign, Update::add}) {
-    copy(b, residuals, {.column_scale = scales.data()});
+    copy(sides.transposed(), residuals);
     if (update == Update::add) multiply(a, solution.x, residuals, Update::subtract);
     solve_products(rows, residuals);
     multiply(a.transposed(), residuals, solution.x, update);

@@ -9,15 +9,21 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, as_floats, as_integer, as_threads, require_finite
-from splinefast._precision import DEFAULT_RTOL, as_rtol, default_rtol
+from splinefast._precision import DEFAULT_RTOL, as_rtol
+from splinefast.kernels.inequalities import row_rtol
 from splinefast.storage.state import Stored
 
 if TYPE_CHECKING:
     from splinefast._types import ArrayLike, Labels
 
 _VERDICTS = ("new", "dependent", "incompatible")
+_LABELS = np.array(_VERDICTS)
 # The relative error of an equation in double precision, after its projections.
 _LEAST_ERROR = 2.0**-50
+# The tolerance is at least this many times the error, so that rounding never passes for rank.
+_MARGIN = 4
+# More than any memory holds.
+_MOST_UNKNOWNS = 2**39
 
 
 class Huang(Stored):
@@ -46,7 +52,7 @@ class Huang(Stored):
     def __init__(
         self, n_unknowns: int, rtol: float | None = None, *, n_threads: int | None = None
     ) -> None:
-        self.n_unknowns = as_integer(n_unknowns, "n_unknowns", 1, 2**39)
+        self.n_unknowns = as_integer(n_unknowns, "n_unknowns", 1, _MOST_UNKNOWNS)
         self._rtol = None if rtol is None else as_rtol(rtol)
         self._threads = as_threads(n_threads)
         self._solver = _splinefast.HuangSolver(self.n_unknowns)
@@ -77,14 +83,14 @@ class Huang(Stored):
             raise ValueError(f"b must {wanted} to match a, but has shape {values.shape}")
         require_finite(rows, "a", a)
         require_finite(values.reshape(-1), "b")
-        own = max(float(np.max(rtol)) for rtol in (default_rtol(a, rows), default_rtol(b, values)))
-        rtol = own if self._rtol is None else max(self._rtol, 4 * _LEAST_ERROR)
-        error = _LEAST_ERROR if own == DEFAULT_RTOL else min(own, rtol) / 4
+        own = max(row_rtol(a, rows), row_rtol(b, values))
+        rtol = own if self._rtol is None else max(self._rtol, _MARGIN * _LEAST_ERROR)
+        error = _LEAST_ERROR if own == DEFAULT_RTOL else min(own, rtol) / _MARGIN
         with self._lock:
             codes = self._solver.add(
                 rows.reshape(-1, size), values.reshape(-1), rtol, error, self._threads
             )
-        return _VERDICTS[codes[0]] if rows.ndim == 1 else np.take(_VERDICTS, codes)
+        return _VERDICTS[codes[0]] if rows.ndim == 1 else _LABELS.take(codes)
 
     @property
     def x(self) -> Array:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from splinefast import _splinefast
 from splinefast._inputs import Array, Data, as_floats, as_threads, require_finite
 from splinefast._precision import default_rtol
@@ -66,6 +64,11 @@ def as_inequalities(g: Data, h: Data, unknowns: int | None = None) -> tuple[Arra
             f"but has shape {bounds.shape}"
         )
     require_finite(normals, "g", g)
-    require_finite(bounds, "h")
-    rtol = default_rtol(g, normals)
-    return normals, np.full(len(normals), bounds), rtol if isinstance(rtol, float) else rtol.max()
+    require_finite(bounds.reshape(-1), "h")
+    return normals, bounds.repeat(1 if bounds.ndim else len(normals)), row_rtol(g, normals)
+
+
+def row_rtol(value: Data, floats: Array) -> float:
+    """The default tolerance on the rows of a table, which is that of its coarsest column."""
+    rtol = default_rtol(value, floats)
+    return rtol if isinstance(rtol, float) else float(rtol.max())

@@ -114,7 +114,8 @@ def lstsq(
         raise ValueError(f"a must be a matrix or a stack of matrices, but has shape {shape}")
     check_shapes(shape, sides.shape)
     if weights is not None:
-        weights = as_weights(weights, *dict.fromkeys([shape[-2:-1], shape[:-1]]))
+        shared, own = shape[-2:-1], shape[:-1]
+        weights = as_weights(weights, shared) if own == shared else as_weights(weights, shared, own)
     columns = shape[-1]
     least, scales = split_rtol(
         default_rtol(a, matrix) if rtol is None else as_column_rtol(rtol, columns)
@@ -181,10 +182,11 @@ class Factorization(Stored):
         n_threads: int | None = None,
     ) -> None:
         matrix = as_matrix(a)
-        if rtol is not None:
-            rtol = as_column_rtol(rtol, matrix.shape[1] + bool(intercept))
+        if rtol is None:
+            rtol = default_rtol(a, matrix)
+            rtol = with_intercept(rtol) if intercept else rtol
         else:
-            rtol = with_intercept(default_rtol(a, matrix)) if intercept else default_rtol(a, matrix)
+            rtol = as_column_rtol(rtol, matrix.shape[1] + bool(intercept))
         matrix = np.array(matrix, copy=True if copy else None)
         weights = as_weights(weights, matrix.shape[:1])
         weights = None if weights is None else weights.copy()
@@ -260,27 +262,20 @@ class Factorization(Stored):
 
     def dependencies(self) -> Array:
         """The (columns, columns - rank) matrix C for which `a[:, dependent]` is `a @ C`."""
-        lengths = self._solver.lengths()
-        taken, rest = self.order[: self.rank], self.order[self.rank :]
-        result = np.zeros((len(lengths), len(rest)))
-        result[taken] = self._solver.dependencies(self._threads) * lengths[rest]
-        result[taken] /= lengths[taken, None]
-        return result[:, np.argsort(rest)]
+        return np.where(self.dependent[:, None], 0, 0 - self._solver.dependencies(self._threads))
 
     def null_space(self) -> Array:
         """An orthonormal basis N of the null space. The general solution is `x + N @ t`."""
-        basis = -self.dependencies()
-        basis[self.dependent] = np.eye(basis.shape[1])
-        # Householder's method keeps small rows accurate when they come last.
-        order = np.argsort(-np.abs(basis).max(axis=1, initial=0), kind="stable")
-        basis[order] = np.linalg.qr(basis[order]).Q
+        basis = self._solver.dependencies(self._threads)
+        if basis.size:
+            # Householder's method keeps small rows accurate when they come last.
+            order = (-np.abs(basis).max(axis=1)).argsort(kind="stable")
+            basis[order] = np.linalg.qr(basis[order]).Q
         return basis
 
     def estimable(self) -> BoolArray:
         """For each coefficient, whether the data determine it."""
-        result = ~self.dependent
-        result[self.order[: self.rank]] = ~self._solver.dependencies(self._threads).any(axis=1)
-        return result
+        return np.logical_not(self._solver.dependencies(self._threads).any(axis=1))
 
     def leverages(self) -> Array:
         """The diagonal of the hat matrix."""
@@ -339,6 +334,7 @@ def _constraints(constraints: Any, columns: int) -> tuple[Array, Array, float]:
 
 
 def _method_code(method: str) -> int:
+    # The default is spared the check, which would show in the time of a small problem.
     return 0 if method is _METHODS[0] else _METHODS.index(as_choice(method, "method", _METHODS))
 
 

@@ -78,9 +78,12 @@ def ridge_path(
         # The kernel will not see every row.
         require_finite(matrix, "a", a)
         require_finite(sides, "b", b)
-    rows, rtol = weighted_rows(matrix, sides, weights), split_rtol(default_rtol(a, matrix))
+    rows = weighted_rows(matrix, sides, weights)
+    least, scales = split_rtol(default_rtol(a, matrix))
     try:
-        x, df, gcv, loo = _splinefast.ridge_path(*rows, values, *rtol, as_threads(n_threads))
+        x, df, gcv, loo = _splinefast.ridge_path(
+            *rows, values, least, scales, as_threads(n_threads)
+        )
     except _splinefast.NotFiniteError:
         explain(a=a, b=b)
     side = 0 if sides.ndim == 1 else slice(None)
