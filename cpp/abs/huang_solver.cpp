@@ -29,6 +29,7 @@ void HuangSolver::add(View a, const double* b, double tolerance, double precisio
                       Verdict* verdicts) {
   const Index size = huang_.size();
   require(a.columns == size, "each equation needs one coefficient for each unknown");
+  if (!all_finite(a) || !all_finite(as_row(b, a.rows))) throw NotFiniteError();
   const Index most = smaller(block_height, a.rows);
   const Matrix scaled(most, size);
   const Matrix projections = Matrix::zeros(most, size);

@@ -165,6 +165,7 @@ struct OwningSolver {
   // Made when first wanted, and set only while the GIL is held.
   std::unique_ptr<ExactProducts> products;
   std::unique_ptr<Matrix> vectors;
+  std::optional<ColumnFacts> facts;
   Index sides_refined = 0;
 
   OwningSolver(Array matrix, Weights row_weights, double tolerance, bool intercept,
@@ -204,10 +205,9 @@ struct OwningSolver {
       stores.products = kept(products, threads, [&] { return ExactProducts(factorization()); });
     }
     Results results(b, 0, design->columns);
-    run(threads, [&] {
-      solver->solve(sides, results.solution(0), stores);
-      results.record(0, ColumnFacts(factorization()));
-    });
+    run(threads, [&] { solver->solve(sides, results.solution(0), stores); });
+    if (!facts) facts.emplace(factorization());
+    results.record(0, *facts);
     return results.finish();
   }
 

@@ -10,6 +10,7 @@
 #include "abs/huang.hpp"
 #include "linear/penalised.hpp"
 #include "linear/primal_method.hpp"
+#include "linear/thin_product.hpp"
 
 namespace splinefast {
 namespace {
@@ -41,29 +42,26 @@ bool is_benign(const Factorization& factorization) {
 
 // Pᵀb, with a row for each side. R⁻ᵀAᵀb spares forming P, but magnifies its errors by R's
 // condition.
-Matrix coordinates_of(const Factorization& factorization, View b) {
-  const Design& design = factorization.design();
+Matrix coordinates_of(const Factorization& factorization, const DenseDesign& design, View b) {
   const Matrix sides = weighted_sides(design, b);
-  Matrix c = Matrix::zeros(b.columns, factorization.rank());
-  if (!is_benign(factorization)) {
-    find_overlaps(sides, factorization.search_vectors(), c);
+  Matrix c(b.columns, factorization.rank());
+  if (!is_benign(factorization) || factorization.is_rescaled()) {
+    find_overlaps(sides, factorization.search_vectors().column_range(0, b.rows), c);
     return c;
   }
-  const Indices positions = inverse_of(factorization.order());
-  constexpr Index height = 256;
-  const Matrix part(c.rows, c.columns);
-  double roots[height];
-  for (Index top = 0; top < design.rows; top += height) {
-    const Matrix block = Matrix::padded(design.columns, smaller(height, design.rows - top));
-    design.read(top, block,
-                {positions.data(), factorization.scales().data(),
-                 design.find_roots(top, block.columns, roots)});
-    find_overlaps(sides.column_range(top, block.columns), block, part);
-    for (Index side = 0; side < c.rows; ++side)
-      add_scaled(1, part.row(side), c.row(side), c.columns);
-  }
-  for (Index side = 0; side < c.rows; ++side)
+  // At their own sizes, the sides could overflow when they are weighted again.
+  Vector scales(b.columns);
+  equilibrate(sides, scales.data());
+  Vector roots(design.weights != nullptr ? b.rows : 0);
+  copy(sides, sides, {.column_scale = design.find_roots(0, b.rows, roots.data())});
+  const Matrix products(b.columns, design.columns);
+  multiply_thin(sides, design.stored(), products);
+  for (Index side = 0; side < c.rows; ++side) {
+    for (Index position = 0; position < c.columns; ++position) {
+      c(side, position) = products(side, factorization.order()[position]) / scales[side];
+    }
     solve_transposed(factorization.triangle(), c.row(side));
+  }
   return c;
 }
 
@@ -270,11 +268,11 @@ Vector ConstrainedSolver::solve(const double* c) const {
 
 }  // namespace
 
-void solve_constrained(const Factorization& factorization, View b, Inequalities constraints,
-                       MutableView x) {
+void solve_constrained(const Factorization& factorization, const DenseDesign& design, View b,
+                       Inequalities constraints, MutableView x) {
   require(constraints.g.columns == x.rows, "g needs one column for each column of the matrix");
   const ConstrainedSolver solver(factorization, constraints);
-  const Matrix c = coordinates_of(factorization, b);
+  const Matrix c = coordinates_of(factorization, design, b);
   require(all_finite(c), "b overflows: rescale it");
   for (Index side = 0; side < b.columns; ++side) {
     const Vector found = solver.solve(c.row(side));

@@ -2,6 +2,7 @@
 
 #include "linear/constrained.hpp"
 #include "linear/penalised.hpp"
+#include "linear/thin_product.hpp"
 #include "linear/wide.hpp"
 
 namespace splinefast {
@@ -12,11 +13,12 @@ ColumnFacts facts_of(const DenseDesign& design, Settings settings) {
   return ColumnFacts(Factorization(design, settings.tolerance, Purpose::rank, settings.method));
 }
 
-Factorization factor_and_solve(const Design& design, View b, Inequalities constraints,
-                               Settings settings, MutableView x) {
-  Factorization factorization(design, settings.tolerance, Purpose::direct_use, settings.method);
-  solve_constrained(factorization, b, constraints, x);
-  return factorization;
+ColumnFacts solve_without_penalties(const DenseDesign& design, View b, Inequalities constraints,
+                                    Settings settings, MutableView x) {
+  const Factorization factorization(design, settings.tolerance, Purpose::direct_use,
+                                    settings.method);
+  solve_constrained(factorization, design, b, constraints, x);
+  return ColumnFacts(factorization);
 }
 
 ColumnFacts solve_with_penalties(DenseDesign design, View b, const double* penalties,
@@ -32,7 +34,9 @@ ColumnFacts solve_with_penalties(DenseDesign design, View b, const double* penal
   ColumnFacts facts = facts_of(design, settings);
   if (constraints.g.rows > 0) {
     const PenalisedDesign whole(design, penalties);
-    factor_and_solve(whole, whole.extended(b), constraints, settings, solution.x);
+    const Factorization factorization(whole, settings.tolerance, Purpose::direct_use,
+                                      settings.method);
+    solve_constrained(factorization, design, b, constraints, solution.x);
   } else {
     solve_penalised(design, b, penalties, settings, solution);
   }
@@ -41,15 +45,18 @@ ColumnFacts solve_with_penalties(DenseDesign design, View b, const double* penal
 
 // Fills in the rest of a solution from its x.
 void measure_fit(const DenseDesign& design, View b, Solution solution) {
-  Matrix residuals = copy_of(b);
-  multiply(design.stored(), solution.x, residuals, Update::subtract);
-  for (Index row = 0; design.weights != nullptr && row < b.rows; ++row) {
-    if (design.weights[row] == 0) fill(residuals.row_range(row, 1), 0);
-  }
+  const Matrix residuals(b.columns, b.rows);
+  multiply_thin(copy_of(solution.x.transposed()), design.stored().transposed(), residuals);
   const Matrix sides = weighted_sides(design, b);
-  residuals = weighted_sides(design, residuals);
   for (Index side = 0; side < b.columns; ++side) {
-    const double length = safe_length(residuals.row(side), b.rows);
+    double* values = residuals.row(side);
+    for (Index row = 0; row < b.rows; ++row) values[row] -= b(row, side);
+    for (Index row = 0; design.weights != nullptr && row < b.rows; ++row) {
+      // The fit may have overflowed in a row of weight zero.
+      values[row] = design.weights[row] > 0 ? values[row] * std::sqrt(design.weights[row]) : 0;
+    }
+    if (!all_finite(as_row(values, b.rows))) throw NotFiniteError();
+    const double length = safe_length(values, b.rows);
     solution.rss[side] = square(length);
     solution.compatible[side] = length <= rounding_level * safe_length(sides.row(side), b.rows);
   }
@@ -91,7 +98,7 @@ ColumnFacts solve_restricted(const DenseDesign& design, View b, const double* pe
   require(!design.has_intercept, "an intercept must be a column of the matrix here");
   ColumnFacts facts =
       is_penalised ? solve_with_penalties(design, b, penalties, constraints, settings, solution)
-                   : ColumnFacts(factor_and_solve(design, b, constraints, settings, solution.x));
+                   : solve_without_penalties(design, b, constraints, settings, solution.x);
   measure_fit(design, b, solution);
   return facts;
 }

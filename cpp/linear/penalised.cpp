@@ -93,12 +93,6 @@ void PenalisedDesign::read(Index top, MutableView target, CopyOptions options) c
        options);
 }
 
-Matrix PenalisedDesign::extended(View b) const {
-  Matrix result = Matrix::zeros(rows, b.columns);
-  copy(b, result);
-  return result;
-}
-
 void solve_penalised(const DenseDesign& design, View b, const double* penalties, Settings settings,
                      Solution solution) {
   Indices free;
@@ -111,8 +105,10 @@ void solve_penalised(const DenseDesign& design, View b, const double* penalties,
     return;
   }
   const PenalisedDesign whole(design, penalties);
+  const Matrix sides = Matrix::zeros(b.columns, whole.rows);
+  copy(b.transposed(), sides);
   Solver(whole, settings.tolerance, Purpose::refinement, settings.method)
-      .solve(whole.extended(b), solution);
+      .solve(sides.transposed(), solution);
 }
 
 }  // namespace splinefast

@@ -15,8 +15,6 @@ class PenalisedDesign : public Design {
 
   void read(Index top, MutableView target, CopyOptions options) const override;
   double rounding_scale(Index column) const override { return design_.rounding_scale(column); }
-  // b above zeros.
-  Matrix extended(View b) const;
 
  private:
   const Design& design_;

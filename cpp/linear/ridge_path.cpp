@@ -114,6 +114,7 @@ void find_ridge_path(const DenseDesign& design, View b, const Vector& penalties,
 
   const auto rows = static_cast<double>(design.rows);
   const Matrix work(count, rank);
+  const Vector units(design.columns, basis.unit());
   // A single side is written in place.
   const Matrix buffer(b.columns > 1 ? count : 0, design.columns);
   const MutableView x = b.columns > 1
@@ -125,10 +126,11 @@ void find_ridge_path(const DenseDesign& design, View b, const Vector& penalties,
     copy(shrinkage.shapes, work, {.column_scale = coordinates.row(side)});
     const double least_rss = dot(remainders.row(side), remainders.row(side), b.rows);
     const double inverse = 1 / scales[side];
+    copy(x, x, {.row_scale = Vector(count, inverse).data(), .column_scale = units.data()});
     for (Index penalty = 0; penalty < count; ++penalty) {
       double* target = path.x + penalty * x.columns * b.columns + side;
-      for (Index column = 0; column < x.columns; ++column) {
-        target[column * b.columns] = x(penalty, column) * basis.unit() * inverse;
+      for (Index column = 0; b.columns > 1 && column < x.columns; ++column) {
+        target[column * b.columns] = x(penalty, column);
       }
       const double level = shrinkage.levels[penalty];
       const double* shape = shrinkage.shapes.row(penalty);

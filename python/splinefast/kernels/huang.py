@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast import _splinefast
-from splinefast._inputs import Array, as_floats, as_integer, as_threads, require_finite
+from splinefast._inputs import Array, as_floats, as_integer, as_threads
 from splinefast._precision import DEFAULT_RTOL, as_rtol
 from splinefast.kernels.inequalities import row_rtol
+from splinefast.kernels.least_squares import explain
 from splinefast.storage.state import Stored
 
 if TYPE_CHECKING:
@@ -81,15 +82,15 @@ class Huang(Stored):
         if values.shape != rows.shape[:-1]:
             wanted = f"have shape {rows.shape[:-1]}" if rows.ndim == 2 else "be a number"
             raise ValueError(f"b must {wanted} to match a, but has shape {values.shape}")
-        require_finite(rows, "a", a)
-        require_finite(values.reshape(-1), "b")
         own = max(row_rtol(a, rows), row_rtol(b, values))
         rtol = own if self._rtol is None else max(self._rtol, _MARGIN * _LEAST_ERROR)
         error = _LEAST_ERROR if own == DEFAULT_RTOL else min(own, rtol) / _MARGIN
-        with self._lock:
-            codes = self._solver.add(
-                rows.reshape(-1, size), values.reshape(-1), rtol, error, self._threads
-            )
+        block = rows if rows.ndim == 2 else rows[None]
+        try:
+            with self._lock:
+                codes = self._solver.add(block, values, rtol, error, self._threads)
+        except _splinefast.NotFiniteError:
+            explain(a=a, b=b)
         return _VERDICTS[codes[0]] if rows.ndim == 1 else _LABELS.take(codes)
 
     @property
