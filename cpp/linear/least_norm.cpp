@@ -87,14 +87,16 @@ bool DualMethod::is_violated(Index row, double slack) const {
 
 Index DualMethod::find_violated() {
   find_overlaps(x_, normals_, slacks_);
-  for (Index row = 0; row < normals_.rows; ++row) {
-    slacks_(0, row) = states_[row] == State::waiting ? slacks_(0, row) - bounds_[row] : 0;
-  }
-  for (double* const slacks = slacks_.data;;) {
-    const Index row = std::min_element(slacks, slacks + normals_.rows) - slacks;
-    if (row == normals_.rows || !(slacks[row] < 0)) return -1;
-    if (is_violated(row, slacks[row])) return row;
-    slacks[row] = 0;
+  double* const slacks = slacks_.data;
+  add_scaled(-1, bounds_.data(), slacks, normals_.rows);
+  for (;;) {
+    Index worst = -1;
+    double least = 0;
+    for (Index row = 0; row < normals_.rows; ++row) {
+      if (slacks[row] < least && states_[row] == State::waiting) least = slacks[worst = row];
+    }
+    if (worst < 0 || is_violated(worst, least)) return worst;
+    slacks[worst] = 0;
   }
 }
 
