@@ -182,6 +182,7 @@ def test_bad_curves():
     for bad, message in [
         (infinite, "curves contains infinity at index 3, 1, 5"),
         (curves * 1e200, "change its units"),
+        (curves * [[1], [1e-170]], "variable 1 of curves is within .* change its units"),
         (curves * [[1], [np.nan]], "no observation of variable 1"),
         (curves + 0j, "curves must be real"),
         (np.ma.masked_invalid(curves), "curves has a masked entry"),

@@ -17,6 +17,9 @@ from splinefast.curves.gaps import GapFiller, fit_filler
 from splinefast.curves.smoothing import Smoother
 from splinefast.fitting.components import principal_components
 
+# The squares of smaller values underflow.
+_SMALLEST = 1e-150
+
 
 @dataclass(frozen=True)
 class CurveScores:
@@ -138,6 +141,8 @@ def _smooth(
         if np.isnan(variable[0]).all() and np.isnan(variable).all():
             raise ValueError(f"curves has no observation of variable {at}: all are NaN")
         targets[at], smoothings[at], deviations[:, at] = start = smoother.fit(variable, smoothing)
+        if 0 < max(np.abs(targets[at]).max(), np.abs(deviations[:, at]).max()) < _SMALLEST:
+            raise ValueError(f"variable {at} of curves is within ±{_SMALLEST:g}: change its units")
         if not fills_gaps:
             continue
         fillers.append(filler := fit_filler(smoother, variable, start, smoothing))
