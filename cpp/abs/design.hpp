@@ -36,6 +36,9 @@ class Design {
   // centred column keeps the rounding errors of the larger values that it came from.
   virtual double rounding_scale(Index /*column*/) const { return 1; }
 
+  // What a coefficient is multiplied by in the norm that chooses among equal fits. It is positive.
+  virtual double norm_scale(Index /*column*/) const { return 1; }
+
   // The columns after any intercept, if they lie in memory. Otherwise its data is null.
   virtual View stored() const { return {}; }
 

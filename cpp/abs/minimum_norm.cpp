@@ -74,7 +74,7 @@ MinimumNorm::MinimumNorm(const Factorization& factorization, MutableView storage
   sizes_.reserve(positions_.size());
   for (const Index column : factorization.order()) {
     lengths_.push_back(factorization.length(column));
-    sizes_.push_back(factorization.size(column));
+    sizes_.push_back(factorization.size(column) / factorization.design().norm_scale(column));
   }
   const Index rank = tableau_.rows;
   const Index count = tableau_.columns;

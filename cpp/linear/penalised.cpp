@@ -72,7 +72,8 @@ PenalisedDesign::PenalisedDesign(const Design& design, const double* penalties)
     : Design(design.rows + design.columns, design.columns, nullptr),
       design_(design),
       weights_(rows, 1),
-      impulse_(2 * columns + 1) {
+      impulse_(2 * columns + 1),
+      largest_penalty_(largest_magnitude(penalties, columns)) {
   if (design.weights != nullptr) std::copy_n(design.weights, design.rows, weights_.begin());
   std::copy_n(penalties, columns, weights_.begin() + design.rows);
   weights = weights_.data();
@@ -91,6 +92,12 @@ void PenalisedDesign::read(Index top, MutableView target, CopyOptions options) c
   const Index count = target.columns - own;
   copy(identity.column_range(top + own - design_.rows, count), target.column_range(own, count),
        options);
+}
+
+// Beside long columns, penalties can be too small to make them independent. They must still decide
+// how those share the fit, and a free column costs next to nothing.
+double PenalisedDesign::norm_scale(Index column) const {
+  return std::max(std::sqrt(weights_[design_.rows + column] / largest_penalty_), epsilon);
 }
 
 void solve_penalised(const DenseDesign& design, View b, const double* penalties, Settings settings,

@@ -15,11 +15,13 @@ class PenalisedDesign : public Design {
 
   void read(Index top, MutableView target, CopyOptions options) const override;
   double rounding_scale(Index column) const override { return design_.rounding_scale(column); }
+  double norm_scale(Index column) const override;
 
  private:
   const Design& design_;
   Vector weights_;
   Vector impulse_;  // a one amid zeros, of which each row of the identity is a window
+  double largest_penalty_;
   Matrix products_;
 };
 

@@ -109,6 +109,32 @@ def test_a_penalty_for_each_column(method, shape, free):
     assert (fit.rank, fit.method) == (sf.lstsq(a, b, weights=weights).rank, method)
 
 
+@pytest.mark.parametrize(("size", "dtype"), [(2.0**22, "f4"), (2.0**46, "f8")])
+@pytest.mark.parametrize("penalty", [[1, 9, 4, 2], [1, 1, 0, 1], [0, 3, 1, 0]])
+def test_penalties_under_the_tolerance_still_share_out_a_total(size, dtype, penalty):
+    random = np.random.default_rng(6)
+    a = size * random.integers(-99, 99, (30, 4))
+    a[:, 2] = a[:, 0] + a[:, 1]
+    b = size * random.standard_normal(30)
+    expected = exact_ridge(a, b, penalty)
+    x = sf.lstsq(a.astype(dtype), b, penalty=penalty).x
+    np.testing.assert_allclose(x, expected, atol=1e-12 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("columns", [9, 150])
+@pytest.mark.parametrize("size", [1, 1e-170, 1e140])
+def test_a_penalty_leaves_the_facts_of_a_tall_matrix(columns, size):
+    random = np.random.default_rng(7)
+    a, b = with_rank(random, 640, columns, columns - 2), random.standard_normal(640)
+    a[:, 0] *= size
+    penalty = np.r_[size**2, np.ones(columns - 1)]
+    fit, plain = sf.lstsq(a, b, penalty=penalty), sf.lstsq(a, b)
+    assert fit.order.tolist() == plain.order.tolist()
+    np.testing.assert_allclose(fit.pivots, plain.pivots, atol=1e-10)
+    other = sf.lstsq(a, b, penalty=penalty, method="huang")
+    np.testing.assert_allclose(fit.x, other.x, rtol=1e-13)
+
+
 def test_a_penalised_solution_is_exact():
     random = np.random.default_rng(5)
     a, b = with_condition(random, 30, 8, 1e11), random.standard_normal(30)
