@@ -125,6 +125,20 @@ def test_penalties_sides_and_stacks_go_with_constraints():
     assert fit.rank.tolist() == [6, 6]
 
 
+@pytest.mark.parametrize("sides", [1, 3])
+@pytest.mark.parametrize("penalty", [0, 2])
+def test_weighted_constrained_fits_match_scipy_in_any_layout(sides, penalty):
+    random = np.random.default_rng(3)
+    a, b = random.standard_normal((301, 11)), random.standard_normal((301, sides))
+    weights = random.random(301) * (random.random(301) < 0.9)
+    stacked = np.vstack([a * np.sqrt(weights)[:, None], np.sqrt(penalty) * np.eye(11)])
+    expected = scipy.optimize.nnls(stacked, np.r_[b[:, -1] * np.sqrt(weights), np.zeros(11)])[0]
+    for layout in a, np.asfortranarray(a), a.repeat(2, axis=1)[:, ::2]:
+        fit = sf.lstsq(layout, b, weights=weights, penalty=penalty, constraints=(np.eye(11), 0))
+        np.testing.assert_allclose(fit.x[:, -1], expected, atol=1e-14)
+        np.testing.assert_allclose(fit.rss, weights @ (b - a @ fit.x) ** 2, rtol=1e-13)
+
+
 @pytest.mark.parametrize("name", ["tecator", "nhanes_dxa_80x73_exact"])
 def test_collinear_tables(name):
     X, Y = (frame.to_numpy() for frame in regression_set(name))

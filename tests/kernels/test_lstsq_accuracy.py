@@ -193,6 +193,18 @@ def test_every_digit_holds_over_many_solves(condition, noise, extras):
     assert last.compatible == (noise == 0)
 
 
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_many_solves_give_the_same_digits_in_any_layout(is_weighted):
+    random = np.random.default_rng(12)
+    a, b = with_condition(random, 603, 19, 1e3), random.standard_normal(603)
+    weights = random.random(603) if is_weighted else None
+    expected = sf.lstsq(a, b, weights=weights).x
+    for layout in a, np.asfortranarray(a), a.repeat(2, axis=1)[:, ::2]:
+        factorization = sf.Factorization(layout, weights=weights, copy=False)
+        *_, last = (factorization.solve(b) for _ in range(9))
+        np.testing.assert_allclose(last.x, expected, rtol=3e-16)
+
+
 @pytest.mark.parametrize("condition", [10, 1e6, 1e11])
 def test_an_unrefined_solution_is_as_accurate_as_householder_qr(condition):
     a = with_condition(np.random.default_rng(11), 60, 9, condition)
