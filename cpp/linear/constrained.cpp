@@ -6,15 +6,21 @@
 
 #include <string>
 
-#include "abs/huang_solver.hpp"
+#include "abs/equilibrate.hpp"
+#include "abs/huang.hpp"
 #include "linear/penalised.hpp"
 #include "linear/primal_method.hpp"
+#include "linear/thin_product.hpp"
 
 namespace splinefast {
 namespace {
 
 // Added to the diagonal of RᵀR, whose entries are near 1.
 constexpr double damping = 1e-8;
+// The errors of a point, relative to the sizes of c and x: about epsilon times the squared
+// condition number of the triangle that gave it, whether benign or damped.
+constexpr double benign_error = 1e-12;
+constexpr double damped_error = 1e-7;
 
 [[noreturn]] void refuse(const Vector& certificate) {
   constexpr int most_named = 8;
@@ -36,29 +42,26 @@ bool is_benign(const Factorization& factorization) {
 
 // Pᵀb, with a row for each side. R⁻ᵀAᵀb spares forming P, but magnifies its errors by R's
 // condition.
-Matrix coordinates_of(const Factorization& factorization, View b) {
-  const Design& design = factorization.design();
+Matrix coordinates_of(const Factorization& factorization, const DenseDesign& design, View b) {
   const Matrix sides = weighted_sides(design, b);
-  Matrix c = Matrix::zeros(b.columns, factorization.rank());
-  if (!is_benign(factorization)) {
-    find_overlaps(sides, factorization.search_vectors(), c);
+  Matrix c(b.columns, factorization.rank());
+  if (!is_benign(factorization) || factorization.is_rescaled()) {
+    find_overlaps(sides, factorization.search_vectors().column_range(0, b.rows), c);
     return c;
   }
-  const Indices positions = inverse_of(factorization.order());
-  constexpr Index height = 256;
-  const Matrix part(c.rows, c.columns);
-  double roots[height];
-  for (Index top = 0; top < design.rows; top += height) {
-    const Matrix block = Matrix::padded(design.columns, smaller(height, design.rows - top));
-    design.read(top, block,
-                {positions.data(), factorization.scales().data(),
-                 design.find_roots(top, block.columns, roots)});
-    find_overlaps(sides.column_range(top, block.columns), block, part);
-    for (Index side = 0; side < c.rows; ++side)
-      add_scaled(1, part.row(side), c.row(side), c.columns);
-  }
-  for (Index side = 0; side < c.rows; ++side)
+  // At their own sizes, the sides could overflow when they are weighted again.
+  Vector scales(b.columns);
+  equilibrate(sides, scales.data());
+  Vector roots(design.weights != nullptr ? b.rows : 0);
+  copy(sides, sides, {.column_scale = design.find_roots(0, b.rows, roots.data())});
+  const Matrix products(b.columns, design.columns);
+  multiply_thin(sides, design.stored(), products);
+  for (Index side = 0; side < c.rows; ++side) {
+    for (Index position = 0; position < c.columns; ++position) {
+      c(side, position) = products(side, factorization.order()[position]) / scales[side];
+    }
     solve_transposed(factorization.triangle(), c.row(side));
+  }
   return c;
 }
 
@@ -75,6 +78,7 @@ class ConstrainedSolver {
   void start_from_feasible(MutableView x, Indices& working) const;
   void shorten(const double* c, MutableView x) const;
   void clamp(Vector& x, const Indices& working) const;
+  bool is_feasible(const double* x, double allowed) const;
   double misfit(const double* c, const double* x) const;
 
   Inequalities constraints_;
@@ -110,11 +114,11 @@ ConstrainedSolver::ConstrainedSolver(const Factorization& factorization, Inequal
     feasible_ = std::move(start.x);
   }
   for (Index column = 0; column < size_; ++column) {
-    scales_[column] = unit_scale(factorization.length(column) / factorization.scales()[column]);
+    scales_[column] = unit_scale(factorization.size(column));
   }
   copy(factorization.root(), r_, {.column_scale = scales_.data()});
   copy(constraints.g, g_, {.column_scale = scales_.data()});
-  copy_equilibrated(g_, g_, h_.data());
+  equilibrate(g_, h_.data());
   for (Index row = 0; row < g_.rows; ++row) {
     h_[row] *= constraints.h[row];
     unknowns_[row] = bounded_unknown(g_.row(row), size_);
@@ -173,9 +177,13 @@ bool ConstrainedSolver::start_from_dual(const double* c, MutableView x, Indices&
   for (Index position = 0; position < size_; ++position) x(0, order_[position]) = y[position];
   working = found.active;
 
-  const double allowed = (is_benign_ ? 1e-12 : 1e-7) * (size + safe_length(x.data, size_));
+  const double error = is_benign_ ? benign_error : damped_error;
+  return is_feasible(x.data, error * (size + safe_length(x.data, size_)));
+}
+
+bool ConstrainedSolver::is_feasible(const double* x, double allowed) const {
   for (Index row = 0; row < g_.rows; ++row) {
-    if (!(dot(g_.row(row), x.data, size_) >= h_[row] - allowed)) return false;
+    if (!(dot(g_.row(row), x, size_) >= h_[row] - allowed)) return false;
   }
   return true;
 }
@@ -208,7 +216,8 @@ void ConstrainedSolver::shorten(const double* c, MutableView x) const {
   for (Index column = 0; column < size_; ++column) inverse_scales[column] = 1 / scales_[column];
   for (Index row = 0; row < 2 * rank; ++row) {
     const double sign = row < rank ? 1 : -1;
-    copy(r_.row_range(row % rank, 1), g.row_range(row, 1), {nullptr, &sign, inverse_scales.data()});
+    copy(r_.row_range(row % rank, 1), g.row_range(row, 1),
+         {.row_scale = &sign, .column_scale = inverse_scales.data()});
     h[row] = sign * dot(r_.row(row % rank), x.data, size_);
   }
   copy(constraints_.g, g.row_range(2 * rank, g_.rows));
@@ -216,10 +225,8 @@ void ConstrainedSolver::shorten(const double* c, MutableView x) const {
   LeastNorm found = solve_least_norm({g, h.data()});
   if (!found.feasible) return;
   for (Index column = 0; column < size_; ++column) found.x[column] *= inverse_scales[column];
-  const double allowed = 1e-12 * (safe_length(c, rank) + safe_length(x.data, size_));
-  for (Index row = 0; row < g_.rows; ++row) {
-    if (!(dot(g_.row(row), found.x.data(), size_) >= h_[row] - allowed)) return;
-  }
+  const double allowed = benign_error * (safe_length(c, rank) + safe_length(x.data, size_));
+  if (!is_feasible(found.x.data(), allowed)) return;
   Indices working;
   for (const Index row : found.active) {
     if (row >= 2 * rank) working.push_back(row - 2 * rank);
@@ -261,11 +268,11 @@ Vector ConstrainedSolver::solve(const double* c) const {
 
 }  // namespace
 
-void solve_constrained(const Factorization& factorization, View b, Inequalities constraints,
-                       MutableView x) {
+void solve_constrained(const Factorization& factorization, const DenseDesign& design, View b,
+                       Inequalities constraints, MutableView x) {
   require(constraints.g.columns == x.rows, "g needs one column for each column of the matrix");
   const ConstrainedSolver solver(factorization, constraints);
-  const Matrix c = coordinates_of(factorization, b);
+  const Matrix c = coordinates_of(factorization, design, b);
   require(all_finite(c), "b overflows: rescale it");
   for (Index side = 0; side < b.columns; ++side) {
     const Vector found = solver.solve(c.row(side));

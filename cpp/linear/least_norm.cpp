@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "abs/huang_solver.hpp"
+#include "abs/huang.hpp"
 #include "core/dense.hpp"
 #include "core/parallel.hpp"
 
@@ -26,6 +26,9 @@ class DualMethod {
 
   Index size_;
   double tolerance_;
+  // Of a normal: the rounding of its projections, or as large a share of the tolerance as that
+  // is of the default one.
+  double uncertainty_;
   Matrix normals_;  // of unit length, or zero
   Vector bounds_;   // in the unit of x, which brings the largest near 1
   Vector row_scales_;
@@ -43,6 +46,7 @@ class DualMethod {
 DualMethod::DualMethod(Inequalities inequalities)
     : size_(inequalities.g.columns),
       tolerance_(inequalities.tolerance),
+      uncertainty_(std::max(4 * epsilon, tolerance_ / 128)),
       normals_(Matrix::padded(inequalities.g.rows, size_)),
       bounds_(normals_.rows),
       row_scales_(normals_.rows),
@@ -83,14 +87,16 @@ bool DualMethod::is_violated(Index row, double slack) const {
 
 Index DualMethod::find_violated() {
   find_overlaps(x_, normals_, slacks_);
-  for (Index row = 0; row < normals_.rows; ++row) {
-    slacks_(0, row) = states_[row] == State::waiting ? slacks_(0, row) - bounds_[row] : 0;
-  }
-  for (double* const slacks = slacks_.data;;) {
-    const Index row = std::min_element(slacks, slacks + normals_.rows) - slacks;
-    if (row == normals_.rows || !(slacks[row] < 0)) return -1;
-    if (is_violated(row, slacks[row])) return row;
-    slacks[row] = 0;
+  double* const slacks = slacks_.data;
+  add_scaled(-1, bounds_.data(), slacks, normals_.rows);
+  for (;;) {
+    Index worst = -1;
+    double least = 0;
+    for (Index row = 0; row < normals_.rows; ++row) {
+      if (slacks[row] < least && states_[row] == State::waiting) least = slacks[worst = row];
+    }
+    if (worst < 0 || is_violated(worst, least)) return worst;
+    slacks[worst] = 0;
   }
 }
 
@@ -149,7 +155,7 @@ bool DualMethod::enter(Index row) {
     require(std::isfinite(step), "the solution of the inequalities overflows: rescale them");
     if (!is_dependent) add_scaled(step, projection.data, x_.data, size_);
     if (leaving < 0) {
-      huang_.accept(projection.data, pivot, work_.row(1), std::max(4 * epsilon, tolerance_ / 128));
+      huang_.accept(projection.data, pivot, work_.row(1), uncertainty_);
       active_.push_back(row);
       states_[row] = State::active;
       return true;

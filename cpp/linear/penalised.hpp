@@ -15,13 +15,14 @@ class PenalisedDesign : public Design {
 
   void read(Index top, MutableView target, CopyOptions options) const override;
   double rounding_scale(Index column) const override { return design_.rounding_scale(column); }
-  // b above zeros.
-  Matrix extended(View b) const;
+  double norm_scale(Index column) const override;
 
  private:
   const Design& design_;
   Vector weights_;
   Vector impulse_;  // a one amid zeros, of which each row of the identity is a window
+  double largest_penalty_;
+  Matrix products_;
 };
 
 // Fills solution.x, and uses the rest of the solution as scratch.
