@@ -330,6 +330,28 @@ def test_every_call_that_pairs_rows_checks_their_order(model):
     assert model.score(shuffled(X), shuffled(y)) == model.score(in_dask(X), in_dask(y, 2)) == 1
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        sf.lstsq,
+        sf.search_knots,
+        sf.pack_sites,
+        lambda X, y: sf.lstsq(X.to_numpy(), X["a"], weights=y),
+        lambda X, y: sf.Factorization(X, weights=y),
+        lambda X, y: sf.ridge_path(X, y, [1]),
+        lambda X, y: sf.knot_grid(X, 3, weights=y),
+        lambda X, y: sf.gcv_scores(X, y, [[[0], [0]]]),
+        lambda X, y: sf.Moments.of(X, y, [[0], [0]]),
+    ],
+)
+def test_the_kernels_check_the_order_of_rows(call):
+    X = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["a", "b"])
+    other = X if call is sf.pack_sites else X["b"]
+    call(X, other)
+    with pytest.raises(ValueError, match="have the same index in different orders"):
+        call(X, shuffled(other))
+
+
 def test_sites_and_their_coordinates_must_be_in_one_order():
     curves, y, coords = sites()
     X, y, coords = pd.DataFrame(curves[:, 0]), pd.Series(y), pd.DataFrame(coords)

@@ -10,9 +10,6 @@
 
 namespace splinefast {
 
-// About what multiply() reaches. Estimates of cycles only decide how many workers to start.
-inline constexpr double products_per_cycle = 12;
-
 class Design {
  public:
   Index rows;

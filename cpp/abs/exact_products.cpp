@@ -77,7 +77,7 @@ Matrix ExactProducts::multiply_columns(View column, double scale, Index first) c
     const Matrix work(3, height);
     const bool is_contiguous = matrix.column_stride == 1 || matrix.row_stride == 1;
     const Matrix buffer(is_contiguous ? 0 : height, matrix.columns);
-    for (Index block = blocks * share / workers; block < blocks * (share + 1) / workers; ++block) {
+    for (const Index block : share_of(blocks, share, workers)) {
       const Index top = block * height;
       const Index count = smaller(height, design.rows - top);
       const double* weights = design.weights != nullptr ? design.weights + top : nullptr;

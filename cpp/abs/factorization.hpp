@@ -12,7 +12,6 @@
 
 namespace splinefast {
 
-inline constexpr double default_tolerance = 1e-13;
 // Up to this, what comes from cross-products alone is good to about twelve digits.
 inline constexpr double benign_inverse_norm = 100;
 // This many more columns are offered than can be taken, so that the last pivots have a choice.

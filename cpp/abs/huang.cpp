@@ -63,7 +63,7 @@ void find_overlaps(View vectors, View search, MutableView overlaps) {
   const Matrix sums = Matrix::zeros(workers * vectors.rows, search.rows);
   parallel_for(workers, workers, [&](Index share, int /*worker*/) {
     const Matrix part(vectors.rows, search.rows);
-    for (Index piece = pieces * share / workers; piece < pieces * (share + 1) / workers; ++piece) {
+    for (const Index piece : share_of(pieces, share, workers)) {
       thin.overlaps(piece_of(vectors, piece), piece_of(search, piece), part);
       add_rows(part, sums.row_range(share * vectors.rows, vectors.rows));
     }

@@ -34,7 +34,8 @@ void project(View x, const double* means, View matrix, MutableView result) {
   const bool thin = matrix.columns <= few_columns;
   const Matrix packed = copy_of(thin ? matrix.transposed() : matrix);
   const Index height = round_up(larger(1, task_values / larger(x.columns, 1)), 8 * line_size);
-  const double cycles_per_value = 0.3 + matrix.columns / 12.0;  // to read it, and to multiply it
+  const double cycles_per_value =
+      0.3 + matrix.columns / products_per_cycle;  // to read it, and to multiply it
   for_row_runs(x.rows, height, cycles_per_value * x.columns, [&](Index top, Index count) {
     const View rows = x.row_range(top, count);
     const MutableView target = result.row_range(top, count);

@@ -8,7 +8,7 @@
 namespace splinefast::components {
 
 // The share of a column's length before centring that is taken for rounding error.
-inline constexpr double rank_tolerance = 1e-13;
+inline constexpr double rank_tolerance = default_tolerance;
 // Stands in for a size of zero, as its reciprocal is finite.
 inline constexpr double tiny = 1e-300;
 

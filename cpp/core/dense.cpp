@@ -11,7 +11,6 @@ namespace {
 
 // A multiple of every instruction set's tile width.
 constexpr Index slice_width = 96;
-constexpr double products_per_cycle = 12;
 constexpr double small_product_cycles = 2e5;
 
 // Calls body(left, width) on slices of the columns, last first, as those are the longest in an

@@ -7,6 +7,9 @@
 
 namespace splinefast {
 
+// About what multiply() reaches.
+inline constexpr double products_per_cycle = 12;
+
 // c (=, +=, -=) a b
 void multiply(View a, View b, MutableView c, Update update = Update::assign);
 // The same, where only the upper trapezoid of c matters.

@@ -25,6 +25,9 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
+// A column is dependent if the others leave under this share of its length.
+inline constexpr double default_tolerance = 1e-13;
+
 // Doubles in a cache line, and in the widest vector register.
 inline constexpr Index line_size = 8;
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <ranges>
 
 #include "core/team.hpp"
 #include "core/view.hpp"
@@ -50,7 +51,8 @@ class Job {
 void checkpoint(double share = 0);
 
 // How many workers pay for themselves on `tasks` tasks that take `cycles` processor cycles in all.
-// One inside a parallel region, so regions never nest.
+// That is a rough count of a loop's operations, which decides nothing else. One inside a parallel
+// region, so regions never nest.
 int worker_count(Index tasks, double cycles);
 
 bool is_in_region();
@@ -68,6 +70,11 @@ void parallel_for(Index tasks, int workers, const Body& body) {
     if (task % 16 == 15) checkpoint();
     body(task, 0);
   }
+}
+
+// One worker's run of `count` items, where each must keep its own sums.
+inline auto share_of(Index count, Index share, Index workers) {
+  return std::views::iota(count * share / workers, count * (share + 1) / workers);
 }
 
 // Calls body(top, height) on runs of rows, in parallel.

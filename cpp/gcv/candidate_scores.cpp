@@ -66,8 +66,7 @@ class Scorer {
     Indices widths(workers);
     parallel_for(workers, workers, [&](Index share, int /*worker*/) {
       Index width = 0;
-      for (Index row = knots.rows * share / workers; row < knots.rows * (share + 1) / workers;
-           ++row) {
+      for (const Index row : share_of(knots.rows, share, workers)) {
         Index* const first = items_.data() + row * stride_;
         Index* end = first;
         for (Index axis = 0; axis < dictionary_.predictors(); ++axis) {

@@ -57,7 +57,7 @@ void sum_errors(View vectors, const Shrinkage& shrinkage, View coordinates, View
     const Matrix rooms(count, width);
     const Matrix errors(count, width);
     double spare[width];  // 1 − leverage at λ = 0
-    for (Index block = blocks * share / workers; block < blocks * (share + 1) / workers; ++block) {
+    for (const Index block : share_of(blocks, share, workers)) {
       checkpoint();
       const Index left = block * width;
       const Index size = smaller(width, vectors.columns - left);

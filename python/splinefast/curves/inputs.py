@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefast._inputs import Array, Data, as_floats, as_number, require_finite
+from splinefast._order import require_same_order
 from splinefast._times import as_days_or_floats
 
 if TYPE_CHECKING:
@@ -83,6 +84,7 @@ def pack_sites(curves: ArrayLike, coords: ArrayLike) -> np.ndarray[Any, np.dtype
     scikit-learn's named scorers and `cross_val_predict` hand nothing but X to `predict_proba`.
     Packed sites bring their coordinates through those.
     """
+    require_same_order(curves=curves, coords=coords)
     values = as_curves(curves)
     fields = [("curves", float, values.shape[1:]), ("coords", float, (2,))]
     sites = np.empty(len(values), fields)

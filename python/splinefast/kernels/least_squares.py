@@ -20,6 +20,7 @@ from splinefast._inputs import (
     as_weights,
     require_finite,
 )
+from splinefast._order import require_same_order
 from splinefast._precision import (
     DEFAULT_RTOL,
     as_column_rtol,
@@ -113,6 +114,8 @@ def lstsq(
     if len(shape) not in (2, 3):
         raise ValueError(f"a must be a matrix or a stack of matrices, but has shape {shape}")
     check_shapes(shape, sides.shape)
+    if sides is not b or weights is not None:  # as the check would slow a tiny problem
+        require_same_order(a=a, b=b, weights=weights)
     if weights is not None:
         shared, own = shape[-2:-1], shape[:-1]
         weights = as_weights(weights, shared) if own == shared else as_weights(weights, shared, own)
@@ -188,8 +191,9 @@ class Factorization(Stored):
         else:
             rtol = as_column_rtol(rtol, matrix.shape[1] + bool(intercept))
         matrix = np.array(matrix, copy=True if copy else None)
-        weights = as_weights(weights, matrix.shape[:1])
-        weights = None if weights is None else weights.copy()
+        if weights is not None:
+            require_same_order(a=a, weights=weights)
+            weights = np.array(as_weights(weights, matrix.shape[:1]))
         self._matrix = matrix
         self._options = {
             "weights": weights,

@@ -16,6 +16,7 @@ from splinefast._inputs import (
     require_finite,
     weighted_rows,
 )
+from splinefast._order import require_same_order
 from splinefast._precision import default_rtol, split_rtol
 from splinefast.kernels.least_squares import as_matrix, as_penalties, check_shapes, explain
 from splinefast.storage.state import Stored
@@ -70,6 +71,7 @@ def ridge_path(
     """
     matrix, sides = as_matrix(a), as_floats(b, "b")
     check_shapes(matrix.shape, sides.shape)
+    require_same_order(a=a, b=b, weights=weights)
     values = np.atleast_1d(as_penalties(penalties, "penalties"))
     if values.ndim != 1 or not values.size:
         raise ValueError(f"penalties must be a list of numbers, but has shape {values.shape}")
