@@ -3,10 +3,13 @@
 import json
 
 import numpy as np
+import pandas as pd
 
 import splinefast as sf
 from every_estimator import MIXED, fitted_mixed, new_rows_for, predictions
 from stored_objects import FOLDER
+
+SIZES = ["small", "medium", "large"]
 
 
 def results(model, name):
@@ -16,10 +19,19 @@ def results(model, name):
     return [np.asarray(own, float).tolist() for own in found]
 
 
+def ordered_levels():
+    """A model whose category has an order that is not the alphabet's, its rows and their means."""
+    X = pd.DataFrame({"size": pd.Categorical(SIZES * 10, SIZES, ordered=True)})
+    y = np.arange(30) % 3
+    return sf.SplineRegressor(shrinkage=0), X, y
+
+
 if __name__ == "__main__":
     (folder := FOLDER / sf.__version__).mkdir()
     expected = {}
     for name in MIXED:
         (model := fitted_mixed(name, rows=120)).save(folder / f"{name.replace(' ', '-')}.json")
         expected[name] = results(model, name)
+    model, X, y = ordered_levels()
+    model.fit(X, y).save(folder / "ordered-levels.json")
     (FOLDER / f"{sf.__version__}-results.json").write_text(json.dumps(expected))

@@ -71,3 +71,13 @@ def test_model_files_still_give_their_results(release):
         model = sf.load(FOLDER / release / f"{name.replace(' ', '-')}.json")
         for now, then in zip(stored_files.results(model, name), before, strict=True):
             assert_still_shows(now, np.array(then), name)
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_stored_levels_keep_their_order(release):
+    model, (_, X, y) = (
+        sf.load(FOLDER / release / "ordered-levels.json"),
+        stored_files.ordered_levels(),
+    )
+    assert list(model.summary().levels["size"]["level"]) == stored_files.SIZES
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-9)

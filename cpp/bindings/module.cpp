@@ -15,7 +15,9 @@ void bind_search(py::module_& module);
 
 namespace {
 
-// A context manager, within which this thread's kernels share one team of helpers.
+// A context manager, within which this thread's kernels share one team of helpers. Starting and
+// ending a team for each kernel takes long on a busy machine, where the end must wait its turn.
+// The code within must not fork.
 struct SharedTeam {
   std::optional<Job> job;
 };

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from splinefast._frames import is_dask
+from splinefast._splinefast import SharedTeam
 from splinefast.data.chunks import Reduction, in_turn, read_chunks
 from splinefast.data.dask_arrays import tree_reduction
 from splinefast.data.reading import Arguments
@@ -48,8 +49,9 @@ class Streaming(Supervised):
         arguments = Arguments(X, y, sample_weight, groups, offset)
         if is_dask(X) and y is not None:
             return self._fit_reduction(tree_reduction(arguments))
-        schema, rows = self._read_training(arguments)
-        return self._keep(self._fit_source(schema, rows), rows)
+        with SharedTeam():
+            schema, rows = self._read_training(arguments)
+            return self._keep(self._fit_source(schema, rows), rows)
 
     def fit_chunks(self, chunks: ChunkSource) -> Self:
         """Fit in memory that does not grow with the rows.

@@ -79,7 +79,9 @@ class Surfaces:
 
     def __init__(self, rows: Rows, levels: dict[int, int], total: int) -> None:
         self._rows, self._levels, self._sides = rows, levels, dict[int, _Side | None]()
-        self._nodes = _FEW_NODES if total < _MANY_ROWS else _MANY_NODES
+        nodes = _FEW_NODES if total < _MANY_ROWS else _MANY_NODES
+        self._step = 1 + len(rows.X) // _QUANTILE_ROWS
+        self._ranks = np.linspace(0, (len(rows.X) - 1) // self._step, nodes).round().astype(np.intp)
         # The later directions of a product are so small that few rows cannot see them.
         self._rank = int(np.clip(total**0.5, _LEAST_RANK, _MOST_RANK))
 
@@ -95,8 +97,8 @@ class Surfaces:
             shares = np.bincount(x.astype(np.intp), minlength=size) / len(x)
             commonest_first = np.argsort(-shares, kind="stable")
             return _Side(Margin(index, size), (np.eye(size) - shares)[:, commonest_first])
-        ordered = np.sort(x[:: 1 + len(x) // _QUANTILE_ROWS])
-        nodes = ordered[np.linspace(0, len(ordered) - 1, self._nodes).round().astype(np.intp)]
+        ordered = np.sort(x[:: self._step])
+        nodes = ordered[self._ranks]
         if len(nodes := nodes[np.append(True, nodes[1:] > nodes[:-1])]) < 2:
             return None
         places = np.interp(ordered, nodes, np.arange(len(nodes)))
@@ -136,15 +138,9 @@ class Surfaces:
         sums = _splinefast.pair_scores(
             self._rows.X, margins, directions, residuals, self._rows.threads
         )
-        widths = np.array([own.shape[1] for own in directions])
-        starts, evidence = np.cumsum(widths) - widths, np.zeros(())
-        for scores, spreads in zip(sums[::2], sums[1::2], strict=True):
-            # Each score has its own variance, so uneven errors do not pass for an interaction.
-            signals = _VARIANCES[:, None, None] * spreads
-            each = scores**2 * _VARIANCES[:, None, None] / (1 + signals) - np.log1p(signals)
-            evidence = evidence + np.add.reduceat(np.add.reduceat(each, starts, 1), starts, 2) / 2
+        owners = np.arange(len(sides)).repeat([own.shape[1] for own in directions])
         first, second = np.triu_indices(len(sides), 1)
-        gains, gate = evidence[:, first, second], math.log(len(first)) + 1
+        gains, gate = _evidence(sums, owners), math.log(len(first)) + 1
         best, blocks, top = gains.max(axis=0), list[Block](), 0.0
         for at in np.argsort(-best, kind="stable").tolist():
             if best[at] < max(gate, _LEADING_SHARE * top) or len(blocks) == _MOST_NEW_PAIRS:
@@ -154,3 +150,19 @@ class Surfaces:
                 top = max(top, best[at])
                 blocks += filter(None, [self.block(pair, _VARIANCES[gains[:, at].argmax()], gate)])
         return blocks
+
+
+def _evidence(sums: list[Array], owners: IntArray) -> Array:
+    """(variances, pairs): log Bayes factors, from `pair_scores` on directions with these owners."""
+    count, is_paired = owners[-1] + 1, owners[:, None] < owners
+    pairs = np.zeros((count, count), np.intp)
+    pairs[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    places = pairs[owners][:, owners][is_paired]
+    evidence = np.zeros((len(_VARIANCES), places.max() + 1))
+    for scores, spreads in zip(sums[::2], sums[1::2], strict=True):
+        squares, spreads = scores[is_paired] ** 2, spreads[is_paired]
+        for total, variance in zip(evidence, _VARIANCES, strict=True):
+            # Each score has its own variance, so uneven errors do not pass for an interaction.
+            signals = variance * spreads
+            total += np.bincount(places, squares * variance / (1 + signals) - np.log1p(signals))
+    return evidence / 2
