@@ -734,3 +734,13 @@ def test_a_predictor_that_is_no_input_says_what_to_name(name, predictor, example
     ):
         model.effect_interval(predictor, [0])
     assert model.effect_interval(example, [0, 1]).fit.shape == (2,)
+
+
+def test_reports_take_a_category_s_own_labels():
+    x = np.linspace(0, 3, 90)
+    X = pd.DataFrame({"band": pd.cut(x, [-1, 1, 2, 3])})
+    model, bands = sf.SplineRegressor().fit(X, x + np.sin(9 * x)), X.band.cat.categories
+    assert_same(
+        model.partial_effect("band", bands), model.partial_effect("band", list(map(str, bands)))
+    )
+    assert model.effect_interval("band", bands, reference=bands[1]).fit[1] == 0

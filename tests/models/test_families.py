@@ -190,3 +190,15 @@ def test_odds_ratios_and_their_plots():
     assert "deviance" in str(model.summary())
     found = model.breakpoints(0)
     assert found.lower.min() < 0 < found.upper.max()
+
+
+@pytest.mark.parametrize("shape", [lambda z: z, np.exp], ids=["normal", "skewed"])
+@pytest.mark.parametrize("outliers", [0, 1e6])
+@pytest.mark.parametrize("options", [{}, {"n_average": 4}], ids=str)
+def test_huber_follows_a_steep_line_into_its_tails(shape, outliers, options):
+    random = np.random.default_rng(0)
+    x = shape(random.standard_normal((2000, 1)))
+    y = 30 * x[:, 0] + random.standard_normal(2000)
+    y[::20] += outliers * random.standard_normal(100)
+    model = sf.SplineRegressor(family="huber", **options).fit(x, y)
+    assert np.sqrt(np.mean((model.predict(x) - 30 * x[:, 0]) ** 2)) < 0.1

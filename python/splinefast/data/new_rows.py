@@ -12,7 +12,7 @@ from splinefast._inputs import Array, Data, require_finite, warn_caller
 from splinefast._times import as_days_or_floats
 from splinefast.data.columns import Columns, plain_names
 from splinefast.data.schema import Schema
-from splinefast.data.tables import read_table, shape_of
+from splinefast.data.tables import plain_label, read_table, shape_of
 
 # The most columns that a message names.
 _NAMED = 5
@@ -130,9 +130,10 @@ def places_along(schema: Schema, index: int, x: Data, name: str) -> Array:
         require_finite(values := as_days_or_floats(x, name), name)
         return values
     labels = np.asarray(x, object)
-    for label in labels.flat:
+    known = [own if own in levels.by_label else plain_label(own) for own in labels.flat]
+    for label in known:
         if label not in levels.by_label:
             raise ValueError(
                 f"{name} has {label!r}, which is no level of {schema.input_columns.label(index)}"
             )
-    return np.array([levels.by_label[label] for label in labels.flat], float).reshape(labels.shape)
+    return np.array([levels.by_label[label] for label in known], float).reshape(labels.shape)

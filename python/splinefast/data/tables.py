@@ -212,10 +212,10 @@ def _interpreted(column: Labelled, name: str, is_declared: bool) -> RawColumn:
             return Timed(column.mapped(timed.days), timed.kind)
     if kinds <= set(PLAIN_LABELS):
         return column._replace(labels=labels)
-    return column._replace(labels=list(map(_plain_label, labels)))
+    return column._replace(labels=list(map(plain_label, labels)))
 
 
-def _plain_label(label: Any) -> Any:
+def plain_label(label: Any) -> Any:
     """As a model file can hold it. Midnight is called by its date."""
     if type(label) in PLAIN_LABELS:
         return label

@@ -40,16 +40,22 @@ def _find_twins(X: Array, Y: Array, keys: Array) -> IntArray | None:
 
 
 def _are_near(X: Array, order: IntArray, is_same: BoolArray) -> bool:
-    """Whether neighbours in an order are much nearer where `is_same` than elsewhere."""
-    first = max(len(X) - _COMPARED_ROWS, 0) // 2
-    compared = X[order[first : first + _COMPARED_ROWS]]
-    is_same = is_same[first : first + len(compared) - 1]
-    if is_same.all() or not is_same.any():
+    """Whether two rows of one set are much nearer than two of neighbouring sets.
+
+    The distances are means over all such pairs, so the order within a set does not matter.
+    """
+    edges = np.flatnonzero(np.concatenate([[True], ~is_same, [True]]))
+    edges = edges[np.abs(edges - len(X) / 2) <= _COMPARED_ROWS / 2]
+    if len(sizes := np.diff(edges)) < 2 or sizes.max() < 2:
         return False
+    compared, starts = X[order[edges[0] : edges[-1]]], edges[:-1] - edges[0]
     ranges = np.ptp(compared, axis=0)
-    steps = np.diff(compared, axis=0) / np.where(ranges > 0, ranges, 1)
-    distances = np.einsum("ij,ij->i", steps, steps)
-    return bool(_NEARER * distances[is_same].mean() < np.median(distances[~is_same]))
+    compared = (compared - compared.min(axis=0)) / np.where(ranges > 0, ranges, 1)
+    means = np.add.reduceat(compared, starts) / sizes[:, None]
+    offsets, steps = compared - means.repeat(sizes, axis=0), np.diff(means, axis=0)
+    squares = np.add.reduceat(np.vecdot(offsets, offsets), starts)
+    between = np.vecdot(steps, steps) + (squares / sizes)[1:] + (squares / sizes)[:-1]
+    return bool(_NEARER * 2 * squares.sum() / (sizes - 1).sum() < np.median(between))
 
 
 def _row_keys(X: Array) -> Array:

@@ -39,6 +39,10 @@ class Family:
     has_dispersion: ClassVar[bool] = True
     # Whether the likelihood can go on rising as an effect grows without bound.
     can_separate: ClassVar[bool] = False
+    # A search's least weight, as a share of a typical row's. A few rows that a fit calls
+    # impossible would otherwise rule it.
+    least_information: ClassVar[float] = 0.05
+
     width: int = 1  # d
 
     def mean(self, latent: Array) -> Array:
@@ -63,6 +67,10 @@ class Family:
         """(rows,): the weights under which gradient / weight is a response for least squares."""
         return np.einsum("ijj->i", local.curvature)
 
+    def for_search(self, local: Local) -> tuple[Array, Array]:
+        """The gradient and the information that a search for terms should take."""
+        return local.gradient, self.information(local)
+
     def to_responses(self) -> Array:
         """(d, d): from latent values to those that a model reports."""
         return np.eye(1)
@@ -75,6 +83,7 @@ def _local(deviances: Array, gradient: Array, curvature: Array) -> Local:
 @dataclass(frozen=True)
 class Huber(Family):
     name = "huber"
+    least_information = 1e-12  # only so that no weight is 0
     corner: float = np.inf  # beyond which an error counts by its size, and not by its square
 
     def guess(self, y: Array, weights: Array | None) -> Array:
@@ -94,6 +103,14 @@ class Huber(Family):
 
     def information(self, local: Local) -> Array:
         return np.full(len(local.gradient), _HUBER_INSIDE)
+
+    def for_search(self, local: Local) -> tuple[Array, Array]:
+        """The errors whole, under weights that clip their squares.
+
+        Clipped errors would show a curve as flat wherever the last fit is far from it.
+        """
+        shares = local.curvature[:, 0]
+        return local.gradient * shares, shares[:, 0] ** 2
 
 
 def _half_case(y: Array) -> float:

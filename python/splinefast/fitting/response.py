@@ -20,8 +20,6 @@ from splinefast.terms.spline import Spline
 
 # This many curvatures are held at a time, but those of no fewer rows than this.
 _RUN_CURVATURES, _LEAST_RUN_ROWS = 1 << 16, 1024
-# Of a typical row's. A few rows that a fit calls impossible would otherwise rule a search.
-LEAST_INFORMATION = 0.05
 _LONGEST_FIRST_STEP = 8.0  # that one row may ask for, on the scale of the link
 
 
@@ -108,7 +106,7 @@ class Response:
         if width == 1 and self.family.ratio is not None and state.design is not design:
             # New terms can reach rows that the state gets badly wrong, where a step would be vast.
             least = np.abs(local.gradient[..., None]) / _LONGEST_FIRST_STEP
-            least = least.clip(LEAST_INFORMATION * self.curvature)
+            least = least.clip(self.family.least_information * self.curvature)
             local = local._replace(curvature=np.maximum(local.curvature, least))
         sides = local.gradient + np.einsum("ijk,ik->ij", local.curvature, latent - self.level)
         squares = np.einsum("ij,ij->i", local.gradient, local.gradient)

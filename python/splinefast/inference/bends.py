@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from splinefast._inputs import Array
+from splinefast._inputs import Array, BoolArray
 from splinefast._numbers import TINY
 from splinefast.inference.distributions import combined, t_multiplier
 from splinefast.inference.linearised import SPAN_RTOL, Linearised, orthonormal, without
@@ -24,6 +24,8 @@ _TESTED_SHARES = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 _SIZING_TRIAL = 18
 # A trial is nothing new if the others leave under this share of its squared length.
 _DEPENDENT = 1e-16
+# A slope is determined if a direction gives its weights to within this share of the largest.
+_MISS = 1e-4
 _HINGE = Basis.of([Term(0, (Factor(0, 1, 1, 0.0, 1.0),))])
 
 
@@ -116,10 +118,10 @@ class _Effect:
             )
             statistics[at] = (gains.max() - gains) / variances.mean()
 
-        directions = self._slope_directions(terms, moves, whole)
+        directions, is_known = self._slope_directions(terms, moves, whole)
         # The knots move to fit the rows, so leverages count twice, as in a jackknife.
         variances = problem.variances(directions, residuals, freedoms**2)
-        errors = np.sqrt(np.vecdot(directions, directions) * variances)
+        errors = np.where(is_known, np.sqrt(np.vecdot(directions, directions) * variances), np.inf)
         spare = max(len(self._y) - max(len(whole), problem.fit.df), 1)
         df = len(problem.sizes) - 1 if problem.has_groups else spare
         return Bends(p_value, tried, statistics, errors, float(df))
@@ -130,15 +132,20 @@ class _Effect:
         gaps = np.diff(self._ends)[:, None]
         return self._knots.origins[:, None] + shares * np.where(shares < 0, gaps[:-1], gaps[1:])
 
-    def _slope_directions(self, terms: Basis, moves: Basis, whole: Array) -> Array:
-        """A segment's slope is a sum of coefficients, and so y's product with one direction."""
+    def _slope_directions(
+        self, terms: Basis, moves: Basis, whole: Array
+    ) -> tuple[Array, BoolArray]:
+        """Each segment's slope is y's product with one direction, if the rows determine it."""
         ends, own = self._ends[:, None], self._powers + terms
         design = np.vstack([self._columns(own + moves), self._others])
         rises = np.diff(own.values(ends), axis=0) / np.diff(ends, axis=0)
         weights = np.pad(rises * (self._degree > 0), ((0, 0), (0, len(design) - len(own))))
-        lengths = np.linalg.norm(design, axis=1)[:, None] + TINY
+        lengths = np.linalg.norm(design, axis=1)[:, None]
+        lengths[lengths == 0] = 1
         system, sides = design @ whole.T / lengths, weights.T / lengths
-        return np.linalg.lstsq(system, sides, rcond=SPAN_RTOL)[0].T @ whole
+        solution = np.linalg.lstsq(system, sides, rcond=SPAN_RTOL)[0]
+        misses = np.abs(system @ solution - sides).max(axis=0)
+        return solution.T @ whole, misses <= _MISS * np.abs(sides).max(axis=0)
 
 
 def _spanning(columns: Array) -> Array:

@@ -13,6 +13,7 @@ from splinefast.data.source import Rows
 from splinefast.fitting.families import Gamma
 from splinefast.fitting.objective import Objective
 from splinefast.inference.features import curves, unit
+from splinefast.model.evidence import Sizing, Uncertainty
 from splinefast.search.plan import Options
 from splinefast.search.rounds import fit_model
 from splinefast.terms.spline import Spline
@@ -28,19 +29,27 @@ _SIZING_ROWS = 1 << 14
 _FLOOR = 0.05
 # Sizes are noisy, so their curve is kept stiff: by dear knots, and by few and long segments.
 _KNOT_PENALTY, _MOST_SEGMENTS, _SHORTEST_SEGMENT = 8, 10, 10
+# A column's bulk reaches this many times the median distance from its median, ties apart.
+_BULK_WIDTH = 4
+_FEWEST_LARGEST = 5  # the rows whose mean size can set the largest
 
 
 def fit_sizes(
     X: Array, errors: Array, units: IntArray, categories: list[int], threads: int
-) -> tuple[Spline, Array]:
-    """The log of the size, and the quantiles of the errors over it.
+) -> tuple[Spline, Array, Sizing]:
+    """The log of the size, the quantiles of the errors over it, and its limits.
 
     The fit is the last column of X. `units` numbers the rows' groups, or else the rows.
     """
     sizes, rows = np.abs(errors), slice(None, None, 1 + len(errors) // _SIZING_ROWS)
     sizes += _FLOOR * sizes.mean()
     count, chosen = len(np.unique(units)), _sizing(X[rows], sizes[rows], units[rows], categories)
-    values = X[rows, chosen]
+    centres, widths = np.zeros(X.shape[1]), np.ones(X.shape[1])
+    for index in chosen.tolist():
+        centres[index] = np.median(X[rows, index])
+        distances = np.abs(X[rows, index] - centres[index])
+        widths[index] = _BULK_WIDTH * np.median(distances[distances > 0])
+    values = np.arcsinh((X[rows, chosen] - centres[chosen]) / widths[chosen])
     if not len(chosen):
         # A column of zeros leaves the size constant.
         values, chosen = np.zeros((len(values), 1)), np.zeros(1, np.intp)
@@ -54,13 +63,32 @@ def fit_sizes(
     bounds = np.zeros((X.shape[1], 2))
     bounds[chosen] = size.bounds
     size = size.widened(chosen, bounds)
-    return size, _quantiles(errors / np.exp(size(X, "constant")), count, len(size.basis))
+    free = _sizes_at(size, Sizing(centres, widths, np.inf, 1), X[:, :-1], X[:, -1], threads)
+    # The rows with the largest fitted sizes show how large those can really be.
+    means = sizes[np.argsort(-free, kind="stable")].cumsum() / np.arange(1, len(sizes) + 1)
+    fitted = np.minimum(free, most := float(means[_FEWEST_LARGEST - 1 :].max()))
+    sizing = Sizing(centres, widths, most, float(np.mean(fitted**2)))
+    return size, _quantiles(errors / fitted, count, len(size.basis)), sizing
 
 
-def sizes_at(size: Spline, inputs: Array, latent: Array, threads: int) -> Array:
+def sizes_at(uncertainty: Uncertainty, inputs: Array, latent: Array, threads: int) -> Array | None:
+    """At unit weight, or None if the errors have no size."""
+    if uncertainty.size is None:
+        return None
+    return _sizes_at(uncertainty.size, uncertainty.sizing, inputs, latent, threads)
+
+
+def _sizes_at(
+    size: Spline, sizing: Sizing | None, inputs: Array, latent: Array, threads: int
+) -> Array:
     used, spline = size.compact
-    columns = np.array([latent if at == inputs.shape[1] else inputs[:, at] for at in used.tolist()])
-    return np.exp(spline.around_gaps(columns.T, "constant", threads))
+    columns = np.array(
+        [latent if at == inputs.shape[1] else inputs[:, at] for at in used.tolist()]
+    ).T
+    if sizing is not None:
+        columns = np.arcsinh((columns - sizing.centres[used]) / sizing.widths[used])
+    sizes = np.exp(spline.around_gaps(columns, "constant", threads))
+    return sizes if sizing is None else np.minimum(sizes, sizing.most)
 
 
 def _sizing(X: Array, sizes: Array, units: IntArray, categories: list[int]) -> IntArray:

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 # A fit's variance at a row is within the usual up to this multiple of its mean.
 _USUAL_RANGE = 3
+# A refit that is out by this, a factor of 20, already says that the mean is unknown. Further moves,
+# even toward 0, would only take an upper limit far past anything seen.
+_LONGEST_LOG_MOVE = 3
 _RUN_ROWS = 1 << 14  # at which the refits' values are held at a time
 
 
@@ -81,21 +84,41 @@ def intervals_at(
     distances = np.empty(len(inputs))
     for top in range(0, len(inputs), _RUN_ROWS):
         run = slice(top, top + _RUN_ROWS)
-        distances[run] = _distances(own.values[run], uncertainty.bundle(inputs[run], rule, threads))
+        moves = uncertainty.bundle(inputs[run], rule, threads)
+        moves -= own.values[run]
+        if family.link == "log":
+            moves.clip(-_LONGEST_LOG_MOVE, _LONGEST_LOG_MOVE, out=moves)
+        distances[run] = _distances(moves)
     variances = _variances(own, uncertainty.inflation * distances)
     multiplier = t_multiplier(1 - level, _refit_df(model, at))
-    if noise is None or uncertainty.size is None:
-        widths = multiplier * np.sqrt(variances + uncertainty.bias)
-        return mean, family.mean(latent - widths), family.mean(latent + widths)
 
-    sizes = sizes_at(uncertainty.size, inputs, latent, threads) * np.sqrt(noise)
+    def of_mean(variances: Array) -> tuple[Array, Array]:
+        """How far below and above the mean an interval with these latent variances reaches."""
+        widths = multiplier * np.sqrt(variances)
+        return mean - family.mean(latent - widths), family.mean(latent + widths) - mean
+
+    if (sizes := sizes_at(uncertainty, inputs, latent, threads)) is None:
+        below, above = of_mean(variances + uncertainty.bias)
+        return mean, mean - below, mean + above
     score = special.ndtri((1 + level) / 2)
     ends = np.interp([-score, score], SCORES, uncertainty.quantiles) * max(score / SCORES[-1], 1)
     # The errors include the fit's usual variance, but not that of a row far from the others.
-    extra = multiplier * np.sqrt(np.maximum(variances - _USUAL_RANGE * uncertainty.variance, 0))
-    lower = mean - np.hypot(min(ends[0], 0) * sizes, mean - family.mean(latent - extra))
-    upper = mean + np.hypot(max(ends[1], 0) * sizes, family.mean(latent + extra) - mean)
-    return mean, lower if family.ratio is None else np.maximum(lower, 0), upper
+    extra = of_mean(np.maximum(variances - _USUAL_RANGE * uncertainty.variance, 0))
+    errors = sizes if noise is None else sizes * np.sqrt(noise)
+    below, above = (
+        np.hypot(min(ends[0], 0) * errors, extra[0]),
+        np.hypot(max(ends[1], 0) * errors, extra[1]),
+    )
+    if noise is None and uncertainty.sizing is None:
+        below, above = of_mean(variances + uncertainty.bias)
+    elif noise is None and uncertainty.sizing is not None:
+        # What the fit misses is part of its errors: it is large where they are, and no larger.
+        bias = uncertainty.bias * sizes**2 / uncertainty.sizing.mean_square
+        # Their quantiles are known only to within about this factor.
+        slack = 1 + 2 / np.sqrt(_refit_df(model, at))
+        below, above = np.minimum(of_mean(variances + bias), slack * np.maximum(below, above))
+    lower = mean - below
+    return mean, lower if family.ratio is None else np.maximum(lower, 0), mean + above
 
 
 def _textbook_limits(
@@ -132,15 +155,14 @@ def effect_band(
     own = fit.effect_at(index, x, reference)._replace(values=effect(fit.spline))
     if uncertainty is None:
         return own.values, textbook_widths(own, level) if fit.has_df else None
-    distances = _distances(own.values, np.array(list(map(effect, uncertainty.refits))))
+    distances = _distances(np.array(list(map(effect, uncertainty.refits))) - own.values)
     variances = _variances(own, uncertainty.inflation * distances)
     return own.values, t_multiplier(1 - level, _refit_df(model, at)) * np.sqrt(variances)
 
 
-def _distances(values: Array, refits: Array) -> Array:
-    """The `refit_variance` of some values. Overwrites the (refits, values) array."""
-    refits -= values
-    sums, squares, count = refits.sum(axis=0), np.einsum("ij,ij->j", refits, refits), len(refits)
+def _distances(moves: Array) -> Array:
+    """The `refit_variance` of some values, from the (refits, values) differences from the fit."""
+    sums, squares, count = moves.sum(axis=0), np.einsum("ij,ij->j", moves, moves), len(moves)
     return refit_variance(squares / count, (squares - sums**2 / count) / (count - 1))
 
 

@@ -21,6 +21,8 @@ _COMMON_ROWS = 3
 _LEAST_INFORMATION = 1e-8
 # Sums of squares under this share of the response's are rounding.
 _ROUNDING = 1e-26
+# Of a variance that the family knows. Separated classes leave residuals that show none.
+_LEAST_KNOWN_SHARE = 0.5
 # A row that a fit all but passes through is taken to keep this share of its error.
 _LEAST_FREEDOM = 1e-3
 # The solver's tolerance for columns that are themselves projections, and so carry rounding.
@@ -57,6 +59,8 @@ class Linearised:
             self._starts = np.flatnonzero(np.diff(rows.groups[self.order], prepend=-1))
             self.sizes = np.diff(self._starts, append=len(self.y))
         self._least = _ROUNDING * np.mean(self.weights * (self.latent + self.errors) ** 2) + TINY
+        if not family.has_dispersion:
+            self._least = _LEAST_KNOWN_SHARE * self.prior.mean()
 
     @property
     def has_groups(self) -> bool:

@@ -25,7 +25,7 @@ from splinefast.fitting.objective import Objective
 from splinefast.inference.error_sizes import fit_sizes
 from splinefast.inference.features import unit
 from splinefast.model.effects import latent_of, observed
-from splinefast.model.evidence import Uncertainty
+from splinefast.model.evidence import Sizing, Uncertainty
 from splinefast.model.model import Model
 from splinefast.search.plan import Options
 from splinefast.search.rounds import fit_model
@@ -43,6 +43,8 @@ _FEW_COEFFICIENTS, _MANY_COEFFICIENTS = 1 / 6, 1 / 3
 _MINOR_SHARE, _COMPONENT_ROWS = 1e-3, 1 << 14
 # A fit that leaves under this share of the rows to its residuals says nothing of the noise.
 _LEAST_ROOM = 0.25
+# A refit's held-out prediction is held within this share of the response's range beyond it.
+_MARGIN = 0.5
 
 
 class _HeldOut(NamedTuple):
@@ -94,12 +96,7 @@ class Refits:
                 splines = self._refit(self._model, self._rows.part(folds != fold))
             except ValueError:
                 return []  # the options ask for more than part of the rows allow
-            pairs = zip(splines, self._model.fits, strict=True)
-            alike = [
-                replace(own, bounds=fit.spline.bounds, reaches=fit.spline.reaches)
-                for own, fit in pairs
-            ]
-            parts.append((folds == fold, alike))
+            parts.append((folds == fold, splines))
         return parts
 
     @cached_property
@@ -107,10 +104,13 @@ class Refits:
         model, rows = self._model, self._rows
         own, Y = latent_of(model, self._inputs, rows), observed(model, rows)
         (means, distances, squares), counts = np.zeros((3, *own.shape)), np.zeros(len(own))
+        rule = "continue" if isinstance(model.function, Lines) else "bounded"
+        limits = self._limits(Y, own)
         for is_out, splines in self._parts:
             inputs = self._inputs[is_out]
-            latent = np.column_stack([spline(inputs, "continue") for spline in splines])
+            latent = np.column_stack([spline(inputs, rule) for spline in splines])
             latent += 0 if rows.offsets is None else rows.offsets[is_out, None]
+            latent = latent.clip(*limits)
             means[is_out] += latent
             distances[is_out] += (latent - own[is_out]) ** 2
             squares[is_out] += (Y[is_out] - model.family.mean(latent)) ** 2
@@ -124,6 +124,15 @@ class Refits:
         spreads = np.where(counts > 1, spreads, distances)
         return _HeldOut(used, own, means, distances, spreads, squares)
 
+    def _limits(self, Y: Array, own: Array) -> tuple[Any, Any]:
+        """Of a refit's latent values. One that lacks a far row can be wild there."""
+        if self._model.schema.classes is not None:
+            return -np.inf, np.inf
+        seen = np.vstack([Y, self._model.family.mean(own)])
+        margin = _MARGIN * np.ptp(seen, axis=0)
+        lower, upper = seen.min(axis=0) - margin, seen.max(axis=0) + margin
+        return (lower, upper) if self._model.family.ratio is None else (-np.inf, np.log(upper))
+
     def uncertainty(self, at: int) -> Uncertainty | None:
         if not self._parts or (fit := self._model.fits[at]).is_constant:
             return None
@@ -134,12 +143,13 @@ class Refits:
         error, bias = float(np.mean(errors**2)), 0.0
         if self._model.family == GAUSSIAN:
             error, bias = self._error_and_bias(fit, at, error, inflation)
-        size, quantiles = None, np.empty(0)
+        size, quantiles, sizing = None, np.empty(0), None
         if self._model.schema.classes is None and errors.any():
-            size, quantiles = self._sizes(fit, at, errors * np.sqrt(error / np.mean(errors**2)))
+            errors *= np.sqrt(error / np.mean(errors**2))
+            size, quantiles, sizing = self._sizes(fit, at, errors)
         refits = [splines[at] for _, splines in self._parts]
         figures = float(variance), float(bias), float(np.sqrt(error))
-        return Uncertainty(refits, inflation, *figures, size, quantiles)
+        return Uncertainty(refits, inflation, *figures, size, quantiles, sizing)
 
     def _errors(self, latent: Array, at: int) -> Array:
         """At unit weight, of some values for the held-out rows."""
@@ -173,7 +183,7 @@ class Refits:
         # A few wild refits can swell the variance, which must not hide a lack of fit.
         return error, max(max(error - least_noise, unseen) - shown, noise - least_noise)
 
-    def _sizes(self, fit: Fit, at: int, errors: Array) -> tuple[Spline, Array]:
+    def _sizes(self, fit: Fit, at: int, errors: Array) -> tuple[Spline, Array, Sizing]:
         held, levels = self._held_out, self._model.schema.levels
         # The refits' errors hold what they missed, which would make the size follow the fit.
         residuals = self._errors(held.own, at)

@@ -120,6 +120,10 @@ def _has_refits(evidence: ResponseEvidence, schema: Schema) -> bool:
         bool(own.refits)
         and all(_fits_schema(refit, schema) for refit in own.refits)
         and (is_sized or own.size is None)
+        and (
+            own.sizing is None
+            or own.sizing.widths.shape == (len(own.size.bounds) if own.size else -1,)
+        )
     )
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from splinefast._inputs import Array
+from splinefast.storage.codec import optional
 from splinefast.storage.lazy import Lazy
 from splinefast.terms.spline import Bundle, Spline
 
@@ -52,6 +53,21 @@ class Bends:
 
 
 @dataclass(frozen=True)
+class Sizing:
+    """How a spline for the log of an error's size is kept from running away in a long tail."""
+
+    # Its inputs are asinh((x − centre) / width), which is a line in the bulk and a log beyond.
+    centres: Array
+    widths: Array
+    most: float  # no size is larger
+    mean_square: float  # of the sizes, over the rows
+
+    def check(self) -> bool:
+        is_positive = (self.widths > 0).all() and self.most > 0 and self.mean_square > 0
+        return self.centres.shape == self.widths.shape and bool(is_positive)
+
+
+@dataclass(frozen=True)
 class Uncertainty:
     """One response's refits on parts of the rows, and their errors on the rest."""
 
@@ -64,6 +80,7 @@ class Uncertainty:
     # The log of an error's size at unit weight, in the inputs and then the fit. None for classes.
     size: Spline | None
     quantiles: Array  # of the errors over that size, at even steps of a normal score
+    sizing: Sizing | None = optional(None)  # noqa: RUF009, as it gives a field
 
     @cached_property
     def bundle(self) -> Bundle:

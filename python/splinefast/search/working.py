@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefast.data.source import Rows
-from splinefast.fitting.response import LEAST_INFORMATION, Settled
+from splinefast.fitting.families import GAUSSIAN
+from splinefast.fitting.response import Settled
 
 _VANISHING_WEIGHT = 1e-14  # as a share of the largest
 # An RSS that falls short by under this share of itself is left as it is.
@@ -32,13 +33,16 @@ class Working:
             response, (own, whole) = fit.response, fit.parts(rows)
             local = response.local(rows, whole)
             terms.append(own if shape is fit else shape.parts(rows)[0])
-            gradients.append(local.gradient / response.curvature)
-            informations.append(response.family.information(local) / response.curvature)
+            gradient, information = response.family.for_search(local)
+            gradients.append(gradient / response.curvature)
+            informations.append(information / response.curvature)
         family, weights = response.family, rows.weights
         # Responses share the weights of a search, and each one's gradient is still exact.
-        information = np.maximum(np.mean(informations, axis=0), LEAST_INFORMATION * family.width)
+        information = np.maximum(
+            np.mean(informations, axis=0), family.least_information * family.width
+        )
         residuals = np.hstack(gradients) / information[:, None]
-        if family.ratio is not None:
+        if family != GAUSSIAN:
             weights = information if weights is None else information * weights
         if weights is not None and not family.has_dispersion:
             # A search estimates the dispersion from its RSS. To hold that at 1 where the classes

@@ -283,20 +283,31 @@ class Spline:
 
 
 class Bundle:
-    """Splines with the same ranges and reaches, which one pass over some rows evaluates."""
+    """Splines in the same inputs. One pass evaluates them all, where none of them extrapolates."""
 
     def __init__(self, splines: list[Spline]) -> None:
         self._splines = splines
         basis, coefficients = Basis.shared([(own.basis, own.coefficients) for own in splines])
         self._terms = replace(splines[0], basis=basis, coefficients=coefficients)
+        lowers, uppers = np.transpose([own.bounds for own in splines])
+        is_used = self._terms.active()
+        self._lower = np.where(is_used, lowers.max(axis=1), -np.inf)
+        self._upper = np.where(is_used, uppers.min(axis=1), np.inf)
 
     def __call__(self, X: Array, extrapolation: str, threads: int) -> Array:
         """(splines, rows): each one's `around_gaps`."""
-        filled, is_gap = self._terms.filled(X, threads)
+        filled, is_apart = self._terms.filled(X, threads)
         no_factor = np.empty((len(self._terms.basis), 0))
-        each = self._terms.forms(filled, extrapolation, no_factor, None, threads)[2:]
+        each = self._terms.forms(filled, "continue", no_factor, None, threads)[2:]
+        if extrapolation != "continue":
+            own = X[:, : len(self._lower)]
+            is_apart = ~((own >= self._lower) & (own <= self._upper))
+        rows = np.empty(0, np.intp) if is_apart is None else np.flatnonzero(is_apart.any(axis=1))
+        apart = X[rows]
         for spline, values in zip(self._splines, each, strict=True):
-            spline.completed(values, X, is_gap, threads)
+            spline.completed(values, X, None, threads)
+            if len(rows):
+                values[rows] = spline.around_gaps(apart, extrapolation, threads)
         return each
 
 
