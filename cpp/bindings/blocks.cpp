@@ -79,17 +79,19 @@ py::list pair_scores(const Array& x, const BlockList& list, const Directions& di
 }
 
 // Each row of `variances` is a Variance, and each of `units` a Unit.
-py::tuple solve(const Numbers& gram, const Numbers& levels, double squares, double rows,
-                double dispersion, const Contiguous<Index>& owners, const Numbers& sizes,
-                const Numbers& variances, const Numbers& units, Index steps, double tolerance,
-                int threads) {
-  const blocks::Equations equations{matrix_of(gram), matrix_of(levels), squares, rows, dispersion};
+py::tuple solve(const Numbers& gram, const Numbers& levels, const Numbers& diagonal, double squares,
+                double rows, double dispersion, const Contiguous<Index>& owners,
+                const Numbers& sizes, const Numbers& variances, const Numbers& units, Index steps,
+                double tolerance, int threads) {
+  const blocks::Equations equations{
+      matrix_of(gram), matrix_of(levels), diagonal.data(), squares, rows, dispersion};
   const Index size = equations.gram.rows;
   const View limits = matrix_of(variances);
   const View gates = matrix_of(units);
   require(size > 0 && equations.gram.columns == size + 1 && equations.levels.columns == size + 1 &&
-              owners.size() == size && sizes.size() == size && limits.columns == 3 &&
-              gates.columns == 4 && (limits.rows > 0 || equations.levels.rows == 0),
+              diagonal.size() == equations.levels.rows && owners.size() == size &&
+              sizes.size() == size && limits.columns == 3 && gates.columns == 4 &&
+              (limits.rows > 0 || equations.levels.rows == 0),
           "the equations and the priors do not agree");
   blocks::Priors priors{vector_of(owners), vector_of(sizes), {}};
   require(std::ranges::max(priors.owners) < limits.rows, "a column has no such variance");

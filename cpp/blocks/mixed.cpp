@@ -91,7 +91,7 @@ Mode solve_given(const Equations& equations, const Priors& priors) {
   const Matrix scaled(levels.rows, size + 1);
   if (levels.rows > 0) {
     for (Index level = 0; level < levels.rows; ++level) {
-      shares[level] = 1 / (levels(level, 0) + 1 / priors.variances.back().value);
+      shares[level] = 1 / (equations.diagonal[level] + 1 / priors.variances.back().value);
     }
     copy(levels, scaled, {.row_scale = shares.data()});
     for (Index top = 0; top < levels.rows; top += 2 * panel_size) {

@@ -9,9 +9,10 @@
 namespace splinefast::blocks {
 
 struct Equations {
-  View gram;       // (columns, columns + 1), with the right side last. Column 0 is the intercept
-  View levels;     // the same for a diagonal block, which has the last of the variances
-  double squares;  // of the response
+  View gram;               // (columns, columns + 1), with the right side last
+  View levels;             // the same for a diagonal block, which has the last of the variances
+  const double* diagonal;  // that block's own products
+  double squares;          // of the response
   double rows;
   double dispersion;  // the errors' variance, or 0 to estimate it
 };

@@ -211,6 +211,7 @@ def pair_scores(
 def solve_mixed(
     gram: Array,
     levels: Array,
+    diagonal: Array,
     squares: float,
     rows: float,
     dispersion: float,

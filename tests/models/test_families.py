@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import splinefast as sf
+from splinefast.fitting import blocks
 
 KNOTS = [[0.0], [-0.5, 0.7], []]
 
@@ -202,3 +203,26 @@ def test_huber_follows_a_steep_line_into_its_tails(shape, outliers, options):
     y[::20] += outliers * random.standard_normal(100)
     model = sf.SplineRegressor(family="huber", **options).fit(x, y)
     assert np.sqrt(np.mean((model.predict(x) - 30 * x[:, 0]) ** 2)) < 0.1
+
+
+@pytest.mark.parametrize("as_groups", [False, True])
+def test_many_levels_of_several_classes_are_eliminated_exactly(as_groups, monkeypatch):
+    random = np.random.default_rng(0)
+    x, level = random.standard_normal(1500), random.integers(80, size=1500)
+    logits = np.outer(x, [0, 1, -1, 0.5]) + random.standard_normal((80, 4))[level]
+    y = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    X = np.column_stack([x] if as_groups else [x, level])
+    options = {} if as_groups else {"categorical": [1]}
+
+    def fitted():
+        model = sf.SplineClassifier(0, **options).fit(X, y, groups=level if as_groups else None)
+        errors = [own.errors for fit in model._model.fits for own in fit.lookups]
+        return model.predict_proba(X), model.df_, np.array(errors)
+
+    quick = fitted()
+    monkeypatch.setattr(blocks, "_MANY_LEVELS", 100)
+    dense = fitted()
+    np.testing.assert_allclose(quick[0], dense[0], atol=1e-6)
+    np.testing.assert_allclose(quick[1], dense[1], rtol=1e-4)
+    # A diagonal block's errors are not those of its values less their mean.
+    np.testing.assert_allclose(quick[2], dense[2], rtol=0.1)

@@ -127,10 +127,13 @@ class BlockDesign:
     def with_blocks(self, blocks: list[Block], width: int) -> BlockDesign:
         """`width` is the family's."""
         blocks = sorted(blocks, key=lambda own: own.width * own.has_many_levels)
-        has_diagonal = width == 1 and any(own.has_many_levels for own in blocks)
+        has_diagonal = any(own.has_many_levels for own in blocks)
         design = replace(self, blocks=blocks, has_diagonal=has_diagonal)
         levels = design.starts[-1] - design.size
-        if design.size * width > _MOST_UNKNOWNS or levels * design.size > _MOST_LEVEL_PRODUCTS:
+        if (
+            design.size * width > _MOST_UNKNOWNS
+            or levels * design.size * width**2 > _MOST_LEVEL_PRODUCTS
+        ):
             raise ValueError(
                 f"the model has {design.size * width:,} coefficients beside the {levels:,} levels "
                 f"of its largest category or its groups. The limits are {_MOST_UNKNOWNS:,}, and "

@@ -193,9 +193,9 @@ class Finisher:
         errors = [np.sqrt(np.einsum("ij,ij->i", part, part)) for part in cells]
         dense_blocks = len(design.blocks) - design.has_diagonal
         squares = fit.squares[len(fit.squares) - dense_blocks :].tolist()
-        if design.has_diagonal:
-            errors.append(np.sqrt(fit.level_variances / unit))
-            squares.append((fit.coefficients[design.size :, 0] ** 2 / fit.level_variances).sum())
+        if fit.levels is not None:
+            errors.append(fit.levels.errors(own))
+            squares.append(fit.levels.squares)
         kept = [
             (fit.df[span].sum() / width, total * unit / width)
             for block, span, total in zip(design.blocks, design.spans, squares, strict=True)

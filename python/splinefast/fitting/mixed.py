@@ -15,7 +15,7 @@ from splinefast.data.source import Rows, Source
 from splinefast.fitting.blocks import NO_PRIOR, UNSHRUNK, Block, BlockDesign
 from splinefast.fitting.families import GAUSSIAN, Family
 from splinefast.fitting.monotone import Monotone
-from splinefast.fitting.response import Response, Settled, State, Sums
+from splinefast.fitting.response import LevelFit, Response, Settled, State, Sums
 
 # Where the data could separate, no prior lets a standardised effect vary by more than this on the
 # scale of the link. That is the scale of the default prior of Gelman and others (2008).
@@ -159,7 +159,8 @@ class Fitter:
             _cap(variances, design.blocks, _WIDEST_DEVIATION**2 / dispersion, is_capped)
         else:
             owners[owners == UNSHRUNK] = NO_PRIOR
-        equations = sums.gram, sums.levels, sums.squares, self.rows, dispersion
+        rotations, rotated, diagonal = sums.diagonalised(width)
+        equations = sums.gram, rotated, diagonal, sums.squares, self.rows, dispersion
         priors = owners.repeat(width), sizes.repeat(width), variances
         units = _units(design, width) if is_judged else np.empty((0, 4))
         updates = _updates(sums, precision, family) if precision else 0
@@ -171,12 +172,15 @@ class Fitter:
         if self.signs is not None:
             change = Monotone(design, last.bounds, self.signs).change(values[: design.size], factor)
             values[: design.size] += change
-            levels = sums.levels
-            values[design.size :] -= levels[:, :-1] @ change / (levels[:, 0] + 1 / estimated[-1])
+            values[design.size :] -= rotated[:, :-1] @ change / (diagonal + 1 / estimated[-1])
+        levels, own = None, coefficients[design.size :]
+        if design.has_diagonal:
+            levels = LevelFit(rotations, own.copy(), level_variances.reshape(own.shape))
+            own[:] = np.einsum("ijk,ik->ij", rotations, levels.values)
         coefficients[0] += response.level
         df = df.reshape(-1, width).sum(axis=1)
         state = design, last.bounds, coefficients
-        return Settled(*state, response, df, factor, level_variances, dispersion, squares)
+        return Settled(*state, response, df, factor, levels, dispersion, squares)
 
 
 def _cap(variances: Array, blocks: list[Block], most: float, is_all: bool) -> None:
@@ -205,10 +209,10 @@ def _is_worse(fit: Settled, deviance: float, safe: Array, safe_deviance: float) 
 
 def _squared_length(step: Array, sums: Sums) -> float:
     dense, levels = np.split(step.ravel(), [len(sums.gram)])
-    mixed = levels * (
-        sums.levels[:, 0] * levels + 2 * np.einsum("ij,j->i", sums.levels[:, :-1], dense)
-    )
-    return float(dense @ np.einsum("ij,j->i", sums.gram[:, :-1], dense) + mixed.sum())
+    each = levels.reshape(-1, step.shape[1])
+    own = np.einsum("ij,ijk,ik", each, sums.own_products(step.shape[1]), each)
+    mixed = np.einsum("i,i", levels, np.einsum("ij,j->i", sums.levels[:, :-1], dense))
+    return float(dense @ np.einsum("ij,j->i", sums.gram[:, :-1], dense) + own + 2 * mixed)
 
 
 def _units(design: BlockDesign, width: int) -> Array:
@@ -229,11 +233,13 @@ def _pruned(fit: Settled, sums: Sums) -> tuple[BlockDesign, Sums] | None:
     design, is_gated = fit.design, fit.design.gates > -np.inf
     terms = np.ones(len(is_gated), bool)
     terms[is_gated], blocks = np.split(fit.squares >= 0, [is_gated.sum()])
-    if design.has_diagonal:
-        values, block = fit.coefficients[design.size :, 0], design.blocks[-1]
-        squares = values**2 / fit.dispersion / fit.level_variances
-        gains = squares + np.log(fit.level_variances / block.variance)
-        blocks = np.append(blocks, gains.sum() / 2 >= block.gate)
+    if fit.levels is not None:
+        block = design.blocks[-1]
+        gain = (
+            fit.levels.squares / fit.dispersion
+            + np.log(fit.levels.variances / block.variance).sum()
+        )
+        blocks = np.append(blocks, gain / 2 >= block.gate)
     if terms.all() and blocks.all():
         return None
     narrower, columns = design.narrowed(terms, blocks)

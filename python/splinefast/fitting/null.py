@@ -64,4 +64,4 @@ def null_fit(fitter: Fitter, family: Family, index: int, name: str, inputs: int)
     intercept = Basis.lines(np.empty(0, np.intp), one[:0])
     design = BlockDesign(intercept, np.array([NO_PRIOR]), one, -np.inf * one, np.ones(3), None, [])
     state = design, np.zeros((inputs, 2)), response.level[None]
-    return Settled(*state, response, width * one, np.eye(width), one[:0], 1.0, one[:0])
+    return Settled(*state, response, width * one, np.eye(width), None, 1.0, one[:0])

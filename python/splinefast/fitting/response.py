@@ -70,6 +70,22 @@ class Sums(NamedTuple):
     def __add__(self, other: Sums) -> Sums:  # type: ignore[override]
         return Sums(*map(operator.add, self, other))
 
+    def own_products(self, width: int) -> Array:
+        """(levels, d, d): each level's with itself, which are those with the intercept."""
+        return self.levels[:, :width].reshape(-1, width, width)
+
+    def diagonalised(self, width: int) -> tuple[Array, Array, Array]:
+        """Rotations that make those diagonal, with the levels' equations and that diagonal.
+
+        A level's latent values share one prior variance, so the rotations leave the prior as it is.
+        """
+        own = self.own_products(width)
+        if width == 1:
+            return np.ones_like(own), self.levels, own.ravel()
+        diagonal, rotations = np.linalg.eigh(own)
+        rotated = rotations.mT @ self.levels.reshape(len(own), width, self.levels.shape[1])
+        return rotations, rotated.reshape(self.levels.shape), diagonal.clip(0).ravel()
+
 
 @dataclass(frozen=True)
 class Response:
@@ -121,13 +137,30 @@ class Response:
 
         if width == 1:
             return Sums(*products(0, 0), *totals)
-        size = design.size
-        gram = np.empty((size, width, size, width))
+        size, count = design.size, design.starts[-1]
+        equations = np.empty((count, width, size, width))
         for first, second in combinations_with_replacement(range(width), 2):
-            own = products(first, second)[0]
-            gram[:, first, :, second] = gram[:, second, :, first] = own[:, :size]
-        stacked = np.column_stack([gram.reshape(size * width, -1), own[:, size:].ravel()])
-        return Sums(stacked, stacked[:0], *totals)
+            own = np.vstack(products(first, second))
+            equations[:, first, :, second] = equations[:, second, :, first] = own[:, :size]
+        stacked = np.column_stack([equations.reshape(count * width, -1), own[:, size:].ravel()])
+        return Sums(stacked[: size * width], stacked[size * width :], *totals)
+
+
+class LevelFit(NamedTuple):
+    """A diagonal block's values, in coordinates that are independent within each level."""
+
+    rotations: Array  # (levels, d, d), which take those to the latent values
+    values: Array  # (levels, d)
+    variances: Array  # likewise, at unit dispersion
+
+    @property
+    def squares(self) -> float:
+        """Wald's."""
+        return float((self.values**2 / self.variances).sum())
+
+    def errors(self, mixing: Array) -> Array:
+        """The standard error of this combination of each level's latent values."""
+        return np.sqrt(np.vecdot((mixing @ self.rotations) ** 2, self.variances))
 
 
 @dataclass(frozen=True)
@@ -137,7 +170,7 @@ class Settled(State):
     response: Response
     df: Array  # of each column, summed over the latent values
     factor: Array
-    level_variances: Array
+    levels: LevelFit | None  # if the design has a diagonal block
     dispersion: float
     squares: Array  # Wald's sum of squares for each unit, or −1 where it is to leave
     is_bounded: bool = False  # whether a fit without a prior was wanted, but does not exist

@@ -14,6 +14,7 @@ from splinefast.fitting.fit import Pointwise
 from splinefast.inference.distributions import t_multiplier
 from splinefast.inference.error_sizes import SCORES, sizes_at
 from splinefast.inference.refits import refit_variance
+from splinefast.model.evidence import Uncertainty
 from splinefast.model.model import Model
 from splinefast.storage.state import Stored
 from splinefast.terms.spline import Spline
@@ -81,6 +82,18 @@ def intervals_at(
     mean = family.mean(latent)
     if uncertainty is None:
         return mean, *_textbook_limits(own, family, latent, level, noise)
+    variances = _variances(own, _row_variances(uncertainty, own, family, inputs, rule, threads))
+    limits = _RefitLimits(family, uncertainty, latent, variances, level, _refit_df(model, at))
+    sizes = sizes_at(uncertainty, inputs, latent, threads)
+    if noise is None or sizes is None:
+        return mean, *limits.of_mean(sizes)
+    return mean, *limits.of_new_rows(sizes * np.sqrt(noise))
+
+
+def _row_variances(
+    uncertainty: Uncertainty, own: Pointwise, family: Family, inputs: Array, rule: str, threads: int
+) -> Array:
+    """Of the fit's latent values, from the refits'."""
     distances = np.empty(len(inputs))
     for top in range(0, len(inputs), _RUN_ROWS):
         run = slice(top, top + _RUN_ROWS)
@@ -89,36 +102,46 @@ def intervals_at(
         if family.link == "log":
             moves.clip(-_LONGEST_LOG_MOVE, _LONGEST_LOG_MOVE, out=moves)
         distances[run] = _distances(moves)
-    variances = _variances(own, uncertainty.inflation * distances)
-    multiplier = t_multiplier(1 - level, _refit_df(model, at))
+    return uncertainty.inflation * distances
 
-    def of_mean(variances: Array) -> tuple[Array, Array]:
-        """How far below and above the mean an interval with these latent variances reaches."""
-        widths = multiplier * np.sqrt(variances)
-        return mean - family.mean(latent - widths), family.mean(latent + widths) - mean
 
-    if (sizes := sizes_at(uncertainty, inputs, latent, threads)) is None:
-        below, above = of_mean(variances + uncertainty.bias)
-        return mean, mean - below, mean + above
-    score = special.ndtri((1 + level) / 2)
-    ends = np.interp([-score, score], SCORES, uncertainty.quantiles) * max(score / SCORES[-1], 1)
-    # The errors include the fit's usual variance, but not that of a row far from the others.
-    extra = of_mean(np.maximum(variances - _USUAL_RANGE * uncertainty.variance, 0))
-    errors = sizes if noise is None else sizes * np.sqrt(noise)
-    below, above = (
-        np.hypot(min(ends[0], 0) * errors, extra[0]),
-        np.hypot(max(ends[1], 0) * errors, extra[1]),
-    )
-    if noise is None and uncertainty.sizing is None:
-        below, above = of_mean(variances + uncertainty.bias)
-    elif noise is None and uncertainty.sizing is not None:
-        # What the fit misses is part of its errors: it is large where they are, and no larger.
-        bias = uncertainty.bias * sizes**2 / uncertainty.sizing.mean_square
-        # Their quantiles are known only to within about this factor.
-        slack = 1 + 2 / np.sqrt(_refit_df(model, at))
-        below, above = np.minimum(of_mean(variances + bias), slack * np.maximum(below, above))
-    lower = mean - below
-    return mean, lower if family.ratio is None else np.maximum(lower, 0), mean + above
+@dataclass(frozen=True)
+class _RefitLimits:
+    """At some rows, whose latent values have these variances. Limits are on the scale of y."""
+
+    family: Family
+    uncertainty: Uncertainty
+    latent: Array
+    variances: Array
+    level: float
+    df: float
+
+    def _around(self, variances: Array) -> tuple[Array, Array]:
+        widths = t_multiplier(1 - self.level, self.df) * np.sqrt(variances)
+        return self.family.mean(self.latent - widths), self.family.mean(self.latent + widths)
+
+    def of_new_rows(self, sizes: Array) -> tuple[Array, Array]:
+        """Whose errors have these sizes."""
+        score, mean = special.ndtri((1 + self.level) / 2), self.family.mean(self.latent)
+        ends = np.interp([-score, score], SCORES, self.uncertainty.quantiles)
+        ends *= max(score / SCORES[-1], 1)
+        # The errors include the fit's usual variance, but not that of a row far from the others.
+        usual = _USUAL_RANGE * self.uncertainty.variance
+        lower, upper = self._around(np.maximum(self.variances - usual, 0))
+        lower = mean - np.hypot(min(ends[0], 0) * sizes, mean - lower)
+        upper = mean + np.hypot(max(ends[1], 0) * sizes, upper - mean)
+        return lower if self.family.ratio is None else np.maximum(lower, 0), upper
+
+    def of_mean(self, sizes: Array | None) -> tuple[Array, Array]:
+        """What the fit misses is part of its errors: it is large where they are, and no larger."""
+        bias, sizing = self.uncertainty.bias, self.uncertainty.sizing
+        if sizes is None or sizing is None:
+            return self._around(self.variances + bias)
+        lower, upper = self._around(self.variances + bias * sizes**2 / sizing.mean_square)
+        mean, new = self.family.mean(self.latent), self.of_new_rows(sizes)
+        # The errors' quantiles are known only to within about this factor.
+        most = (1 + 2 / np.sqrt(self.df)) * np.maximum(mean - new[0], new[1] - mean)
+        return np.maximum(lower, mean - most), np.minimum(upper, mean + most)
 
 
 def _textbook_limits(
