@@ -258,3 +258,12 @@ def test_equal_responses_in_a_sorted_table_are_not_replicates():
     shuffled = sf.SplineRegressor().fit(X.iloc[order], table.time.iloc[order])
     assert not model.summary().n_groups
     np.testing.assert_allclose(model.predict(X), shuffled.predict(X), rtol=1e-6)
+
+
+def test_three_classes_on_wide_data_keep_their_level():
+    random, rejected = np.random.default_rng(0), []
+    for _ in range(8):
+        X = random.standard_normal((70, 90)) + random.standard_normal((70, 1))
+        y = np.digitize(2 * X[:, 0] + random.logistic(size=70), [-1, 2])
+        rejected.append(sf.SplineClassifier().fit(X, y).summary()[1].predictor_p_values[1:] < 0.05)
+    assert np.mean(rejected) < 0.07

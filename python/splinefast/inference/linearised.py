@@ -22,7 +22,7 @@ _LEAST_INFORMATION = 1e-8
 # Sums of squares under this share of the response's are rounding.
 _ROUNDING = 1e-26
 # Of a variance that the family knows. Separated classes leave residuals that show none.
-_LEAST_KNOWN_SHARE = 0.5
+_LEAST_KNOWN_SHARE = 0.1
 # A row that a fit all but passes through is taken to keep this share of its error.
 _LEAST_FREEDOM = 1e-3
 # The solver's tolerance for columns that are themselves projections, and so carry rounding.
