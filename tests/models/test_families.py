@@ -226,3 +226,13 @@ def test_many_levels_of_several_classes_are_eliminated_exactly(as_groups, monkey
     np.testing.assert_allclose(quick[1], dense[1], rtol=1e-4)
     # A diagonal block's errors are not those of its values less their mean.
     np.testing.assert_allclose(quick[2], dense[2], rtol=0.1)
+
+
+@pytest.mark.parametrize("options", [{}, {"interactions": [(0, 1)]}], ids=str)
+def test_a_few_thousand_rows_give_one_fit_in_any_order(options):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.lognormal(size=(3500, 2)), random.integers(5, size=3500)])
+    y = np.sin(2 * X[:, 0]) + np.log(X[:, 1]) + X[:, 2] % 2 + random.logistic(size=3500) > 1
+    model, order = sf.SplineClassifier(categorical=[2], **options), random.permutation(3500)
+    first = model.fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(model.fit(X[order], y[order]).predict_proba(X), first, atol=1e-6)

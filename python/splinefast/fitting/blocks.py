@@ -31,7 +31,6 @@ _MANY_LEVELS = 64
 # The equations then take 0.3 GB, and a step takes seconds.
 _MOST_UNKNOWNS = 6000
 _MOST_LEVEL_PRODUCTS = 1 << 27  # 1 GB, of a diagonal block's levels with the other columns
-_SIZING_ROWS = 2048  # on which the terms' variances are measured
 
 
 class Block(NamedTuple):
@@ -99,9 +98,10 @@ class BlockDesign:
         """Without blocks. `gates` are the chosen terms', and `spreads` an Objective's."""
         (axes, chosen, amounts), count = terms, len(terms.chosen)
         lines = axes.lines[1:] if amounts and amounts.has_lines else chosen[:0]
-        basis, step = chosen + lines, 1 + len(rows.X) // _SIZING_ROWS
+        basis = chosen + lines
         # The ends of the ranges give a variance to a hinge that these rows miss.
-        spread = basis.values(np.vstack([rows.X[::step, : len(bounds)], bounds.T])).var(axis=0)
+        inside, ends = basis.spreads(rows.X, rows.threads), basis.spreads(bounds.T, 1)
+        spread = _splinefast.merge_spreads(inside, len(rows.X), ends, 2)[1] ** 2
         sizes = 1 / np.where(spread > 0, spread, 1)
         owners = np.repeat([CHOSEN, LINES], [count, len(lines)])
         if axes.unshrunk is not None:

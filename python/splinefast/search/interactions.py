@@ -15,8 +15,8 @@ from splinefast.fitting.response import Settled
 from splinefast.search.pairs import Surfaces
 
 _SCREENINGS = 3
-# Past this many inputs, those with the largest effects on these many rows are screened.
-_MOST_SCREENED, _SIZING_ROWS = 100, 1024
+# Past this many inputs, those with the largest effects are screened.
+_MOST_SCREENED = 100
 # Of principal components, the first are screened. See `_vouched` for the second.
 _PAIRED_COMPONENTS, _VOUCHED_COMPONENTS = 10, 6
 
@@ -59,7 +59,7 @@ def _screened(fitter: Fitter, schema: Schema, fit: Settled) -> IntArray:
     if len(inputs) <= _MOST_SCREENED:
         return inputs
     design = fit.design
-    spreads = design.terms.values(fitter.pilot.X[:_SIZING_ROWS]).std(axis=0)
+    spreads = design.terms.spreads(fitter.pilot.X, fitter.pilot.threads)[1]
     sizes = np.abs(design.on_terms(fit.coefficients)).sum(axis=1) * spreads
     strengths = np.bincount(design.terms.groups[1:], sizes[1:], len(inputs))
     categories = [own.inputs[0] for own in design.blocks if own.kind == "category"]

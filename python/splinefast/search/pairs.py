@@ -97,7 +97,7 @@ class Surfaces:
             shares = np.bincount(x.astype(np.intp), minlength=size) / len(x)
             commonest_first = np.argsort(-shares, kind="stable")
             return _Side(Margin(index, size), (np.eye(size) - shares)[:, commonest_first])
-        ordered = np.sort(x[:: self._step])
+        ordered = np.sort(x)[:: self._step]
         nodes = ordered[self._ranks]
         if len(nodes := nodes[np.append(True, nodes[1:] > nodes[:-1])]) < 2:
             return None

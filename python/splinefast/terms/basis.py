@@ -193,6 +193,11 @@ class Basis:
             _splinefast.fill_basis(X, self.records, out, threads)
         return out
 
+    def spreads(self, X: Array, threads: int) -> Array:
+        """(2, terms): their means on these rows, and their root mean squares about those."""
+        by_column = self.values(X, threads, np.empty((len(self), len(X))).T)
+        return np.array(_splinefast.spreads(by_column, None))
+
     def sum_of_lines(self, X: Array, slopes: Array, threads: int) -> Array:
         """`values(X) @ slopes.T`, where the terms are lines in different inputs."""
         inputs, centres = self.records["predictor"], np.zeros(X.shape[1])
