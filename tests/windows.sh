@@ -11,6 +11,8 @@ version=$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 
 # NumPy needs Microsoft's C run time, which comes with this CPython, in place of wine's.
 export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
+# Wine 8 crashes on loading Tk, which matplotlib would try.
+export MPLBACKEND=Agg
 
 if [[ ! -e $folder/ready ]]; then
     rm -rf "$WINEPREFIX"
