@@ -36,13 +36,6 @@ void bind_core(py::module_& module) {
       .def(py::init())
       .def("__enter__", [](SharedTeam& self) { self.job.emplace(0); })
       .def("__exit__", [](SharedTeam& self, const py::args& /*error*/) { self.job.reset(); });
-  module.def("by_columns", [](const Array& array, int threads) {
-    const View values = view_of(array);
-    Array result({values.columns, values.rows});
-    const MutableView target = mutable_view_of(result);
-    run(threads, [&] { transpose(values, target); });
-    return py::object(result.attr("T"));
-  });
   module.def("all_finite", [](const Array& array, int threads) {
     const View values = view_of(array);
     return run(threads, [&] { return all_finite(values); });

@@ -161,13 +161,16 @@ long requested_threads() {
   return std::strtol(setting, nullptr, 10);
 }
 
-void unbind([[maybe_unused]] std::thread& helper) {
+void place_helper([[maybe_unused]] std::thread& helper) {
 #ifdef __linux__
   cpu_set_t own;
   if (sched_getaffinity(0, sizeof own, &own) != 0) return;
   const cpu_set_t cores = before_binding(own);
-  if (!CPU_EQUAL(&cores, &own))
-    pthread_setaffinity_np(helper.native_handle(), sizeof cores, &cores);
+  cpu_set_t others = cores;
+  if (const int here = sched_getcpu(); here >= 0) CPU_CLR(here, &others);
+  // The first call moves it, and fails harmlessly if there is no other core.
+  pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
+  pthread_setaffinity_np(helper.native_handle(), sizeof cores, &cores);
 #endif
 }
 

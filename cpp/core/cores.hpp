@@ -16,8 +16,9 @@ int quota_cores(const std::string& root = "");
 // The first number in OMP_NUM_THREADS, or 0.
 long requested_threads();
 
-// A new thread inherits its creator's affinity. If OpenMP has bound the creator to one place, this
-// gives the new thread back the process's cores.
-void unbind(std::thread& helper);
+// Linux can start a thread on its creator's core, and leave it there for longer than most calls
+// last, so this moves it to another. It also inherits its creator's affinity: if OpenMP has bound
+// that to one place, this gives it back the process's cores.
+void place_helper(std::thread& helper);
 
 }  // namespace splinefast

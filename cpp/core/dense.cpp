@@ -76,14 +76,6 @@ Matrix copy_of(View source) {
   return result;
 }
 
-void transpose(View source, MutableView target) {
-  // Workers take long stretches, so that they do not fault in the same pages.
-  const Index stretch = round_up(divide_up(source.rows, 16), line_size);
-  for_row_runs(source.rows, stretch, 2.0 * source.columns, [&](Index top, Index height) {
-    copy(source.row_range(top, height).transposed(), target.column_range(top, height));
-  });
-}
-
 double unit_scale(double size) {
   return size > 0 ? std::ldexp(1.0, std::min(1023, -std::ilogb(size))) : 1;
 }

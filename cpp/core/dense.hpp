@@ -32,9 +32,6 @@ inline void copy(View source, MutableView target, CopyOptions options = {}) {
 }
 Matrix copy_of(View source);
 
-// target = sourceᵀ, on several threads.
-void transpose(View source, MutableView target);
-
 inline double dot(const double* a, const double* b, Index size) {
   return kernels<DenseKernels>().dot(a, b, size);
 }

@@ -34,7 +34,7 @@ void Team::open(int workers, const Work& work) {
   }
   opened_.notify_all();
   for (int number = static_cast<int>(helpers_.size()) + 1; number < workers; ++number) {
-    unbind(helpers_.emplace_back(&Team::serve, this, number));
+    place_helper(helpers_.emplace_back(&Team::serve, this, number));
   }
 }
 
