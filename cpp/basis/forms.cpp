@@ -58,7 +58,8 @@ void evaluate_forms(View x, std::span<const Term> terms, View bounds, View reach
                   [&](Index first, auto /*own*/) { used.push_back(terms[first].predictor); });
   const auto& kernel = kernels<BasisKernels>();
 
-  const double cycles = x.columns + count * (1 + (factor.columns + 2 * coefficients.rows) / 24.0);
+  const double cycles =
+      2 * x.columns + count * (4 + (factor.columns / 2.0 + coefficients.rows) / products_per_cycle);
   for_row_runs(x.rows, block_rows * blocks_per_task, cycles, [&](Index start, Index height) {
     const Matrix work(x.columns + count + band_height, smaller(block_rows, x.rows));
     std::vector<bool> is_inside(x.columns);

@@ -289,10 +289,14 @@ class Bundle:
         self._splines = splines
         basis, coefficients = Basis.shared([(own.basis, own.coefficients) for own in splines])
         self._terms = replace(splines[0], basis=basis, coefficients=coefficients)
-        lowers, uppers = np.transpose([own.bounds for own in splines])
-        is_used = self._terms.active()
-        self._lower = np.where(is_used, lowers.max(axis=1), -np.inf)
-        self._upper = np.where(is_used, uppers.min(axis=1), np.inf)
+        self._ranges: dict[str, tuple[Array, Array]] = {}
+
+    def _shared_range(self, extrapolation: str) -> tuple[Array, Array]:
+        """For each input, the ends between which every spline is the sum of its terms."""
+        if extrapolation not in self._ranges:
+            lowers, uppers = np.transpose([_unheld(own, extrapolation) for own in self._splines])
+            self._ranges[extrapolation] = lowers.max(axis=1), uppers.min(axis=1)
+        return self._ranges[extrapolation]
 
     def __call__(self, X: Array, extrapolation: str, threads: int) -> Array:
         """(splines, rows): each one's `around_gaps`."""
@@ -300,8 +304,8 @@ class Bundle:
         no_factor = np.empty((len(self._terms.basis), 0))
         each = self._terms.forms(filled, "continue", no_factor, None, threads)[2:]
         if extrapolation != "continue":
-            own = X[:, : len(self._lower)]
-            is_apart = ~((own >= self._lower) & (own <= self._upper))
+            own, (lower, upper) = X[:, : filled.shape[1]], self._shared_range(extrapolation)
+            is_apart = ~((own >= lower) & (own <= upper))
         rows = np.empty(0, np.intp) if is_apart is None else np.flatnonzero(is_apart.any(axis=1))
         apart = X[rows]
         for spline, values in zip(self._splines, each, strict=True):
@@ -309,6 +313,15 @@ class Bundle:
             if len(rows):
                 values[rows] = spline.around_gaps(apart, extrapolation, threads)
         return each
+
+
+def _unheld(spline: Spline, extrapolation: str) -> Array:
+    """(inputs, 2): ends within which the rule changes nothing."""
+    (bounds, reaches), knots = spline.limits(extrapolation), spline.basis[spline.basis.is_knot]
+    lower, upper = bounds[knots.groups].T
+    if spline.degree <= 1 and ((lower < knots.origins) & (knots.origins < upper)).all():
+        bounds = bounds + reaches[:, :_GUIDE] * [-1, 1]  # as the end slopes are its own there
+    return np.where(spline.active()[:, None], bounds, _EVERYWHERE)
 
 
 def with_reaches(splines: list[Spline], design: Array, basis: Basis) -> list[Spline]:
