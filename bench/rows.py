@@ -4,6 +4,7 @@ import numpy as np
 
 
 def duration(seconds):
+    seconds = float(f"{seconds:.3g}")
     unit, size = next(
         (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s or u == "µs"
     )
