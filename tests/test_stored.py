@@ -81,3 +81,10 @@ def test_stored_levels_keep_their_order(release):
     )
     assert list(model.summary().levels["size"]["level"]) == stored_files.SIZES
     np.testing.assert_allclose(model.predict(X), y, atol=1e-9)
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_stored_sizes_of_errors_still_give_their_intervals(release):
+    before = json.loads((FOLDER / release / "uneven-errors-limits.json").read_text())
+    now = stored_files.limits(sf.load(FOLDER / release / "uneven-errors.json"))
+    assert_still_shows(now, np.array(before), "limits")
