@@ -42,8 +42,10 @@ address: build/address/installed
 		build/address/bin/pytest -n $(JOBS) -m 'not memory and not cluster and not tools' --capture=sys
 
 # ThreadSanitizer cannot follow OpenBLAS's own synchronisation, nor randomised addresses. It
-# also crashes on importing polars, so only the files with threaded tests are collected.
+# also crashes on importing polars, which statsmodels does if it can. So polars is removed, and only
+# the files with threaded tests are collected.
 thread: build/thread/installed
+	build/thread/bin/pip uninstall --quiet --yes polars
 	OPENBLAS_NUM_THREADS=1 TSAN_OPTIONS=halt_on_error=1 setarch -R env $(call preloading,libtsan.so) \
 		build/thread/bin/pytest -m threads --capture=sys $$(grep -rl --include='*.py' mark.threads tests)
 

@@ -79,9 +79,10 @@ void print_searches(View x, View y, Index degree) {
                 reaches);
   evaluate_spline(x, automatic.terms, coefficients.data(), bounds, reaches, values.data());
   std::printf("\nvalues: %.8g\n", dot(values.data(), values.data(), rows));
-  const Matrix forms(form_rows, rows);
+  const Matrix forms(first_value_row + 1, rows);
   const View factor = x.row_range(0, std::ssize(automatic.terms));
-  evaluate_forms(x, automatic.terms, bounds, reaches, coefficients.data(), factor, nullptr, forms);
+  evaluate_forms(x, automatic.terms, bounds, reaches,
+                 as_row(coefficients.data(), std::ssize(coefficients)), factor, nullptr, forms);
   std::printf("variances: %.8g\n", dot(forms.row(variance_row), values.data(), rows));
 }
 
