@@ -557,7 +557,9 @@ def test_knots_are_given_and_printed_as_dates():
 def test_curves_take_dates_as_times():
     days = np.arange(12) ** 2
     curves = np.random.default_rng(0).standard_normal((20, 12)).cumsum(axis=1)
-    dated = sf.FunctionalPCA(2, times=np.datetime64("2020-01-01") + days).fit_transform(curves)
+    dated = sf.FunctionalPCA(
+        2, times=np.datetime64("2020-01-01") + days.astype("m8[D]")
+    ).fit_transform(curves)
     assert_allclose(dated, sf.FunctionalPCA(2, times=days).fit_transform(curves), atol=1e-6)
 
 

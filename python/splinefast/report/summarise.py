@@ -151,7 +151,9 @@ def _measure_fields(fit: Fit, has_df: bool) -> dict[str, Any]:
 def _chosen(fit: Fit, schema: Schema) -> BoolArray:
     """Which predictors have more than a shrunk line."""
     tested, owners = schema.tested
-    is_chosen = fit.spline.active() & ~(False if fit.only_shrunk is None else fit.only_shrunk)
+    is_chosen = fit.spline.active()
+    if fit.only_shrunk is not None:
+        is_chosen &= ~fit.only_shrunk
     chosen = np.bincount(owners, is_chosen, tested.count) > 0
     chosen[[own.inputs[0] for own in fit.spline.lookups if own.inputs[0] in schema.levels]] = True
     return chosen

@@ -55,7 +55,7 @@ def decode_number(state: Any) -> float:
 
 def encode_array(array: Any) -> dict[str, Any]:
     """The order is kept, as BLAS rounds differently for each."""
-    kind, order = array.dtype.kind, "F" if np.isfortran(array) else "C"
+    kind, order = array.dtype.kind, "F" if array.flags.fnc else "C"
     flat = array.ravel(order)
     entries = (flat.astype(np.int64) if kind in "mM" else flat).tolist()
     if kind == "f" and not np.isfinite(flat).all():
