@@ -137,6 +137,8 @@ bool Placement::step_jointly(Curve& curve) const {
       const Window own = window(knot_at(knots, index - 1), knot_at(knots, index + 1));
       if (allows(own, tails_.cut_at(place), place)) knots[index].place = place;
     }
+    // If none may move, the gain is rounding, whose sign must not decide whether to go on.
+    if (std::ranges::equal(knots, curve.knots(), {}, &Knot::place, &Knot::place)) continue;
     Curve moved = curve;
     for (Index index = count - 1; index >= 0; --index) moved.remove_knot(index);
     const auto add = [&](const Knot& knot) { return moved.add_knot(knot); };

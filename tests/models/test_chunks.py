@@ -54,6 +54,13 @@ def test_chunks_give_the_fit_in_memory(model, kind):
     assert_same_fit(chunked, clone(model).fit(X, Y, weights), X)
 
 
+@pytest.mark.parametrize("rows", [100, 200, 450])
+def test_rounding_does_not_decide_how_far_two_close_knots_move(rows):
+    (X, Y, weights), model = data("collinear"), sf.BiresponseSplineRegressor(degree=[1, 2])
+    chunked = clone(model).fit_chunks(sf.row_chunks(X, Y, weights, rows=rows))
+    assert_same_fit(chunked, model.fit(X, Y, weights), X)
+
+
 def test_a_memory_map_and_a_function_are_sources(tmp_path):
     X, Y, _ = data()
     np.save(tmp_path / "X.npy", X.astype(np.float32))
