@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 import subprocess
+from contextlib import closing
 
 import numpy as np
 import openpyxl
@@ -96,10 +97,9 @@ def in_python(cases, _):
 
 def in_sql(cases, _):
     for model, X in cases:
-        connection = sqlite3.connect(":memory:")
-        in_days(X).infer_objects().to_sql("t", connection, index=False)
-        yield connection.execute(f"SELECT {model.export('sql')} FROM t").fetchall()
-        connection.close()
+        with closing(sqlite3.connect(":memory:")) as connection:
+            in_days(X).infer_objects().to_sql("t", connection, index=False)
+            yield connection.execute(f"SELECT {model.export('sql')} FROM t").fetchall()
 
 
 def in_c(cases, folder):
