@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone, is_classifier
 
 import splinefast as sf
 
@@ -103,3 +104,41 @@ def test_an_offset_keeps_the_precision_of_the_predictors(rows):
     y = parts[:, 0] + np.cos(np.arange(200))
     assert sf.ABSRegressor().fit(X, y, offset=offset).rank_ == 3
     assert sf.ABSRegressor().fit_chunks(sf.row_chunks(X, y, offset=offset, rows=rows)).rank_ == 3
+
+
+BESIDE = {
+    "flag": np.arange(200) % 2 == 0,
+    "category": np.array(list("xyz"))[np.arange(200) % 3],
+    "many levels": [f"site {row % 66}" for row in range(200)],
+    "gaps": np.where(np.arange(200) % 5, np.sin(np.arange(200)), np.nan),
+}
+UNSHRUNK = [
+    sf.SplineRegressor(0),
+    sf.SplineRegressor(include=list("abc")),
+    sf.SplineRegressor(0, family="huber"),
+    sf.SplineClassifier(0),
+    sf.PCASplineRegressor(include=list("abc")),
+    sf.PCASplineRegressor(4, n_knots=0),
+]
+
+
+@pytest.mark.filterwarnings("ignore:n_components")
+@pytest.mark.parametrize("chunk_rows", [None, 70])
+@pytest.mark.parametrize("model", UNSHRUNK, ids=str)
+@pytest.mark.parametrize("other", BESIDE.values(), ids=BESIDE)
+def test_a_rounded_total_is_fitted_as_an_exact_one_beside_any_column(other, model, chunk_rows):
+    X, y = totals(offset=30)
+    rounded = pd.DataFrame(X, columns=list("abc")).assign(other=other)
+    exact = rounded.astype(dict.fromkeys("abc", float)).eval("c = a + b")
+    if is_classifier(model):
+        y = np.digitize(y + 2 * np.cos(np.arange(200)), [-1, 1])
+    fits = [
+        clone(model).fit_chunks(sf.row_chunks(own, y, rows=chunk_rows))
+        if chunk_rows
+        else clone(model).fit(own, y)
+        for own in (rounded, exact)
+    ]
+    # Only the predictions are determined. Rounding that counts as data gives huge coefficients.
+    method = "predict_proba" if is_classifier(model) else "predict"
+    np.testing.assert_allclose(*(getattr(own, method)(exact) for own in fits), atol=1e-4)
+    assert np.abs(fits[0].coef_).max() < 1.1 * np.abs(fits[1].coef_).max()

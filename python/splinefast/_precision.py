@@ -42,11 +42,11 @@ def default_rtol(value: Data, floats: Array | None = None) -> float | Array:
     return np.array([known[dtype] for dtype in dtypes])
 
 
-def coarse_rtol(value: Data, floats: Array) -> Array | None:
+def coarse_rtol(value: Data, floats: Array | None, columns: int) -> Array | None:
     """The default for each column of a table, or None if all are in double precision."""
     rtol = default_rtol(value, floats)
     is_plain = isinstance(rtol, float) and rtol == DEFAULT_RTOL
-    return None if is_plain else np.full(floats.shape[1], rtol)
+    return None if is_plain else np.full(columns, rtol)
 
 
 def coarser(first: Array | None, second: Array | None) -> Array | None:

@@ -187,9 +187,10 @@ class Reader:
             Y = _numbered(Y, self._classes, batch, "y")[:, None].astype(float)
         if batch.groups is not None:
             groups = _numbered(batch.groups, self._groups, batch, "groups")
-        rtol = coarse_rtol(source, X[:, : predictors.count])
-        if rtol is not None and not coding.is_plain:
-            rtol = rtol[coding.owners(predictors.count)] if coding.expands else None
+        floats = batch.table if isinstance(batch.table, np.ndarray) else None
+        rtol = coarse_rtol(source, floats, predictors.count)
+        if rtol is not None and coding.expands:
+            rtol = rtol[coding.owners(predictors.count)]
         rows = Rows(
             coding.expanded(X, predictors),
             Y,

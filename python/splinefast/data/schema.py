@@ -10,8 +10,10 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, IntArray
+from splinefast._precision import DEFAULT_RTOL
 from splinefast.data.coding import Coding, Gap, Levels
 from splinefast.data.columns import Columns
+from splinefast.data.source import Rows
 from splinefast.terms.taming import Limit, limited
 
 _NO_CODING = Coding()
@@ -229,6 +231,14 @@ class Schema:
         scores = self.projection.inputs(projected_part(X, count, self.passed), threads)
         return np.hstack([scores, X[:, self.passed], X[:, count:]])
 
+    def input_rows(self, rows: Rows) -> Rows:
+        """The same, for `Source.reworked`."""
+        rtol = rows.rtol
+        if rtol is not None and self.projection is not None:
+            scores = np.full(self.projection.columns.count, DEFAULT_RTOL)
+            rtol = np.append(scores, rtol[self.passed]) if self.passed else None
+        return rows.changed(self.inputs(rows.X, rows.threads), rows.Y, rtol)
+
     def like_y(self, values: Any, axis: int = 0) -> Any:
         """Drop the first or the last axis, that of the responses, if y was one-dimensional."""
         if not self.is_flat:
@@ -243,8 +253,3 @@ def projected_part(X: Array, count: int, passed: list[int]) -> Array:
     part = X[:, :count].copy(order="K")
     part[:, passed] = 0
     return part
-
-
-def with_inputs(schema: Schema, threads: int, X: Array, Y: Array) -> tuple[Array, Array]:
-    """For `Source.mapped`."""
-    return schema.inputs(X, threads), Y

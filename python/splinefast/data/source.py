@@ -50,7 +50,7 @@ class Source(Protocol):
 
     @property
     def rtol(self) -> Array | None:
-        """The tolerances that the predictors' dtypes call for. See `coarse_rtol`."""
+        """The tolerances that the dtypes call for, without any flags'. See `coarse_rtol`."""
 
     @property
     def in_memory(self) -> Rows | None:
@@ -115,9 +115,8 @@ class Rows:
         predictors = as_columns(X, "X", threads=threads)
         responses = as_columns(y, "y", len(predictors), threads)
         weights = as_weights(weights, (len(predictors),))
-        return cls(
-            *weighted_rows(predictors, responses, weights), threads, coarse_rtol(X, predictors)
-        )
+        rtol = coarse_rtol(X, predictors, predictors.shape[1])
+        return cls(*weighted_rows(predictors, responses, weights), threads, rtol)
 
     @cached_property
     def responses(self) -> Coordinates:
@@ -165,9 +164,9 @@ class Rows:
     def reworked(self, function: Callable[[Rows], Rows]) -> Rows:
         return function(self)
 
-    def changed(self, X: Array, Y: Array) -> Rows:
-        """Only the same predictors keep their tolerances."""
-        rtol = self.rtol if X is self.X else None
+    def changed(self, X: Array, Y: Array, rtol: Array | None = None) -> Rows:
+        """`rtol` is that of new predictors. The same ones keep theirs."""
+        rtol = self.rtol if X is self.X else rtol
         return Rows(X, Y, self.weights, self.threads, rtol, self.groups, self.offsets)
 
     def part(self, rows: Any) -> Rows:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from splinefast import _splinefast
 from splinefast._inputs import Array, as_choice, as_integer, as_level
 from splinefast.data.new_rows import places_along
-from splinefast.data.schema import Schema, with_inputs
+from splinefast.data.schema import Schema
 from splinefast.data.source import Rows, Source
 from splinefast.estimators.streaming import Streaming
 from splinefast.fitting.families import REGRESSION_FAMILIES, Family
@@ -145,13 +144,13 @@ class Additive(Streaming):
             outcome = fit_model(source, schema, options._replace(may_limit=True), objective, family)
         except NeedsLimits as needed:
             schema = replace(schema, limits=needed.limits)
-            source = source.mapped(partial(with_inputs, schema, source.threads))
+            source = source.reworked(schema.input_rows)
             outcome = fit_model(source, schema, options, objective, family)
         return spline_model(schema, outcome, family, objective.is_joint)
 
     def _refit(self, model: Model[Splines], rows: Rows) -> list[Spline]:
         schema, options = model.schema, self._refit_options()
-        rows = rows.changed(schema.inputs(rows.X, rows.threads), rows.Y)
+        rows = schema.input_rows(rows)
         return fit_model(rows, schema, options, self._objective(schema), model.family).splines
 
     def _describe(self, model: Model[Splines]) -> dict[str, Any]:

@@ -184,7 +184,9 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
         options, family, count = self._options(), self._family(schema), schema.coded_columns.count
         passed = [] if self._is_staged else passed_predictors(schema, options)
         projected = (
-            source.mapped(partial(_projected, count, passed)) if passed or schema.flags else source
+            source.reworked(partial(_projected, count, passed))
+            if passed or schema.flags
+            else source
         )
         pca = components_of(projected, bool(self.scale), self._threads)
         if is_automatic := isinstance(self.n_components, str):
@@ -281,8 +283,8 @@ class PCASplineRegressor(ProjectingRegressor, Additive):
             yield two_stage.fit_component(source, bounds, pca, index, kept, degree, most_knots)
 
 
-def _projected(count: int, passed: list[int], X: Array, Y: Array) -> tuple[Array, Array]:
-    return projected_part(X, count, passed), Y
+def _projected(count: int, passed: list[int], rows: Rows) -> Rows:
+    return rows.changed(projected_part(rows.X, count, passed), rows.Y, rows.rtol)
 
 
 def _loadings(pca: Projection) -> Array:

@@ -15,8 +15,10 @@ import numpy as np
 
 from splinefast import _splinefast
 from splinefast._inputs import Array, BoolArray, IntArray
+from splinefast.data.root import Root
 from splinefast.data.source import Rows
 from splinefast.fitting.components import principal_components
+from splinefast.fitting.design import Design
 from splinefast.fitting.shrinkage import Terms
 from splinefast.terms.basis import Basis
 from splinefast.terms.lookups import Lookup, Margin
@@ -84,6 +86,8 @@ class BlockDesign:
     rotation: Rotation | None
     blocks: list[Block]
     has_diagonal: bool = False  # see cpp/blocks/products.hpp
+    # Where terms are dependent but for the rounding of short floats: see `Design.projector`.
+    projector: Array | None = None
 
     @classmethod
     def of(
@@ -123,6 +127,14 @@ class BlockDesign:
         owners[0] = NO_PRIOR
         gates = np.append(gates, np.full(len(basis) - count, -np.inf))
         return cls(basis, owners, sizes, gates, variances.clip(LEAST_VARIANCE), rotation, [])
+
+    def with_dependencies(self, terms: BoolArray, root: Root) -> BlockDesign:
+        """Those among some terms, whose root this is, are made exact."""
+        if (part := Design(root).projector) is None:
+            return self
+        projector = np.eye(len(terms))
+        projector[np.ix_(terms, terms)] = part
+        return replace(self, projector=projector)
 
     def with_blocks(self, blocks: list[Block], width: int) -> BlockDesign:
         """`width` is the family's."""
@@ -210,5 +222,6 @@ class BlockDesign:
             self.rotation,
             [own for own, is_kept in zip(self.blocks, blocks, strict=True) if is_kept],
             self.has_diagonal and bool(blocks[-1]),
+            None if self.projector is None else self.projector[np.ix_(terms, terms)],
         )
         return design, columns

@@ -96,6 +96,13 @@ class Design:
             return None
         return RowSpace(np.linalg.qr(self._solver.root().T).Q, self._lengths)
 
+    @property
+    def projector(self) -> Array | None:
+        """(terms, terms): takes the columns to the nearest of exactly this rank. None if full."""
+        if (space := self.row_space) is None:
+            return None
+        return (space.basis / self._lengths[:, None]) @ (space.basis.T * self._lengths)
+
     def residuals(self, values: Array) -> Array:
         """What the design leaves of some columns."""
         return values - self.vectors @ (self.vectors.T @ values)

@@ -96,7 +96,12 @@ class Fitter:
         return replace(fit, coefficients=coefficients)
 
     def _sums(self, response: Response, design: BlockDesign, state: State) -> Sums:
-        return self.source.total(partial(response.sums, design, state), operator.add)
+        sums = self.source.total(partial(response.sums, design, state), operator.add)
+        if design.projector is not None:
+            projector = np.kron(design.projector, np.eye(response.family.width))
+            for equations in sums.gram, sums.gram.T, sums.levels:
+                equations[:, : len(projector)] = equations[:, : len(projector)] @ projector
+        return sums
 
     def _iterate(
         self, design: BlockDesign, fit: Settled, precision: Precision, steps: int, is_capped: bool

@@ -7,6 +7,7 @@ problem that its last fit makes of it: first on a sample of the rows, and last o
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,9 +66,11 @@ def _with_group_column(rows: Rows) -> Rows:
     assert rows.groups is not None
     X = np.empty((len(rows.X), rows.X.shape[1] + 1), order="F")
     X[:, :-1], X[:, -1] = rows.X, rows.groups
-    widened = rows.changed(X, rows.Y)
-    widened.rtol = rows.rtol  # of the inputs, which are all that a search sees
-    return widened
+    return rows.changed(X, rows.Y, rows.rtol)
+
+
+def _inputs_alone(count: int, rows: Rows) -> Rows:
+    return rows.changed(rows.X[:, :count], rows.Y, rows.rtol)
 
 
 def _one_of_each_group(rows: Rows) -> Rows:
@@ -239,7 +242,20 @@ class _Rounds:
         )
         if not (terms.amounts or (self._is_shrunk(choice) and self._family.can_separate)):
             design.owners[design.owners == CHOSEN] = UNSHRUNK
+        if self._pilot.rtol is not None:
+            design = self._made_exact(design, choice)
         return design.with_blocks(blocks, self._family.width)
+
+    def _made_exact(self, design: BlockDesign, choice: Searched) -> BlockDesign:
+        """No prior holds the terms that the user asked for, so they would fit their rounding."""
+        is_asked = design.owners <= UNSHRUNK
+        if not self._is_shrunk(choice):
+            is_asked |= design.owners == CHOSEN
+        is_asked &= design.gates == -np.inf
+        if is_asked.sum() <= 2:
+            return design
+        inputs = self._source.reworked(partial(_inputs_alone, self._inputs.count))
+        return design.with_dependencies(is_asked, inputs.root(choice.axes, design.basis[is_asked]))
 
     def _settle(
         self,

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from splinefast.data.columns import is_labelled, is_sequence
-from splinefast.data.schema import Projection, Schema, with_inputs
+from splinefast.data.schema import Projection, Schema
 from splinefast.data.source import Source
 from splinefast.fitting.families import Family
 from splinefast.fitting.monotone import read_signs
@@ -93,7 +92,7 @@ class ScoreSearch:
         return schema, _beside_components(schema, options), objective
 
     def _scores(self, schema: Schema) -> Source:
-        return self.source.mapped(partial(with_inputs, schema, self.source.threads))
+        return self.source.reworked(schema.input_rows)
 
 
 def passed_predictors(schema: Schema, options: Options) -> list[int]:
