@@ -215,6 +215,8 @@ class Rows:
 
     def copied(self) -> Rows:
         """Safe from later changes to the caller's arrays."""
+        # The search's memory is freed first, for the copy to use. New pages cost more than it does.
+        self._searched = None
         return self._each(np.array)
 
     def of_response(self, response: int, inputs: Array) -> Rows:
