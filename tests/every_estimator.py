@@ -35,8 +35,8 @@ def table(rows=60, names=("age", "mass", "height"), seed=0):
     return pd.DataFrame(X, columns=list(names)), Y, random.uniform(0.5, 2, rows)
 
 
-def fitted(model, *data):
-    return clone(model).fit(*data)
+def fitted(model, *data, **options):
+    return clone(model).set_params(**options).fit(*data)
 
 
 def sites(count=40):

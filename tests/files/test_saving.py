@@ -1,13 +1,7 @@
-"""Model files and pickles."""
+"""A model that is saved and loaded is the same model."""
 
-import hashlib
-import io
 import json
-import math
 import os
-import pickle
-import random
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -26,37 +20,14 @@ from every_estimator import (
     fitted,
     fitted_mixed,
     mixed_table,
-    new_rows_for,
     predictions,
     sites,
     table,
 )
-from processes import run_python
-from splinefast.storage.files import LARGEST_FILE
-from stored_objects import FOLDER
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "model.json"
-
-
-@pytest.fixture
-def saved(path):
-    X, Y, _ = table()
-    sf.SplineRegressor().fit(X, Y[:, 0]).save(path)
-    return path
 
 
 def strictly(text):
     return json.loads(text, parse_constant=pytest.fail)
-
-
-def rewrite(path, document):
-    """With a checksum that matches, as the docs define it."""
-    document.pop("sha256", None)
-    text = json.dumps(document, separators=(",", ":"), sort_keys=True)
-    path.write_text(json.dumps(document | {"sha256": hashlib.sha256(text.encode()).hexdigest()}))
 
 
 def attributes(model):
@@ -227,165 +198,6 @@ def test_a_file_may_be_laid_out_again(saved):
     np.testing.assert_array_equal(sf.load(saved).coef_, expected)
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda text: text[: len(text) // 2], "truncated"),
-        (lambda text: b"", "truncated"),
-        (lambda text: b"[" * 100_000, "not JSON"),
-        (lambda text: b"[1]", "not a model file"),
-        (lambda text: pickle.dumps(sf.ABSRegressor()), "is a pickle"),
-        (lambda text: text.replace(b'"age"', b'"old"'), "edited"),
-        (lambda text: text.replace(b'"format":1', b'"format":2'), "newer.*upgrade"),
-        (lambda text: text.replace(b'"format":1', b'"format":"1"'), "unknown format"),
-    ],
-)
-def test_a_bad_file_names_its_fault(saved, change, cause):
-    saved.write_bytes(change(saved.read_bytes()))
-    with pytest.raises(ValueError, match=cause):
-        sf.load(saved)
-
-
-def test_an_oversized_file_is_not_read(path):
-    # Only just too large, as Windows writes out every byte.
-    with path.open("wb") as file:
-        file.truncate(LARGEST_FILE + 1)
-    with pytest.raises(ValueError, match="too large"):
-        sf.load(path)
-
-
-@pytest.mark.parametrize(
-    ("place", "value", "cause"),
-    [
-        (["estimator"], "load", "unknown estimator"),
-        (["options", "grid"], {"splitter": ["cross_validate", {}]}, "grid: .* unknown kind"),
-        (["model", "attributes", "predict"], 1, "do not agree"),
-        (["model", "schema", "predictors"], {"count": 10**12, "names": None}, "do not agree"),
-        (["model", "function", "each", 0, "degree"], "1", "degree: should be of type int"),
-        (["model", "function", "each", 0, "basis", 1], [7, [[7, 1, 0, 0, 1]]], "do not agree"),
-        (["model", "function", "each", 0, "bounds", "shape"], [10**6] * 2, "bounds: has 6 values"),
-    ],
-)
-def test_a_matching_checksum_does_not_excuse_wrong_parts(saved, place, value, cause):
-    part = document = json.loads(saved.read_text())
-    for key in place[:-1]:
-        part = part[key]
-    part[place[-1]] = value
-    rewrite(saved, document)
-    with pytest.raises(ValueError, match=cause):
-        sf.load(saved)
-
-
-def slots(value):
-    for key in value if isinstance(value, dict) else range(min(len(value), 2)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("model", [sf.PCASplineRegressor(2), sf.PLSRegressor(2)], ids=repr)
-def test_any_change_of_one_value_loads_or_raises_a_value_error(model, path):
-    model.fit(*table(20)).save(path)
-    text, draws, refused = path.read_text(), random.Random(0), 0
-    for _ in range(150):
-        document = json.loads(text)
-        holder, key = draws.choice(list(slots(document)))
-        holder[key] = draws.choice([None, -1, 10**30, 0.5, "x", [], {}, [[]], True])
-        rewrite(path, document)
-        try:
-            sf.load(path)
-        except ValueError:
-            refused += 1
-    assert refused > 75
-
-
-def alike(value):
-    """Other values of the same type, which only a check of their meaning can refuse."""
-    if isinstance(value, dict) and value.get("shape") and value["values"]:
-        shapes = [[0], [], [len(value["values"]), 1], [value["shape"][0] - 1, *value["shape"][1:]]]
-        return [
-            value | {"shape": own, "values": value["values"][: math.prod(own)]} for own in shapes
-        ]
-    if isinstance(value, list):
-        return [[], value[1:], value + value[:1], value[::-1]]
-    if isinstance(value, int):
-        return [not value] if isinstance(value, bool) else [0, -1, value + 1, 40, 10**30]
-    return [0, -1.0, 1e300, "NaN", 10**400] if isinstance(value, float) else [None, "x", "date"]
-
-
-def uses(model, X):
-    yield lambda: model.predict(X)
-    yield lambda: model.export("sql")
-    yield lambda: repr(model.summary())
-    yield lambda: model.equation().text
-    yield lambda: model.feature_importances_
-    yield lambda: model.contributions(X)
-    yield lambda: getattr(model, "prediction_interval", model.confidence_interval)(X)
-    yield lambda: hasattr(model, "breakpoints") and model.breakpoints("age")
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:X ")
-@pytest.mark.parametrize("name", ["surface", "two classes", "scores", "two-stage", "line"])
-def test_an_edited_model_works_or_raises_a_value_error(name, path):
-    fitted_mixed(name).save(path)
-    text, draws, X = path.read_text(), random.Random(0), new_rows_for(name)[20:]
-    for _ in range(40):
-        document = json.loads(text)
-        part = document["model"][draws.choice(["schema", "function", "findings", "evidence"])]
-        holder, key = draws.choice(list(slots(part)))
-        holder[key] = draws.choice(alike(holder[key]))
-        rewrite(path, document)
-        with suppress(ValueError):
-            for use in uses(sf.load(path), X):
-                with suppress(ValueError):
-                    use()
-
-
-def test_pickles_name_no_internal_module():
-    class Watcher(pickle.Unpickler):
-        def find_class(self, module, name):
-            named.add(module)
-            return super().find_class(module, name)
-
-    named, stored = set(), pickle.loads((FOLDER / "0.1.0-variety.pickle").read_bytes())
-    opened = Watcher(io.BytesIO(pickle.dumps(stored))).load()
-    assert {module for module in named if "splinefast" in module} == {"splinefast"}
-    for name in ("moments", "equation", "component", "summaries", "factorization", "field"):
-        np.testing.assert_equal(*(stored_variety.shown(own[name][0]) for own in (opened, stored)))
-
-
-def test_old_models_can_be_saved_with_the_reports_that_their_rows_gave(path):
-    for stored, _ in pickle.loads((FOLDER / "0.1.0-variety.pickle").read_bytes()).values():
-        if hasattr(stored, "n_features_in_"):
-            stored.save(path)
-            if hasattr(stored, "summary"):
-                assert repr(sf.load(path).summary()) == repr(stored.summary())
-
-
-def test_an_old_pickle_may_be_what_imports_the_package():
-    script = f"import pickle; print(len(pickle.load(open({str(FOLDER / '0.1.0.pickle')!r}, 'rb'))))"
-    assert run_python(script).strip() == b"13"
-
-
-def test_a_pickle_from_a_newer_release_is_refused():
-    with pytest.raises(ValueError, match="newer"):
-        sf.ABSRegressor().__setstate__({"format": 2, "state": {}})
-
-
-class Annotated(sf.SplineRegressor):
-    def fit(self, X, y):
-        self.note_ = "mine"
-        return super().fit(X, y)
-
-
-def test_a_subclass_keeps_its_class_and_attributes():
-    X, Y, _ = table()
-    opened = pickle.loads(pickle.dumps(Annotated().fit(X, Y)))
-    assert (type(opened), opened.note_) == (Annotated, "mine")
-    assert opened.predict(X).shape == Y.shape
-
-
 def test_the_manual_names_every_field_of_the_format(path):
     def keys(value):
         if isinstance(value, dict):
@@ -394,7 +206,7 @@ def test_the_manual_names_every_field_of_the_format(path):
         for own in value if isinstance(value, list) else ():
             yield from keys(own)
 
-    manual = (Path(__file__).parents[1] / "docs" / "format.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
     missing = set()
     models = [own for own in stored_variety.objects().values() if hasattr(own, "n_features_in_")]
     for model in [*models, *map(fitted_mixed, MIXED)]:
