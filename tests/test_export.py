@@ -277,9 +277,13 @@ def test_bad_arguments():
     X, y = mixed_table()
     with pytest.raises(ValueError, match="not one of the classes"):
         sf.SplineClassifier().fit(X[["age"]], X.sex).export("c", response=0)
-    for label, language in [("a\0", "sql"), ("a\0", "c"), ("a" * 256, "excel")]:
+    for label, language, cause in [
+        ("a\0", "sql", "label of 'sex' that has a NUL"),
+        ("a\0", "c", "label of 'sex' that has a NUL"),
+        ("a" * 256, "excel", "allows 255 characters"),
+    ]:
         model = sf.ABSRegressor().fit(X[["sex"]].replace("m", label), y)
-        with pytest.raises(ValueError, match="match"):
+        with pytest.raises(ValueError, match=cause):
             model.export(language)
 
 

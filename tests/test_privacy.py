@@ -53,28 +53,35 @@ def row_vectors(value, rows):
                     yield vector
 
 
+def test_rows_in_a_pickle_would_be_noticed():
+    X, Y, _ = table(17)
+    assert len(list(row_vectors((fitted(REGRESSORS[0], X, Y), Y), 17))) == Y.shape[1]
+
+
 @pytest.mark.parametrize("rows", [17, 61])
 @pytest.mark.parametrize("model", REGRESSORS, ids=repr)
 def test_no_array_of_a_pickle_follows_the_rows(model, rows):
     X, Y, _ = table(rows)
     model = fitted(model, X, Y)
-    known = [X, Y, model.predict(X)]
-    if hasattr(model, "knots_") and isinstance(model.degree_, int):
-        known.append(sf.truncated_basis(X, model.knots_, degree=model.degree_)[:, :8])
-    known = sf.Factorization(np.hstack(known)[:, :14], intercept=True)
     stored = model, model.summary(), model.residual_checks(), model.equation()
-    for vector in row_vectors(stored, rows):
-        assert known.solve(vector).rss > 1e-6 * vector.var()
+    assert not list(row_vectors(stored, rows))
 
 
 @pytest.mark.parametrize("model", REGRESSORS, ids=repr)
-def test_the_order_of_the_rows_leaves_no_trace(model):
-    """So no stored number belongs to one row, even in a sample that is its own root."""
+def test_the_order_of_the_rows_leaves_no_trace(model, fit_without_rows):
+    """So no stored number belongs to one row, even in a sample that is its own root.
+
+    The fits keep no rows and so make no refits, whose folds follow the order.
+    """
     X, Y, _ = table(17)
     model = clone(model).set_params(**({"cv": None} if "cv" in vars(model) else {}))
-    stored = fitted(model, X, Y), fitted(model, X[::-1], Y[::-1])
-    for first, second in zip(*(row_vectors(own, 17) for own in stored), strict=True):
-        assert_allclose(np.abs(first), np.abs(second), atol=1e-6 * np.abs(first).max())
+    forward, backward = (
+        pickled_arrays(fit_without_rows(clone(model), X[::step], Y[::step])) for step in (1, -1)
+    )
+    assert forward
+    for first, second in zip(forward, backward, strict=True):
+        size = np.abs(first[np.isfinite(first)]).max(initial=0)
+        assert_allclose(np.abs(first), np.abs(second), atol=1e-6 * size)
 
 
 def test_a_study_and_a_classifier_hold_no_rows():
@@ -186,7 +193,9 @@ def test_copies_keep_the_rows(duplicate):
     assert_array_equal(twin.residual_checks().residuals, checks.residuals)
     assert_array_equal(duplicate(checks).residuals, checks.residuals)
     assert_array_equal(model.restore_rows(X, Y).scores_, scores)
-    assert duplicate(sf.classic_study(X, Y, 1, grid=4)).model.residual_checks()
+    study = sf.classic_study(X, Y, 1, grid=4)
+    residuals = duplicate(study).model.residual_checks().residuals
+    assert_allclose(residuals, (Y - study.model.predict(X)).T, atol=1e-10)
 
 
 def test_stored_checks_keep_their_table():

@@ -37,9 +37,11 @@ class Linger:
         sleep(0.3)
 sys.modules["linger"] = types.ModuleType("linger")
 sys.modules["linger"].linger = Linger()
-threading.Thread(target=work, daemon=True).start()
+thread = threading.Thread(target=work, daemon=True)
+thread.start()
 has_started.wait()
 time.sleep(0.05)
+assert thread.is_alive()
 """)
 
 

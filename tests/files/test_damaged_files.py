@@ -124,13 +124,21 @@ def uses(model, X):
 def test_an_edited_model_works_or_raises_a_value_error(name, path):
     fitted_mixed(name).save(path)
     text, draws, X = path.read_text(), random.Random(0), new_rows_for(name)[20:]
+    refused = answered = 0
     for _ in range(40):
         document = json.loads(text)
         part = document["model"][draws.choice(["schema", "function", "findings", "evidence"])]
         holder, key = draws.choice(list(slots(part)))
         holder[key] = draws.choice(alike(holder[key]))
         rewrite(path, document)
-        with suppress(ValueError):
-            for use in uses(sf.load(path), X):
-                with suppress(ValueError):
-                    use()
+        try:
+            model = sf.load(path)
+        except ValueError:
+            refused += 1
+            continue
+        for use in uses(model, X):
+            with suppress(ValueError):
+                use()
+                answered += 1
+    assert refused
+    assert answered

@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import brute_force
 import splinefast as sf
 
 
-def assert_matches_svd(X, y, candidates, degree, weights=None, knot_penalty=0, checked=40):
+def compare_with_svd(X, y, candidates, degree, weights=None, knot_penalty=0, checked=40):
+    """Returns how many candidates were compared, as a disputed rank leaves one out."""
     scores = sf.gcv_scores(
         X, y, candidates, degree=degree, weights=weights, knot_penalty=knot_penalty
     )
+    compared = 0
     for index, candidate in enumerate(candidates[:checked]):
         knots = [own[~np.isnan(own)] for own in candidate]
         rss, rank, is_disputed = brute_force.fit(X, y, knots, degree, weights)
@@ -20,6 +22,8 @@ def assert_matches_svd(X, y, candidates, degree, weights=None, knot_penalty=0, c
         expected = brute_force.gcv(rss, rank + knot_penalty * sum(map(len, knots)), len(X))
         assert scores.gcv[index] == pytest.approx(expected, rel=1e-8)
         assert scores.rss[index] == pytest.approx(rss, rel=1e-8, abs=1e-20)
+        compared += 1
+    return compared
 
 
 def candidates_from_grid(X, count, places, seed):
@@ -49,20 +53,20 @@ def test_scores_match_the_svd(
     X, y = brute_force.awkward_data(seed, rows, predictors, kind, noise)
     weights = np.random.default_rng(seed).lognormal(size=rows) if weighted else None
     candidates = candidates_from_grid(X, count, places, seed)
-    assert_matches_svd(X, y, candidates, degree, weights, knot_penalty=seed % 3, checked=20)
+    assume(compare_with_svd(X, y, candidates, degree, weights, seed % 3, checked=20))
 
 
 def test_several_responses_give_the_mean_rss():
     X, y = brute_force.awkward_data(0, 200, 3, "normal")
     Y = np.column_stack([y, 30 * np.cos(X[:, 1]), np.full(200, 4)])
-    assert_matches_svd(X, Y, candidates_from_grid(X, 50, 2, 0), 1)
+    assert compare_with_svd(X, Y, candidates_from_grid(X, 50, 2, 0), 1)
 
 
 @pytest.mark.threads
 def test_candidates_need_no_grid_and_may_lie_outside_the_data():
     X, y = brute_force.awkward_data(1, 400, 3, "normal")
     candidates = np.random.default_rng(1).normal(0, 2, (3000, 3, 2))
-    assert_matches_svd(X, y, candidates[::-1], 1)
+    assert compare_with_svd(X, y, candidates[::-1], 1)
 
 
 @pytest.mark.parametrize("degree", [1, 3])

@@ -109,12 +109,15 @@ def test_the_default_grid_is_not_used_up_by_ties():
 def test_with_as_many_columns_as_rows_only_deficient_candidates_can_win():
     grids = [np.linspace(-1, 1, 6)] * 2
     candidates = brute_force.free_candidates(grids, [2, 2])
+    compared = 0
     for seed in range(300):
         X, y = brute_force.awkward_data(seed, 9, 2, "normal")
         least = sf.gcv_scores(X, y, candidates, degree=2).gcv.min()
         if np.isfinite(least):
             found = sf.search_knots(X, y, 2, degree=2, grid=grids, knot_penalty=0, min_segment=0)
             assert found.gcv == pytest.approx(least, rel=1e-8)
+            compared += 1
+    assert compared
 
 
 def test_options_keep_their_labels():

@@ -143,7 +143,7 @@ def test_knots_stay_on_a_given_grid_unless_asked():
 
 def test_bad_options_are_named():
     X, y, _ = kinked(50)
-    with pytest.raises((TypeError, ValueError), match="refine"):
+    with pytest.raises(TypeError, match="refine must be True, False or None"):
         sf.search_knots(X, y, refine="yes")
     with pytest.raises(ValueError, match="refine=True needs the rows"):
         sf.SplineRegressor(refine=True).fit_moments(sf.Moments.of(X, y, sf.knot_grid(X, 5)))

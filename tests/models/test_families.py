@@ -82,7 +82,7 @@ def test_several_classes_agree_with_statsmodels():
     assert_allclose(summary.coef, theirs.params.T, rtol=1e-7)
     assert_allclose(summary.std_error, theirs.bse.T, rtol=1e-7)
     assert_allclose(model.predict_proba(X), theirs.predict(), rtol=1e-7)
-    assert summary[0].p_value == pytest.approx(theirs.llr_pvalue, rel=1e-4)
+    assert summary[0].p_value == pytest.approx(theirs.llr_pvalue, rel=1e-4, abs=0)
 
 
 def test_huber_agrees_with_statsmodels():
@@ -160,7 +160,11 @@ def test_overdispersion_is_not_mistaken_for_effects():
 
 @pytest.mark.parametrize(
     ("family", "y", "cause"),
-    [("poisson", -1, "at least 0.* -1"), ("gamma", 0, "above 0.* 0"), ("probit", 1, "family")],
+    [
+        ("poisson", -1, "at least 0.* -1"),
+        ("gamma", 0, "above 0.* 0"),
+        ("probit", 1, "family must be one of"),
+    ],
 )
 def test_a_response_outside_the_family_is_named(family, y, cause):
     X, _, _ = data(50)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import mpmath
 import numpy as np
 import pytest
@@ -9,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 
+from processes import run_python
 from reference_data import regression_set
 from splinefast.fitting.components import principal_components
 
@@ -145,5 +143,5 @@ def test_threads_and_layout_change_no_bit():
 
 
 def test_scikit_learn_is_not_imported():
-    script = "import sys, splinefast.models.pca; print('sklearn' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+    script = "import sys, splinefast.fitting.components; print('sklearn' in sys.modules)"
+    assert run_python(script, text=True).strip() == "False"

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 import brute_force
 import splinefast as sf
 from brute_force import held_out_errors
-from reference_data import regression_set
+from reference_data import manifest, regression_set
 
 
 def latent_data(rows=200):
@@ -91,7 +91,11 @@ def test_the_main_job_runs_on_body_composition(name, method):
 
 def test_beats_cross_validated_pls_on_tecator():
     X, Y = regression_set("tecator")
-    assert held_out_errors(sf.PCASplineRegressor(), X, Y["fat"]) < 2.66
+    ours, theirs = (
+        held_out_errors(model, X, Y["fat"])
+        for model in (sf.PCASplineRegressor(), sf.PLSRegressor())
+    )
+    assert ours < min(theirs, manifest()["tecator"]["cv_rmse"]["ridge"])
 
 
 @pytest.mark.parametrize(

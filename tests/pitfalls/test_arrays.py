@@ -73,13 +73,14 @@ def spoiled(values, fault):
 @pytest.mark.parametrize("fault", [np.nan, -np.inf, np.ma.masked, "complex"], ids=str)
 def test_a_value_that_is_not_a_finite_number_is_named(name, fault):
     arguments = [*two_responses(30), np.ones(30)]
-    names = ["a", "b", "weights"] if name in ("lstsq", "Factorization") else ["X", "y", "weight"]
+    names = ["a", "b", "weights"] if name in ("lstsq", "Factorization") else ["X", "y", "weights?"]
     unused = {"knot_grid": [1], "truncated_basis": [1, 2], "transformer": [1]}.get(name, [])
     if "Spline" in name and (fault is np.nan or fault is np.ma.masked):
         unused = [0]  # a spline model takes gaps in its predictors
     for index in set(range(3)) - set(unused):
-        place = "" if fault == "complex" else "index 7" if index == 2 else "column 1, row 7"
-        with pytest.raises(ValueError, match=rf"{names[index]}s? .*{place}"):
+        place = "index 7" if index == 2 else "column 1, row 7"
+        cause = "must be real" if fault == "complex" else f"(contains|has) .*{place}"
+        with pytest.raises(ValueError, match=rf"\b(sample_)?{names[index]} {cause}"):
             KERNELS[name](
                 *[spoiled(v, fault) if i == index else v for i, v in enumerate(arguments)]
             )

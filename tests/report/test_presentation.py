@@ -121,8 +121,9 @@ def test_names_stay_text(data):
     assert r"_50% ~x^2\n#}" in repr(model.summary())
 
     latex = model.equation("segments").latex
-    for text in re.findall(r"\\text\{(.*?)\}", latex):
-        assert not set(text) & set("\\{$&#^_%~<>")
+    texts = re.findall(r"\\text\{(.*?)\}", latex)
+    assert texts
+    assert not set("".join(texts)) & set("\\{$&#^_%~<>")
     assert not re.search(r"(?<!\\)[$%#]|\\frac", latex)
 
     for ax in (*model.plot_effects(response=1), sf.PCRegressor().fit(X, Y).plot_rmsep()):

@@ -214,7 +214,7 @@ def test_bad_arguments():
     X, Y = linear_data(30, 5, 2)
     model = sf.PLSRegressor(3).fit(X, Y)
     for call, message in [
-        (lambda: model.outliers(X, level=95), "level"),
+        (lambda: model.outliers(X, level=95), "level must be"),
         (lambda: model.outliers(X * np.nan), "X contains NaN"),
         (lambda: model.plot_scores(components=[0, 1, 2]), "one or two different"),
         (lambda: model.plot_scores(components=3), "components must be from 0 to 2"),

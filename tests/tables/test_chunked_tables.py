@@ -39,6 +39,8 @@ def test_chunks_and_dask_give_the_model_in_memory(name, way):
             arguments["X"], model = in_polars(X), model.set_params(categorical=["grade"])
         model.fit_chunks(sf.row_chunks(**arguments, rows=79))
     assert_allclose(predictions(model, new), predictions(whole, new), rtol=1e-6, atol=1e-6)
+    ours, expected = (own.summary("classical").to_frame().estimate for own in (model, whole))
+    assert_allclose(ours, expected, rtol=1e-6, atol=1e-6)
     assert repr(model.summary())
 
 

@@ -15,12 +15,12 @@ from table_fits import assert_same, each_estimator, fit, plain
 def test_columns_are_matched_by_label(model, names):
     X, y = plain()
     model = fit(model, X := X.set_axis(names, axis=1), y)
-    try:
-        swapped = predictions(model, X.iloc[:, [1, 0, 2]])
-    except ValueError:
-        assert isinstance(names[0], tuple)
+    swapped = X.iloc[:, [1, 0, 2]]
+    if isinstance(names[0], tuple):
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(swapped)
     else:
-        assert_same(swapped, predictions(model, X))
+        assert_same(predictions(model, swapped), predictions(model, X))
     with pytest.raises(ValueError, match="now missing"):
         model.predict(X.set_axis([*names[:2], 9], axis=1))
 
