@@ -9,7 +9,7 @@ import time
 
 import splinefast as sf
 from bench import page, rows
-from bench.harness import Missing, measure
+from bench.harness import WRONG, Missing, measure
 from bench.instruction_sets import environment
 
 
@@ -45,7 +45,9 @@ def run(name, pattern, instruction_set):
     if table and not pattern:
         page.rewrite(name, module, table, instruction_set)
     print(f"{name} took {time.perf_counter() - start:.0f} s", flush=True)
-    return not any(outcome.is_wrong for outcome in outcomes)
+    # A study that measures its cases in other processes has only their rows.
+    is_noted = any(WRONG in row.get("Notes", "") for row in table)
+    return not (is_noted or any(outcome.is_wrong for outcome in outcomes))
 
 
 def run_apart(name, pattern):

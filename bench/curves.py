@@ -15,11 +15,11 @@ VARIABLES = {
 }
 
 
-def station_set(name, variables=None):
+def station_set(name):
     """The curves, classes and (longitude, latitude) of the stations that have any observation."""
     stations = pd.read_csv(data_path(f"curves/{name}_stations.csv"), index_col="station")
     daily = pd.read_csv(data_path(f"curves/{name}_daily.csv"), index_col=[0, 1])
-    tables = [daily[v].unstack().loc[stations.index] for v in variables or VARIABLES[name]]
+    tables = [daily[column].unstack().loc[stations.index] for column in VARIABLES[name]]
     curves = np.stack(tables, axis=1)
     seen = ~np.isnan(curves).all(axis=(1, 2))
     classes, coords = stations.iloc[:, -1].to_numpy(str), stations[["lon", "lat"]].to_numpy()

@@ -16,6 +16,8 @@ LEAST_RUNS = 4
 # There are fewer runs once this is spent, as cold caches are then a small part of a call.
 LONG_SECONDS = 1
 
+WRONG = "**our answer fails the check**"
+
 
 class Missing(Exception):
     """A peer or a data set is not on this machine."""
@@ -59,13 +61,13 @@ class Outcome:
     @property
     def ratio(self):
         """How many times faster than the fastest peer that counts, or None without one."""
-        counted = [t for name, t in self.peer_seconds.items() if name not in self.case.shown]
+        counted = [own for name, own in self.peer_seconds.items() if name not in self.case.shown]
         return min(counted) / self.seconds if counted else None
 
 
 def our_threads():
     """How many splinefast uses by default, which peers with a setting for it also get."""
-    return next(p["num_threads"] for p in threadpool_info() if p["user_api"] == "splinefast")
+    return next(own["num_threads"] for own in threadpool_info() if own["user_api"] == "splinefast")
 
 
 def plain(values):
@@ -146,7 +148,7 @@ def measure(case):
             remark = judge and judge(ours.answer, theirs.answer)
         except AssertionError as error:
             print(f"{case.name} fails its check against {name}: {error}", file=sys.stderr)
-            remark, outcome.is_wrong = "**our answer fails the check**", True
+            remark, outcome.is_wrong = WRONG, True
         if remark:
             outcome.remarks.append(f"{name}: {remark}")
     return outcome

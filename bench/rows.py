@@ -5,9 +5,7 @@ import numpy as np
 
 def duration(seconds):
     seconds = float(f"{seconds:.3g}")
-    unit, size = next(
-        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s or u == "µs"
-    )
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 

@@ -3,10 +3,9 @@ from functools import partial
 import numpy as np
 
 import splinefast as sf
-from bench.cases.basis import same_shape
 from bench.cases.spline_fits import NEW_ROWS, error_at
 from bench.data import interacting, raw_table
-from bench.harness import Case, best_time, fastest, no_worse, once, our_threads
+from bench.harness import Case, best_time, close, fastest, no_worse, once, our_threads
 
 TITLE = "Against boosting"
 NOTE = """Times faster than LightGBM's defaults, on the better of one thread and all, and then our
@@ -58,8 +57,14 @@ def boosting_cases(X, y, new, truth, prefix=""):
     # The fit's case has not been run if a pattern left it out.
     if not hasattr(paired, "knots_"):
         paired.fit(X, y)
+
+    def adds_up(ours, theirs):
+        """The models differ, so ours is checked against the sum of its own terms."""
+        assert ours.shape == theirs.shape
+        close(1e-9)(ours[:NEW_ROWS], np.sum(paired.contributions(X[:NEW_ROWS]), axis=1))
+
     peers = {"LightGBM": once(lambda: lightgbm_predictions(theirs().answer, X))}
-    yield Case(name, partial(paired.predict, X), peers, same_shape, 5, column="Its `predict`")
+    yield Case(name, partial(paired.predict, X), peers, adds_up, 5, column="Its `predict`")
 
 
 def cases():

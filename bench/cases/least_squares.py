@@ -88,6 +88,6 @@ def cases():
     a, b = matrix(100_000, 74)
     peers = {"`dsyrk`": lambda: scipy.linalg.blas.dsyrk(1.0, a.T)}
     name = "100,000 × 74, beside BLAS's product AᵀA alone"
-    yield Case(name, lambda: sf.lstsq(a, b), peers, close(0), shown=("`dsyrk`",))
+    yield Case(name, lambda: sf.lstsq(a, b), peers, None, shown=("`dsyrk`",))
     a, b = matrix(2000, 100)
     yield case("2,000 × 100, 100 right-hand sides", a, a**2, goal=2)

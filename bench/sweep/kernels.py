@@ -5,7 +5,7 @@ import scipy.linalg
 
 import splinefast as sf
 from bench.cases.basis import broadcast_basis, multiplied_basis
-from bench.cases.knot_search import gram_scores, relatively_close
+from bench.cases.knot_search import columns_of, gram_scores, relatively_close
 from bench.cases.least_squares import PEERS
 from bench.harness import Case, close, once, plain
 from bench.r import r_peer
@@ -111,7 +111,13 @@ def cases(data):
         basis = multiplied_basis(plain(X), grids, 1)
         return basis.T @ basis, plain(y) @ basis
 
-    def same_rows(ours, theirs):
-        assert (ours.rows, len(ours.products)) == (theirs[0][0, 0], len(theirs[0]) + 1)
+    def same_fit(ours, theirs):
+        """The bases differ in scale, so the fits on each grid's middle knot are compared."""
+        gram, sides = theirs
+        assert (ours.rows, len(ours.products)) == (gram[0, 0], len(gram) + 1)
+        kept = columns_of(np.full((1, len(grids), 1), 5), grids.shape[1])[0]
+        explained = sides[kept] @ np.linalg.solve(gram[np.ix_(kept, kept)], sides[kept])
+        model = sf.SplineRegressor(knots=grids[:, [5]]).fit_moments(ours)
+        relatively_close(model.rss_, plain(y) @ plain(y) - explained)
 
-    yield Case("`Moments.of`", lambda: sf.Moments.of(X, y, grids), {"NumPy": products}, same_rows)
+    yield Case("`Moments.of`", lambda: sf.Moments.of(X, y, grids), {"NumPy": products}, same_fit)

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import splinefast as sf
-from bench.cases.basis import same_shape
 from bench.harness import Case, no_worse, plain
 from bench.peers import logit
 from bench.sweep.estimators import name_of
@@ -20,13 +20,19 @@ def classifier_cases(data):
     y = values > np.median(values)
     ours = sf.SplineClassifier().fit(X, y)
     theirs = make_pipeline(StandardScaler(), logit()).fit(X, y)
-    # The classes are nearly separable, where training losses differ widely.
-    check = no_worse(lambda model: log_loss(y, model.predict_proba(X)), 3, "log-loss")
+
+    def check(chances_of):
+        # The classes are nearly separable, where training losses differ widely.
+        return no_worse(lambda answer: log_loss(y, chances_of(answer)), 3, "log-loss")
+
+    def likelier_classes(classes, _):
+        np.testing.assert_array_equal(classes, ours.decision_function(X) > 0)
+
     for method, arguments, own in [
-        ("fit", (X, y), check),
-        ("predict_proba", (X,), same_shape),
-        ("decision_function", (X,), same_shape),
-        ("predict", (X,), same_shape),
+        ("fit", (X, y), check(lambda model: model.predict_proba(X))),
+        ("predict_proba", (X,), check(np.asarray)),
+        ("decision_function", (X,), check(expit)),
+        ("predict", (X,), likelier_classes),
     ]:
         peers = {"`LogisticRegressionCV`": partial(getattr(theirs, method), *arguments)}
         yield Case(name_of(ours, method), partial(getattr(ours, method), *arguments), peers, own)
