@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
+# The options under which a search scores its candidates as `ranking` does by default.
+TEXTBOOK = {"knot_penalty": 0, "min_segment": 0}
+
 
 def basis(X, knots, degree, linear=()):
     columns = [np.ones(len(X))]

@@ -1,9 +1,12 @@
+import os
 import sys
 
 import hypothesis
 import pytest
 
 import splinefast as sf
+
+os.environ["MPLBACKEND"] = "agg"
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -143,6 +143,12 @@ def new_rows_for(name):
     return strange_rows(mixed_arguments(name)["X"], has_gaps)
 
 
+def exported(model, **options):
+    """The function that the model exports to Python."""
+    exec(model.export("python", **options), scope := {})
+    return scope["predict"]
+
+
 def predictions(model, X):
     """For a classifier, its probabilities, without the first of two."""
     with warnings.catch_warnings():

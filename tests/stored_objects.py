@@ -12,6 +12,10 @@ import splinefast as sf
 FOLDER = Path(__file__).parent / "stored"
 
 
+def unpickled(name):
+    return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+
+
 def data():
     steps = np.arange(1, 41)[:, None]
     X = np.modf(steps * np.sqrt([2, 3, 5]))[0]

@@ -1,6 +1,7 @@
 """Estimators, data and checks that the tests of tables share."""
 
-import dask.array
+import tracemalloc
+
 import dask.dataframe
 import numpy as np
 import polars as pl
@@ -36,6 +37,16 @@ def plain():
 
 def assert_same(first, second):
     assert_allclose(first, second, rtol=1e-9, atol=1e-9)
+
+
+def peak_bytes(call):
+    """The most that Python and NumPy have allocated at once during the call."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def in_polars(X):

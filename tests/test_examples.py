@@ -1,7 +1,6 @@
 import re
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import splinefast as sf
@@ -53,11 +52,16 @@ def test_body_composition():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_manual_s_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    try:
-        exec(code_of(page), {})
-    finally:
-        plt.close("all")
+    exec(code_of(page), {})
+
+
+def test_the_tutorial_ends_with_a_biresponse_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code_of(ROOT / "docs/tutorial.md"), names := {})
+    assert names["model"].coupled_.all()
+    assert "Residual correlation" in Path("report.txt").read_text("utf-8")
+    assert r"\text{triglycerides}" in Path("equations.tex").read_text("utf-8")
+    assert Path("effects.png").stat().st_size > 10_000
 
 
 def test_the_reference_has_every_public_name():

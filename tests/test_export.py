@@ -18,6 +18,7 @@ import splinefast as sf
 from every_estimator import (
     MIXED,
     REGRESSORS,
+    exported,
     fitted,
     fitted_mixed,
     mixed_table,
@@ -83,16 +84,14 @@ def r_column(column, x):
 
 def in_python(cases, _):
     for model, X in cases:
-        scope = {}
-        exec(model.export("python"), scope)
-
-        def predict(row, scope=scope, model=model):
+        predict, results = exported(model), np.full((len(X), len(responses(model))), np.nan)
+        for row, result in zip(X.to_dict("records"), results, strict=True):
             try:
-                return np.ravel(scope["predict"](row))
+                values = predict(row)
             except ValueError:
-                return np.full(len(responses(model)), np.nan)
-
-        yield [predict(row) for row in X.to_dict("records")]
+                continue
+            result[:] = np.reshape(values, result.shape)
+        yield results
 
 
 def in_sql(cases, _):
@@ -262,10 +261,10 @@ def test_thousands_of_terms_stay_within_the_parsers_limits():
 
 def test_a_model_of_an_array_takes_positions_and_one_response_gives_a_number():
     X, Y, _ = table()
-    model, scope = sf.SplineRegressor().fit(X.to_numpy(), Y), {}
-    exec(model.export("python", response="y1"), scope)
+    model = sf.SplineRegressor().fit(X.to_numpy(), Y)
+    predict = exported(model, response="y1")
     for row in (X.to_numpy()[0], dict(enumerate(X.iloc[0]))):
-        assert scope["predict"](row) == pytest.approx(model.predict(X.to_numpy())[0, 1], rel=1e-9)
+        assert predict(row) == pytest.approx(model.predict(X.to_numpy())[0, 1], rel=1e-9)
 
 
 def test_bad_arguments():
@@ -289,8 +288,7 @@ def test_bad_arguments():
 
 def test_python_takes_each_library_s_times_and_gaps():
     X, y = mixed_table()
-    model, scope = sf.SplineRegressor().fit(X, y), {}
-    exec(model.export("python"), scope)
+    predict = exported(model := sf.SplineRegressor().fit(X, y))
     row = X.dropna()[:1].assign(day=pd.Timestamp("2020-03-01"))
     day = row.day.iloc[0]
     zoned = day.tz_localize("UTC").tz_convert("Asia/Tokyo")
@@ -299,7 +297,7 @@ def test_python_takes_each_library_s_times_and_gaps():
         ((None, pd.NA, pd.NaT, np.datetime64("NaT", "s")), row.assign(day=pd.NaT)),
     ]:
         for value in values:
-            result = scope["predict"](dict(row.iloc[0], day=value))
+            result = predict(dict(row.iloc[0], day=value))
             assert result == pytest.approx(model.predict(expected)[0], rel=1e-9)
 
 

@@ -6,7 +6,6 @@ import json
 import pickle
 
 import dask.array
-import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -27,7 +26,6 @@ from every_estimator import (
 )
 from splinefast.inference import examiner
 
-matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 
@@ -97,7 +95,6 @@ def test_a_study_and_a_classifier_hold_no_rows():
     ]
     assert [sum(len(own.get_offsets()) for own in ax.collections) for ax in maps] == [37, 0, 37]
     assert_array_equal(maps[0].images[0].get_array(), maps[1].images[0].get_array())
-    pyplot.close("all")
 
 
 def reports(model, X):

@@ -1,4 +1,4 @@
-"""The end of the program, and the threads that it may use."""
+"""The end of the program, and the threads and instruction sets that it may use."""
 
 import os
 import sys
@@ -7,8 +7,9 @@ import dask
 import dask.array
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
+import splinefast as sf
 from processes import run_python
 from splinefast import _splinefast
 from splinefast.data.dask_arrays import tree_reduction
@@ -111,3 +112,30 @@ def test_dask_tasks_share_the_threads(scheduler, blocks, threads):
     with threadpool_limits(6, user_api="splinefast"), dask.config.set(scheduler=scheduler):
         assert reduction(lambda *_: _splinefast.default_threads(), max) == threads
         assert _splinefast.default_threads() == 6
+
+
+def thread_counts():
+    return {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
+
+
+def test_threadpoolctl_limits_the_threads_and_fits_change_no_limit(capsys):
+    model = sf.PCASplineRegressor()
+    before = thread_counts()
+    with threadpool_limits(5, user_api="splinefast"):
+        sf.show_config()
+    assert "threads: 5" in capsys.readouterr().out
+    X = np.random.default_rng(0).standard_normal((5000, 20))
+    model.fit(X, X[:, :2] ** 2)
+    assert thread_counts() == before
+
+
+def test_the_instruction_set_can_be_forced(capsys):
+    with sf.use_instruction_set("baseline"):
+        sf.show_config()
+    sf.show_config()
+    chosen = [line for line in capsys.readouterr().out.splitlines() if "instruction set" in line]
+    assert chosen == [
+        f"instruction set: {name}" for name in ("baseline", sf.instruction_sets()[-1])
+    ]
+    with pytest.raises(ValueError, match="name must be one of"), sf.use_instruction_set("mmx"):
+        pass

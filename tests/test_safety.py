@@ -1,17 +1,14 @@
-"""Nothing crashes the interpreter, leaks, or changes the process."""
+"""No argument crashes the interpreter."""
 
 import contextlib
-import sys
 
 import numpy as np
 import pytest
-import threadpoolctl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import splinefast as sf
-from processes import run_python
 from splinefast import _splinefast
 from splinefast.terms.basis import Basis
 
@@ -20,7 +17,6 @@ finite = st.one_of(st.sampled_from(EXTREMES), st.floats(-9, 9))
 anything = st.one_of(finite, finite, finite, st.sampled_from([np.nan, np.inf]))
 integers = st.one_of(st.integers(-1, 6), st.integers(0, 3), st.sampled_from([-(2**62), 2**62]))
 numbers = st.one_of(st.floats(0, 4), anything)
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads and limits memory as on Linux")
 
 
 @st.composite
@@ -212,102 +208,3 @@ def test_direct_calls_to_the_searches_are_safe(attempt, data, rows, columns, deg
                 ),
             )
     np.testing.assert_array_equal(X, before)
-
-
-@pytest.mark.memory
-def test_more_than_two_to_the_31_elements():
-    rows = 2**25 + 3
-    # Each row is the last one moved along, so 2.1e9 elements take little room.
-    values = np.random.default_rng(0).standard_normal(rows + 63)
-    a = np.lib.stride_tricks.sliding_window_view(values, 64)
-    assert a.size > 2**31
-    fit = sf.lstsq(a, values[63:] - values[:rows])
-    np.testing.assert_allclose(fit.x, np.r_[-1, np.zeros(62), 1], atol=1e-15)
-
-
-@linux
-@pytest.mark.memory
-def test_a_request_too_large_for_memory_raises():
-    script = """
-import resource, numpy as np, splinefast as sf
-X = np.random.default_rng(0).standard_normal((6000, 3))
-size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (size + 2**29,) * 2)
-huge = np.broadcast_to(1.0, (10**5, 10**5))
-for call in (
-    lambda: sf.truncated_basis(X, [np.arange(10**4)] * 3),
-    lambda: sf.lstsq(huge, huge[0]),
-    lambda: sf.search_knots(X, X[:, 0], grid=5000),
-):
-    try:
-        call()
-    except MemoryError as error:
-        print(error)
-print(sf.lstsq(X, X[:, 0]).rank)
-"""
-    *errors, rank = run_python(script, text=True).splitlines()
-    assert ["allocate" in error for error in errors] == [True] * 3
-    assert rank == "3"
-
-
-@linux
-@pytest.mark.memory
-def test_ten_thousand_calls_leak_nothing():
-    script = """
-import numpy as np, splinefast as sf
-X = np.random.default_rng(0).standard_normal((20, 2))
-y, bad = X[:, 0] ** 2, X * np.nan
-def pages_after(calls):
-    for _ in range(calls):
-        sf.Factorization(X).solve(y)
-        sf.truncated_basis(X, sf.knot_grid(X, 2))
-        sf.gcv_scores(X, y, X[:3, :, None])
-        sf.search_knots(X, y, 1 if _ % 2 else "auto", grid=3, keep=1)
-        try:
-            sf.lstsq(bad, y)
-        except ValueError:
-            pass
-    return int(open("/proc/self/statm").read().split()[1])
-print(-pages_after(1000) + pages_after(10_000))
-"""
-    # The smallest possible leak, of 32 bytes a call, would be 78 pages.
-    assert int(run_python(script)) < 40
-
-
-def test_kernels_import_nothing_heavy():
-    script = """
-import sys, splinefast as sf
-X, y = [0, 1, 2, 3, 4, 5], [1, 0, 0, 1, 2, 3]
-sf.lstsq(sf.truncated_basis(X, sf.knot_grid(X, 1)), y)
-sf.gcv_scores(X, y, [[2]])
-sf.search_knots(X, y)
-print(*{"dask", "matplotlib", "pandas", "scipy", "sklearn", "tqdm"} & set(sys.modules))
-"""
-    assert run_python(script, text=True).split() == []
-
-
-def thread_counts():
-    return {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
-
-
-def test_threadpoolctl_limits_the_threads_and_fits_change_no_limit(capsys):
-    model = sf.PCASplineRegressor()
-    before = thread_counts()
-    with threadpoolctl.threadpool_limits(5, user_api="splinefast"):
-        sf.show_config()
-    assert "threads: 5" in capsys.readouterr().out
-    X = np.random.default_rng(0).standard_normal((5000, 20))
-    model.fit(X, X[:, :2] ** 2)
-    assert thread_counts() == before
-
-
-def test_the_instruction_set_can_be_forced(capsys):
-    with sf.use_instruction_set("baseline"):
-        sf.show_config()
-    sf.show_config()
-    chosen = [line for line in capsys.readouterr().out.splitlines() if "instruction set" in line]
-    assert chosen == [
-        f"instruction set: {name}" for name in ("baseline", sf.instruction_sets()[-1])
-    ]
-    with pytest.raises(ValueError, match="name must be one of"), sf.use_instruction_set("mmx"):
-        pass

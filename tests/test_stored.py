@@ -1,14 +1,13 @@
 """What each release stored opens, whole, in this one."""
 
 import json
-import pickle
 
 import numpy as np
 import pytest
 
 import splinefast as sf
 import stored_files
-from stored_objects import FOLDER, results
+from stored_objects import FOLDER, results, unpickled
 from stored_variety import shown
 
 
@@ -29,7 +28,7 @@ def assert_still_shows(now, before, place):
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_stored_objects_still_give_their_results(release):
-    for stored, expected in pickle.loads((FOLDER / f"{release}.pickle").read_bytes()):
+    for stored, expected in unpickled(release):
         assert_still_shows(results(stored), expected, repr(stored))
 
 
@@ -54,7 +53,7 @@ def lasting(shown):
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_every_class_still_shows_what_it_did(release):
-    pairs = pickle.loads((FOLDER / f"{release}-variety.pickle").read_bytes())
+    pairs = unpickled(f"{release}-variety")
     for name, (stored, before) in pairs.items():
         assert_still_shows(
             now := shown(stored), lasting(before) if release == "0.1.0" else before, name
@@ -75,10 +74,8 @@ def test_model_files_still_give_their_results(release):
 
 @pytest.mark.parametrize("release", ["0.2.0"])
 def test_stored_levels_keep_their_order(release):
-    model, (_, X, y) = (
-        sf.load(FOLDER / release / "ordered-levels.json"),
-        stored_files.ordered_levels(),
-    )
+    model = sf.load(FOLDER / release / "ordered-levels.json")
+    _, X, y = stored_files.ordered_levels()
     assert list(model.summary().levels["size"]["level"]) == stored_files.SIZES
     np.testing.assert_allclose(model.predict(X), y, atol=1e-9)
 

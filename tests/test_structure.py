@@ -16,18 +16,16 @@ SOURCES = {
 # A module is in the first layer that starts its name, and imports none from a later one.
 LAYERS = [
     r"_(?!_)|storage\.(codec|lazy|state|values)|kernels\.(inequalities|least_squares|ridge)",
-    *[
-        "terms",
-        "data",
-        "fitting",
-        "curves",
-        "search",
-        "model",
-        "inference",
-        "report",
-        "export",
-        "kernels",
-    ],
+    "terms",
+    "data",
+    "fitting",
+    "curves",
+    "search",
+    "model",
+    "inference",
+    "report",
+    "export",
+    "kernels",
     r"estimators|storage\.files",
     "",
 ]
@@ -67,3 +65,15 @@ sf.truncated_basis(X.tolist(), sf.knot_grid(X, 2)); sf.Moments.of(X, X, [[0.5], 
 print("narwhals" in sys.modules)
 """
     assert run_python(script).strip() == b"False"
+
+
+def test_kernels_import_nothing_heavy():
+    script = """
+import sys, splinefast as sf
+X, y = [0, 1, 2, 3, 4, 5], [1, 0, 0, 1, 2, 3]
+sf.lstsq(sf.truncated_basis(X, sf.knot_grid(X, 1)), y)
+sf.gcv_scores(X, y, [[2]])
+sf.search_knots(X, y)
+print(*{"dask", "matplotlib", "pandas", "scipy", "sklearn", "tqdm"} & set(sys.modules))
+"""
+    assert run_python(script, text=True).split() == []

@@ -10,7 +10,7 @@ import splinefast as sf
 import stored_variety
 from every_estimator import table
 from processes import run_python
-from stored_objects import FOLDER
+from stored_objects import FOLDER, unpickled
 
 
 def test_pickles_name_no_internal_module():
@@ -19,7 +19,7 @@ def test_pickles_name_no_internal_module():
             named.add(module)
             return super().find_class(module, name)
 
-    named, stored = set(), pickle.loads((FOLDER / "0.1.0-variety.pickle").read_bytes())
+    named, stored = set(), unpickled("0.1.0-variety")
     opened = Watcher(io.BytesIO(pickle.dumps(stored))).load()
     assert {module for module in named if "splinefast" in module} == {"splinefast"}
     for name in ("moments", "equation", "component", "summaries", "factorization", "field"):
@@ -27,7 +27,7 @@ def test_pickles_name_no_internal_module():
 
 
 def test_old_models_can_be_saved_with_the_reports_that_their_rows_gave(path):
-    for stored, _ in pickle.loads((FOLDER / "0.1.0-variety.pickle").read_bytes()).values():
+    for stored, _ in unpickled("0.1.0-variety").values():
         if hasattr(stored, "n_features_in_"):
             stored.save(path)
             if hasattr(stored, "summary"):

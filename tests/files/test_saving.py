@@ -17,6 +17,7 @@ import stored_variety
 from every_estimator import (
     MIXED,
     REGRESSORS,
+    exported,
     fitted,
     fitted_mixed,
     mixed_table,
@@ -137,7 +138,7 @@ ODD_FITS = {
 def test_a_degenerate_model_is_not_taken_for_a_damaged_one(model, kind, path):
     if kind == "chunks" and not hasattr(model, "fit_chunks"):
         pytest.skip("it needs its rows in memory")
-    (X, y), scope = mixed_table(100, has_gaps=False), {}
+    X, y = mixed_table(100, has_gaps=False)
     X = X[["age", "dose", "city", "sex"]]
     rows = X.assign(**dict.fromkeys(X, 1.0)) if kind == "only constants" else X
     rows = X.assign(age=X.city, dose=X.sex) if kind == "only labels" else rows
@@ -145,9 +146,8 @@ def test_a_degenerate_model_is_not_taken_for_a_damaged_one(model, kind, path):
     np.testing.assert_array_equal(
         predictions(sf.load(path), rows), expected := predictions(model, rows)
     )
-    exec(model.export("python"), scope)
-    exported = list(map(scope["predict"], rows.to_dict("records")))
-    np.testing.assert_allclose(exported, expected, rtol=1e-9, atol=1e-9)
+    results = list(map(exported(model), rows.to_dict("records")))
+    np.testing.assert_allclose(results, expected, rtol=1e-9, atol=1e-9)
 
 
 def test_what_cannot_be_saved_says_why_and_leaves_the_old_file(saved, monkeypatch):

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import splinefast as sf
+from processes import run_python
 from reference_curves import sites
 
 
@@ -114,11 +113,8 @@ def test_pickle_into_a_new_process():
         "assert 'matplotlib' not in sys.modules;"
         "pickle.dump(model.predict_proba(*data), sys.stdout.buffer)"
     )
-    sent = pickle.dumps((model, curves, coords))
-    done = subprocess.run(
-        [sys.executable, "-c", script], input=sent, capture_output=True, check=True
-    )
-    assert_allclose(pickle.loads(done.stdout), model.predict_proba(curves, coords), atol=1e-14)
+    output = run_python(script, input=pickle.dumps((model, curves, coords)))
+    assert_allclose(pickle.loads(output), model.predict_proba(curves, coords), atol=1e-14)
 
 
 def test_four_threads_at_once():

@@ -2,17 +2,13 @@
 
 import pickle
 
-import matplotlib
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import splinefast as sf
 from reference_curves import sites
-
-matplotlib.use("agg")
 
 MONTHS = pd.date_range("2020-01-01", periods=24, freq="MS")
 DAYS = (MONTHS - pd.Timestamp("1970-01-01")).days.to_numpy()
@@ -50,7 +46,6 @@ def test_plots_show_dates():
     model = sf.SpatialFunctionalLogit(2, times=MONTHS).fit(*sites(30))
     for panels in model.plot_components(), model.plot_coefficients():
         assert_array_equal(panels[0].lines[-1].get_xdata(), MONTHS)
-    pyplot.close("all")
 
 
 @pytest.mark.parametrize(

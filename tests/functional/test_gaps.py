@@ -10,7 +10,7 @@ import splinefast as sf
 from reference_curves import sites, stations
 from splinefast.curves.basis import CurveBasis
 from splinefast.curves.gaps import _regress
-from stored_objects import FOLDER
+from stored_objects import unpickled
 
 
 def stopping_early(seed, count=200):
@@ -107,5 +107,5 @@ def test_stored_models_fill_as_they_did(tmp_path):
     model.save(tmp_path / "model", reports=False)
     for stored in pickle.loads(pickle.dumps(model)), sf.load(tmp_path / "model"):
         assert_array_equal(stored.transform(cut), model.transform(cut))
-    pairs = pickle.loads((FOLDER / "0.1.0-variety.pickle").read_bytes())
+    pairs = unpickled("0.1.0-variety")
     assert pairs["one curve"][0].gaps == pairs["field"][0].fpca_.gaps == "mean"

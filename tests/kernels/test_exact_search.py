@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 import brute_force
 import splinefast as sf
-from brute_force import assert_same_knots, awkward_data
+from brute_force import TEXTBOOK, assert_same_knots, awkward_data
 from reference_data import data_path
 
-TEXTBOOK = {"knot_penalty": 0, "min_segment": 0}
 problems = {
     "seed": st.integers(0, 9999),
     "rows": st.sampled_from([14, 30, 70, 400]),

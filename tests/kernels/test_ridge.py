@@ -89,7 +89,7 @@ def test_a_row_with_a_column_of_its_own_has_a_leave_one_out_error():
 @pytest.mark.parametrize("size", [1e-140, 1e140])
 def test_the_path_at_extreme_scales(size):
     a = np.random.default_rng(3).standard_normal((6, 9))
-    path, expected = (sf.ridge_path(a * s, a[:, 0] * s, [s * s]) for s in (size, 1))
+    path, expected = (sf.ridge_path(a * own, a[:, 0] * own, [own**2]) for own in (size, 1))
     np.testing.assert_allclose(path.x, expected.x, atol=1e-13)
     np.testing.assert_allclose(path.loo, expected.loo * size**2, rtol=1e-12)
 

@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 
 import brute_force
 import splinefast as sf
-from brute_force import assert_same_knots, awkward_data
-
-TEXTBOOK = {"knot_penalty": 0, "min_segment": 0}
+from brute_force import TEXTBOOK, assert_same_knots, awkward_data
 
 
 @settings(max_examples=12)

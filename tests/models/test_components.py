@@ -2,8 +2,6 @@
 
 import multiprocessing
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -24,6 +22,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import reference_components as reference
 import splinefast as sf
+from processes import run_python
 from reference_components import linear_data
 from reference_data import regression_set
 from splinefast import _splinefast
@@ -138,7 +137,8 @@ def test_check_estimator(estimator, options):
     results = check_estimator(
         estimator(**options), expected_failed_checks=expected, on_skip=None, on_fail=None
     )
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    assert results
+    assert [own for own in results if own["status"] == "failed"] == []
 
 
 def test_pipelines_and_grid_search(estimator):
@@ -170,9 +170,7 @@ def test_pickles_load_in_a_new_process():
         "import pickle, sys; models, X = pickle.load(sys.stdin.buffer);"
         "pickle.dump([model.predict(X) for model in models], sys.stdout.buffer)"
     )
-    output = subprocess.check_output(
-        [sys.executable, "-c", script], input=pickle.dumps((models, X))
-    )
+    output = run_python(script, input=pickle.dumps((models, X)))
     assert_array_equal(pickle.loads(output), [model.predict(X) for model in models])
 
 
@@ -305,7 +303,7 @@ def test_values_that_are_not_finite_are_named(estimator, value, word):
         ({"cv": [([], [1])]}, None, "split 0 of cv has no training rows"),
         ({"cv": [([0, 1], [99])]}, None, "split 0 of cv does not index"),
         ({"cv": GroupKFold(2)}, [0, 1], "groups has 2 rows"),
-        ({"cv": GroupKFold(2)}, None, "groups"),
+        ({"cv": GroupKFold(2)}, None, "'groups' parameter should not be None"),
     ],
 )
 def test_bad_options(estimator, options, groups, message):

@@ -115,10 +115,7 @@ def test_outside_the_training_range(model):
 def test_cancelling_predictors_cancel_outside_their_range():
     failures = 0
     for seed in range(200):
-        random = np.random.default_rng(seed)
-        revenue = 100 * np.exp(random.standard_normal(200))
-        X = np.column_stack([revenue, revenue * random.normal(0.95, 0.05, 200)])
-        y = X[:, 0] - X[:, 1] + random.standard_normal(200)
+        X, y = accounts(seed)
         errors = sf.SplineRegressor().fit(X[:100], y[:100]).predict(X[100:]) - y[100:]
         failures += np.mean(errors**2) > 9
     assert failures <= 5

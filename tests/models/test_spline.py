@@ -168,7 +168,9 @@ def test_a_plane_has_degree_one_in_any_row_order(seed):
     random = np.random.default_rng(seed)
     X = random.standard_normal((100, 2))
     y = X @ [1, 2] + random.standard_normal(100)
-    first, second = (sf.SplineRegressor(degree="auto").fit(X[::s], y[::s]) for s in (1, -1))
+    first, second = (
+        sf.SplineRegressor(degree="auto").fit(X[::step], y[::step]) for step in (1, -1)
+    )
     assert first.degree_ == second.degree_
     assert first.degree_ == 1 or first.df_ > sf.SplineRegressor(knots={}).fit(X, y).df_ + 1
 

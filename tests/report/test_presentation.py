@@ -3,7 +3,6 @@
 import re
 from xml.etree import ElementTree
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,15 +11,7 @@ from numpy.testing import assert_allclose
 
 import splinefast as sf
 
-matplotlib.use("agg")
-
 AWKWARD = ["<b>&a</b>", r"$\frac{$", "_50% ~x^2\n#}"]
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture

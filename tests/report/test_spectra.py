@@ -6,7 +6,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -15,16 +14,9 @@ from sklearn.decomposition import PCA
 
 import splinefast as sf
 from reference_components import linear_data
-from stored_objects import FOLDER, data
+from stored_objects import data, unpickled
 
-matplotlib.use("agg")
 both = pytest.mark.parametrize("estimator", [sf.PCRegressor, sf.PLSRegressor])
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 def spectra(rows, columns, seed=0):
@@ -152,7 +144,7 @@ def test_without_rows_the_limit_of_q_is_cautious(estimator, fit_without_rows):
 
 def test_models_of_the_first_release():
     X, Y, _ = data()
-    pairs = pickle.loads((FOLDER / "0.1.0-variety.pickle").read_bytes())
+    pairs = unpickled("0.1.0-variety")
     for name, y, weights in [
         ("folded PCR", Y[:, 0], 1 + np.arange(40) % 3),
         ("fixed PLS", Y[:, 0], None),

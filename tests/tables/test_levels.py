@@ -1,7 +1,6 @@
 """Categories: their levels, and those that the fit did not see."""
 
 import re
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from sklearn.feature_selection import SelectFromModel
 
 import splinefast as sf
 from every_estimator import fitted_mixed, mixed_arguments, mixed_table, predictions
-from table_fits import KINDS, assert_same, each_estimator, fit, plain
+from table_fits import KINDS, assert_same, each_estimator, fit, peak_bytes, plain
 
 
 def test_a_category_is_one_predictor_whose_rare_levels_share_an_effect():
@@ -27,11 +26,8 @@ def test_a_category_is_one_predictor_whose_rare_levels_share_an_effect():
 def test_thousands_of_levels_form_no_indicator_matrix():
     codes = np.arange(50_000) % 5000
     X = pd.DataFrame({"shop": pd.Categorical(codes), "x": np.sin(np.arange(50_000.0) ** 2)})
-    tracemalloc.start()
-    model = sf.SplineRegressor().fit(X, y := np.sin(codes) + X.x + np.cos(X.index**2.0) / 10)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 50e6
+    model, y = sf.SplineRegressor(), np.sin(codes) + X.x + np.cos(X.index**2.0) / 10
+    assert peak_bytes(lambda: model.fit(X, y)) < 50e6
     assert model.score(X, y) > 0.98
 
 

@@ -1,7 +1,6 @@
 """A table gives one model, whichever library holds it."""
 
 import decimal
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,16 @@ from sklearn.base import clone
 
 import splinefast as sf
 from every_estimator import fitted_mixed, mixed_arguments, mixed_table, new_rows_for, predictions
-from table_fits import KINDS, assert_same, each_estimator, fit, in_dask, in_polars, plain
+from table_fits import (
+    KINDS,
+    assert_same,
+    each_estimator,
+    fit,
+    in_dask,
+    in_polars,
+    peak_bytes,
+    plain,
+)
 
 
 def in_arrow(X):
@@ -90,11 +98,7 @@ def test_decimals_and_integers_with_gaps_are_numbers(convert, others):
 @pytest.mark.parametrize("dtype", [bool, "boolean", "Int64", "bool[pyarrow]", "polars", "pyarrow"])
 def test_one_odd_column_makes_no_table_of_objects(dtype):
     def peak(X):
-        tracemalloc.start()
-        sf.ABSRegressor().fit(X, y).predict(X)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
+        return peak_bytes(lambda: sf.ABSRegressor().fit(X, y).predict(X))
 
     X = pd.DataFrame(np.random.default_rng(0).standard_normal((10_000, 20))).add_prefix("x")
     y, flagged = X.x1.to_numpy(), X.assign(x0=X.x0 > 0)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import splinefast as sf
-from every_estimator import mixed_table, predictions
+from every_estimator import exported, mixed_table, predictions
 from table_fits import ESTIMATORS, assert_same, each_estimator, fit, plain
 
 
@@ -46,11 +46,10 @@ def test_only_splines_take_gaps(model, column):
 def test_a_column_that_the_fit_saw_empty_may_later_hold_anything(model, blank):
     """As a mostly missing one does in some fold."""
     X, y = plain()
-    model, scope = fit(model, empty := X.assign(pool=blank), y), {}
-    exec(model.export("python"), scope)
+    model = fit(model, empty := X.assign(pool=blank), y)
     for value in ("heated", 3.5, pd.Timestamp(0)):
         assert_same(predictions(model, new := X.assign(pool=value)), predictions(model, empty))
-        assert_same(scope["predict"](new.iloc[0]), predictions(model, new)[0])
+        assert_same(exported(model)(new.iloc[0]), predictions(model, new)[0])
     chunked = clone(model).fit_chunks(sf.row_chunks(empty, y > 1, rows=25))
     assert_allclose(
         predictions(chunked, empty), predictions(clone(model).fit(empty, y > 1), empty), atol=1e-6
