@@ -35,8 +35,8 @@ def table(rows=60, names=("age", "mass", "height"), seed=0):
     return pd.DataFrame(X, columns=list(names)), Y, random.uniform(0.5, 2, rows)
 
 
-def fitted(model, *data):
-    return clone(model).fit(*data)
+def fitted(model, *data, **options):
+    return clone(model).set_params(**options).fit(*data)
 
 
 def sites(count=40):
@@ -141,6 +141,12 @@ def fitted_mixed(name, rows=240):
 def new_rows_for(name):
     has_gaps = MIXED[name][0].__sklearn_tags__().input_tags.allow_nan
     return strange_rows(mixed_arguments(name)["X"], has_gaps)
+
+
+def exported(model, **options):
+    """The function that the model exports to Python."""
+    exec(model.export("python", **options), scope := {})
+    return scope["predict"]
 
 
 def predictions(model, X):

@@ -3,7 +3,6 @@
 import re
 from xml.etree import ElementTree
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,15 +11,7 @@ from numpy.testing import assert_allclose
 
 import splinefast as sf
 
-matplotlib.use("agg")
-
 AWKWARD = ["<b>&a</b>", r"$\frac{$", "_50% ~x^2\n#}"]
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture
@@ -121,8 +112,9 @@ def test_names_stay_text(data):
     assert r"_50% ~x^2\n#}" in repr(model.summary())
 
     latex = model.equation("segments").latex
-    for text in re.findall(r"\\text\{(.*?)\}", latex):
-        assert not set(text) & set("\\{$&#^_%~<>")
+    texts = re.findall(r"\\text\{(.*?)\}", latex)
+    assert texts
+    assert not set("".join(texts)) & set("\\{$&#^_%~<>")
     assert not re.search(r"(?<!\\)[$%#]|\\frac", latex)
 
     for ax in (*model.plot_effects(response=1), sf.PCRegressor().fit(X, Y).plot_rmsep()):
