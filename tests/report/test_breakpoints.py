@@ -61,3 +61,38 @@ def test_what_has_no_breakpoints_says_why():
     frame = pd.DataFrame({"x": X[:, 0], "ward": list("abcd") * 50})
     with pytest.raises(ValueError, match="is a category"):
         sf.SplineRegressor().fit(frame, y).breakpoints("ward")
+
+
+def test_a_step_at_the_last_value():
+    x = np.arange(90.0) % 3
+    y = (x == 2) + 0.1 * np.random.default_rng(0).standard_normal(90)
+    found = sf.SplineRegressor(degree=0).fit(x[:, None], y).breakpoints(0)
+    assert found.knots == found.upper == 2
+    assert np.isfinite(found.slope_errors).all()
+
+
+def test_each_knot_has_its_own_interval_whichever_way_it_faces():
+    crossed = 0
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        x, site = random.uniform(0, 10, 600), random.integers(3, size=600)
+        y = np.interp(x, [0, 2, 4, 6, 8, 10], random.uniform(-9, 9, 6))
+        X = pd.DataFrame({"x": x, "site": pd.Categorical(site)})
+        model = sf.SplineRegressor().fit(X, y + site + 0.1 * random.standard_normal(600))
+        basis, own = model._model.function.each[0].basis, model.breakpoints("x")
+        crossed += (np.diff(basis.origins[basis.is_knot]) < 0).any()
+        assert (own.lower < own.knots).all()
+        assert (own.knots < own.upper).all()
+        assert (own.upper[:-1] < own.knots[1:]).all()
+        assert (own.knots[:-1] < own.lower[1:]).all()
+    assert crossed
+
+
+def test_segments_beyond_the_data_have_slopes_that_are_not_determined():
+    X, y = draw(np.random.default_rng(0))
+    own = sf.SplineRegressor(knots=[-3, 6, 12]).fit(X, y).breakpoints(0)
+    inside = sf.SplineRegressor(knots=[6]).fit(X, y).breakpoints(0)
+    assert_allclose(own.slopes[1:3], inside.slopes)
+    assert_allclose(own.slope_errors, [np.inf, *inside.slope_errors, np.inf])
+    ends = own.segments.to_frame()["end"]
+    assert (ends.index < ends).all()

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import special
 
 from splinefast._inputs import Array, BoolArray
-from splinefast._numbers import TINY
 from splinefast.inference.distributions import combined, t_multiplier
 from splinefast.inference.linearised import SPAN_RTOL, Linearised, orthonormal, without
 from splinefast.model.evidence import Bends
@@ -60,8 +59,9 @@ class _Effect:
         y = problem.errors + values[:, 1:] @ spline.coefficients[is_fitted][1:]
         self._others = problem.whitened(values[:, ~is_own[is_fitted]].T)
 
-        (lower, upper), self._knots = spline.bounds[index], basis[is_own & basis.is_knot]
-        self._ends = np.concatenate([[lower], self._knots.origins, [upper]])
+        self._bounds, knots = spline.bounds[index], basis[is_own & basis.is_knot]
+        # A basis may list its knots by the way that they face.
+        (lower, upper), self._knots = self._bounds, knots[np.argsort(knots.origins)]
         self._scale, self._keeps_line = 1 / (upper - lower), keeps_line
         powers, middle = range(1, self._degree * keeps_line + 1), lower / 2 + upper / 2
         self._powers = Basis.of(
@@ -129,14 +129,14 @@ class _Effect:
     def _tried_places(self) -> Array:
         """(knots, trials), with each knot in the middle of its row."""
         shares = np.concatenate([-_TRIAL_SHARES[::-1], [0], _TRIAL_SHARES])
-        gaps = np.diff(self._ends)[:, None]
+        gaps = np.diff(np.insert(self._bounds, 1, self._knots.origins))[:, None]
         return self._knots.origins[:, None] + shares * np.where(shares < 0, gaps[:-1], gaps[1:])
 
     def _slope_directions(
         self, terms: Basis, moves: Basis, whole: Array
     ) -> tuple[Array, BoolArray]:
         """Each segment's slope is y's product with one direction, if the rows determine it."""
-        ends, own = self._ends[:, None], self._powers + terms
+        ends, own = segment_ends(terms.origins, self._bounds)[:, None], self._powers + terms
         design = np.vstack([self._columns(own + moves), self._others])
         rises = np.diff(own.values(ends), axis=0) / np.diff(ends, axis=0)
         weights = np.pad(rises * (self._degree > 0), ((0, 0), (0, len(design) - len(own))))
@@ -146,6 +146,16 @@ class _Effect:
         solution = np.linalg.lstsq(system, sides, rcond=SPAN_RTOL)[0]
         misses = np.abs(system @ solution - sides).max(axis=0)
         return solution.T @ whole, misses <= _MISS * np.abs(sides).max(axis=0)
+
+
+def segment_ends(knots: Array, bounds: Array) -> Array:
+    """For sorted knots. Past one that is not inside the range, a segment is as long as that."""
+    ends, width = np.insert(bounds, 1, knots), bounds[1] - bounds[0]
+    if ends[1] <= ends[0]:
+        ends[0] = ends[1] - width
+    if ends[-2] >= ends[-1]:
+        ends[-1] = ends[-2] + width
+    return ends
 
 
 def _spanning(columns: Array) -> Array:
@@ -174,8 +184,8 @@ class Limits:
     def of(cls, part: Spline, bends: Bends, level: float) -> Limits:
         """Each interval spans the places that an F test does not reject."""
         knots = part.knots()[0]
-        ends = np.concatenate([part.bounds[0, :1], knots, part.bounds[0, 1:]])
-        slopes = np.diff(part(ends[:, None], "continue")) / np.diff(ends).clip(TINY)
+        ends = segment_ends(knots, part.bounds[0])
+        slopes = np.diff(part(ends[:, None], "continue")) / np.diff(ends)
         limit = t_multiplier(1 - level, bends.df)
         if not part.degree:
             # The profile of a step is a random walk, whose limit is Hansen's (Econometrica, 2000).

@@ -9,7 +9,7 @@ import numpy as np
 
 from splinefast._inputs import Array
 from splinefast._times import date_text
-from splinefast.inference.bends import Limits
+from splinefast.inference.bends import Limits, segment_ends
 from splinefast.model.model import Model
 from splinefast.report.table import Report, Table
 
@@ -63,7 +63,7 @@ class Breakpoints(Report):
     @property
     def segments(self) -> Table:
         """Each segment's ends, and its slope with a standard error."""
-        ends = self._places(np.insert(self.bounds, 1, self.knots))
+        ends = self._places(segment_ends(self.knots, self.bounds))
         return Table(
             "Segments",
             {

@@ -36,6 +36,7 @@ def gcv_of_places(model: Model[Any], predictor: Any, at: int, rows: Rows, ax: An
         raise ValueError("an average of searches has no single set of knots to move")
     if not len(own := np.flatnonzero((basis.groups == index) & basis.is_knot)):
         raise ValueError(f"{columns.label(index)} has no knots in this model")
+    own = own[np.argsort(basis.origins[own])]
     labels = [f"knot {number + 1}" for number in range(len(own))]
     names = f"knot in {columns.labels[index]}", "GCV"
     points, curves = gcv_by_place(rows, plan, fit, own)
