@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.special import expit
 
 import splinefast as sf
@@ -240,3 +241,15 @@ def test_a_few_thousand_rows_give_one_fit_in_any_order(options):
     model, order = sf.SplineClassifier(categorical=[2], **options), random.permutation(3500)
     first = model.fit(X, y).predict_proba(X)
     np.testing.assert_allclose(model.fit(X[order], y[order]).predict_proba(X), first, atol=1e-6)
+
+
+def test_huber_takes_its_scale_from_the_other_rows_where_most_are_zero():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((400, 3))
+    y = np.maximum(X[:, 0] + random.standard_normal(400) - 0.7, 0)
+    assert np.mean(y == 0) > 0.6
+    model = sf.SplineRegressor(knots={0: [0.0]}, family="huber").fit(X, y)
+    errors = y - model.predict(X)
+    corner = 1.345 * np.median(np.abs(errors[y > 0])) / stats.norm.ppf(0.75)
+    design = sf.truncated_basis(X, model.knots_)
+    assert np.abs(design.T @ errors.clip(-corner, corner)).max() < 1e-4

@@ -55,7 +55,7 @@ class Family:
         """(d,): near the best latent values for all the rows at once."""
         return np.array([np.average(y, weights=weights)])
 
-    def tuned(self, residuals: Array) -> Family:
+    def tuned(self, y: Array, residuals: Array) -> Family:
         """With any scale of its own set from these."""
         return self
 
@@ -85,15 +85,18 @@ class Huber(Family):
     name = "huber"
     least_information = 1e-12  # only so that no weight is 0
     corner: float = np.inf  # beyond which an error counts by its size, and not by its square
+    # A value that most rows have. A fit can meet those exactly, so the others set the scale.
+    pile: float | None = None
 
     def guess(self, y: Array, weights: Array | None) -> Array:
         return np.array([np.median(y)])
 
-    def tuned(self, residuals: Array) -> Family:
-        sizes = np.abs(residuals)
+    def tuned(self, y: Array, residuals: Array) -> Family:
+        pile = _pile_of(y) if self.corner == np.inf else self.pile
+        sizes = np.abs(residuals if pile is None else residuals[y != pile])
         # Where most rows fit exactly, the others set the scale.
         usual = float(np.median(sizes) or np.median(sizes[sizes > 0] if sizes.any() else 1))
-        return Huber(corner=_HUBER_CORNER * usual / _MEDIAN_ERROR)
+        return Huber(corner=_HUBER_CORNER * usual / _MEDIAN_ERROR, pile=pile)
 
     def at(self, y: Array, latent: Array) -> Local:
         errors = y - latent[:, 0]
@@ -111,6 +114,11 @@ class Huber(Family):
         """
         shares = local.curvature[:, 0]
         return local.gradient * shares, shares[:, 0] ** 2
+
+
+def _pile_of(y: Array) -> float | None:
+    middle = float(np.median(y))
+    return middle if len(y) / 2 <= np.count_nonzero(y == middle) < len(y) else None
 
 
 def _half_case(y: Array) -> float:

@@ -133,9 +133,10 @@ class Fitter:
         response = fit.response
         if response.family.name != "huber":
             return response
-        errors = self.pilot.Y[:, response.index] - fit.parts(self.pilot)[1][:, 0]
+        y = self.pilot.Y[:, response.index]
+        errors = y - fit.parts(self.pilot)[1][:, 0]
         errors -= 0 if self.pilot.offsets is None else self.pilot.offsets
-        return replace(response, family=response.family.tuned(errors))
+        return replace(response, family=response.family.tuned(y, errors))
 
     def _dispersion(self, last: Settled, sums: Sums) -> float:
         """0 for normal errors, whose variance is estimated with the others."""

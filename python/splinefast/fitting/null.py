@@ -41,7 +41,7 @@ def null_fit(fitter: Fitter, family: Family, index: int, name: str, inputs: int)
         level = family.guess(y - offsets, pilot.weights)
     else:
         level = family.guess(y, pilot.weights) - np.mean(offsets)
-    response = Response(family.tuned(y - offsets - level[0]), index, level)
+    response = Response(family.tuned(y, y - offsets - level[0]), index, level)
     for _ in range(_MOST_STEPS):
         totals = source.total(partial(_totals, response, name), operator.add)
         (weight, fractions, nonzero), gradient, curvature = np.split(totals, [3, 3 + width])

@@ -48,7 +48,7 @@ class Linearised:
         self.inputs, self.y, self.latent = inputs[self.order], y[self.order], latent[self.order]
         self.offsets = 0 if rows.offsets is None else rows.offsets[self.order]
         self.prior = rows.weights_or_ones()[self.order]
-        self.family = family.tuned(self.y - self.latent)
+        self.family = family.tuned(self.y, self.y - self.latent)
         local = self.family.at(self.y, self.latent[:, None])
         information = self.family.information(local)
         information = np.maximum(information, _LEAST_INFORMATION * information.mean())

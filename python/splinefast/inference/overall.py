@@ -37,7 +37,7 @@ def overall_p_value(
     latent = np.full(len(y), level) + problem.offsets
     if family.ratio:
         latent -= np.mean(problem.offsets)
-    local = (family := family.tuned(y - latent)).at(y, latent[:, None])
+    local = (family := family.tuned(y, y - latent)).at(y, latent[:, None])
     information = family.information(local)
     roots = np.sqrt(problem.prior * information)
     residuals = unit(roots * local.gradient[:, 0] / information, roots)
