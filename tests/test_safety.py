@@ -171,7 +171,7 @@ def test_direct_calls_to_the_searches_are_safe(attempt, data, rows, columns, deg
             centres[:1],
             scales[:1],
         )
-        if has_rows := draw(st.integers(0, 3)) < 3:
+        if draw(st.integers(0, 3)) < 3:
             sample = _splinefast.Sample(dictionary, X, y, draw(st.none() | strided((rows,))), 0)
         else:
             size = len(dictionary.terms()) + 1
@@ -198,13 +198,9 @@ def test_direct_calls_to_the_searches_are_safe(attempt, data, rows, columns, deg
             lambda: sample.root(dictionary.terms(), penalty),
             lambda: sample.moments(1),
             lambda: sample.hidden_bulks(penalty),
+            lambda: sample.search_automatic(options(), keep, None),
+            lambda: sample.search_shrunk(
+                options(), _splinefast.Prior(-each, -each, each, [1]), keep % 4, None
+            ),
         )
-        # On random products, which no rows could have, the stepwise search may never end.
-        if has_rows:
-            attempt(
-                lambda: sample.search_automatic(options(), keep, None),
-                lambda: sample.search_shrunk(
-                    options(), _splinefast.Prior(-each, -each, each, [1]), keep % 4, None
-                ),
-            )
     np.testing.assert_array_equal(X, before)

@@ -44,9 +44,10 @@ ActiveSet::ActiveSet(const Metric& metric, Vector costs, const Indices& members)
     rss_ += metric.squared_lengths()[first_response() + response];
     total_squares_ += pool_.squared_lengths()[first_response() + response];
   }
-  // What the cross-products cannot see counts as a perfect fit.
+  // What the cross-products cannot see counts as a perfect fit. Damaged moments can have negative
+  // squares, and a negative score would improve on itself for ever.
   criterion_.rounding_rss =
-      std::max(criterion_.rounding_rss, CrossProducts::unseen * total_squares_);
+      std::max({criterion_.rounding_rss, CrossProducts::unseen * total_squares_, 0.0});
   require(enter(0), "the weights leave no data");
   for (const Index term : std::span(members).subspan(1)) enter(term);
 }

@@ -98,6 +98,7 @@ void Stepwise::restore(const Indices& members) {
 // Exchanges and departures, until none helps.
 void Stepwise::polish() {
   while (true) {
+    checkpoint();
     const double before = best_.score;
     for (const Index member : model_.promising_members()) {
       checkpoint();

@@ -200,3 +200,12 @@ def test_checking_the_order_of_dask_frames_costs_no_reading(tmp_path):
     lazy = dask.dataframe.from_delayed(list(map(dask.delayed(read), [0, 500, 1000])), table[:0])
     sf.ABSRegressor().fit(lazy[list("abcd")], lazy.y)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_moments_that_no_rows_could_have_are_refused():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((50, 3))
+    moments = sf.Moments.of(X, X[:, 0] ** 2, [[-1, 0, 1, 2]] * 3)
+    moments.products[:] = np.random.default_rng(0).standard_normal(moments.products.shape)
+    with pytest.raises(ValueError, match="damaged"):
+        sf.SplineRegressor().fit_moments(moments)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 16_000
 # Past this, far values can make a poor candidate look perfect. See `taming`.
 _MOST_EXCESS = 1e7
+# Moving a sum of squares to another centre leaves errors far under this share of the largest.
+_MOST_ROUNDING = 1e-6
 _NEEDS_ROWS = "this model needs the rows, and not only their moments: use fit_chunks"
 _LACKING = "the options ask for a knot or a power that is not in the moments' grid"
 
@@ -240,6 +242,9 @@ class MomentSource:
     def __init__(self, moments: Moments, threads: int) -> None:
         if not moments.rows:
             raise ValueError("the moments are empty: they have no row of positive weight")
+        squares = moments.products.diagonal()
+        if squares.min() < -_MOST_ROUNDING * squares.max():
+            raise ValueError("the moments are damaged: a sum of squares is negative")
         self._moments, self.threads = moments, threads
         self.responses = moments.standardising()
         self.shape = (moments.rows, len(moments.bounds), len(self.responses.centres))
