@@ -110,3 +110,12 @@ def test_beats_cross_validated_pls_on_tecator():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         sf.PCASplineRegressor(**options).fit(*latent_data(30))
+
+
+@pytest.mark.parametrize("options", [{}, {"n_knots": 1}, {"n_average": 3}, {"family": "huber"}])
+def test_rounding_puts_no_training_row_on_the_other_side_of_a_step(options):
+    X, Y = latent_data()
+    model = sf.PCASplineRegressor(degree=0, **options).fit(X, Y[:, 0])
+    assert len(np.concatenate(model.knots_))
+    for factor in (1 - 1e-15, 1 + 1e-15):
+        np.testing.assert_allclose(model.predict(X * factor), model.predict(X), atol=1e-12)

@@ -21,7 +21,7 @@ from splinefast.search.plan import USUAL_GRID, Options, SearchPlan, wants_refine
 from splinefast.search.refinement import Found, Refiner
 from splinefast.search.searcher import Searcher
 from splinefast.terms.axes import Axes
-from splinefast.terms.basis import knots_of
+from splinefast.terms.basis import Basis, knots_of
 from splinefast.terms.grids import without_slivers
 from splinefast.terms.profile import Profile
 
@@ -75,6 +75,11 @@ def _log_choose(offered: Any, used: Any) -> Any:
     return -np.log1p(offered) - special.betaln(offered - used + 1, used + 1)
 
 
+def _with_earlier_steps(basis: Basis, margins: Array) -> Basis:
+    """A step starts at a row's own value, so rounding could otherwise put that row before it."""
+    return basis.replaced(origin=basis.origins - margins[basis.groups] * basis.is_knot)
+
+
 class Chooser:
     """Chooses terms on one source, for one response after another."""
 
@@ -122,10 +127,14 @@ class Chooser:
             if self._is_sharp(searcher, on_grid, found):
                 searcher = searcher.with_knots(found.basis)
             models = searcher.drawn(count, found)
+        members = [model.basis for model in models]
+        if options.computed is not None and searcher.sample.axes.degree == 0:
+            margins = profile.rounding * options.computed
+            members = [_with_earlier_steps(own, margins) for own in members]
         return Searched(
             searcher.sample.axes,
             profile.bounds,
-            [model.basis for model in models],
+            members,
             sum(model.df - model.rank for model in models) / count,
             searcher.plan,
             is_automatic,

@@ -58,6 +58,8 @@ class Options(NamedTuple):
     monotonic_cst: Any = None
     # The inputs that are categories of over two levels, and so get no terms.
     skipped: BoolArray | None = None
+    # The inputs whose last digits change with the code that computes them: components' scores.
+    computed: BoolArray | None = None
     may_limit: bool = False  # whether a search may raise `NeedsLimits`
 
 

@@ -81,6 +81,7 @@ class ScoreSearch:
     ) -> tuple[Schema, Options, Objective]:
         schema = self.schema.through(pca, self.passed)
         inputs, count = schema.input_columns, pca.columns.count
+        options = options._replace(computed=np.arange(inputs.count) < count)
         if is_leading:
             linear = np.isin(np.arange(inputs.count), range(_KNOTTED, count))
             if is_labelled(options.grid):

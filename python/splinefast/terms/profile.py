@@ -38,6 +38,11 @@ class Profile:
         return self.table[:, :_ROUNDING].copy()
 
     @property
+    def rounding(self) -> Array:
+        """Values this near are one value."""
+        return self.table[:, _ROUNDING]
+
+    @property
     def distinct(self) -> Array:
         """The number of values, counted only as far as any degree needs."""
         return self.table[:, _DISTINCT]
