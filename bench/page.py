@@ -20,9 +20,11 @@ has the error rates of tests and intervals.
 
 Times are for the public call, and are the best of at least {LEAST_RUNS} runs and {SECONDS} s, or of
 the runs that start within {LONG_SECONDS} s. R times itself, in at least two runs within that limit.
-A peer's answer is checked against ours, and "times faster" is against the fastest peer that counts.
-Peers get the same instruction set as we do, and the better of one BLAS thread and all. `bam` and
-LightGBM may use every core.
+"Times faster" is against the fastest peer that counts, and each such peer's answer is checked
+against ours. Where the two fit different models, that only guards against failure: our loss must
+be under 1.1 to 3 times the peer's. Accuracy has tables of its own.
+Peers get the same instruction set as we do, and the better of one BLAS thread and all. earth,
+segmented, `bam` and LightGBM get one BLAS thread, and the last two may use every core themselves.
 Held-out losses are from five folds, with row i in fold i mod 5.
 
 `make bench` writes all three pages, and the command under a table rewrites that table alone. Set

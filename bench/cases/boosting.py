@@ -8,11 +8,11 @@ from bench.data import interacting, raw_table
 from bench.harness import Case, best_time, close, fastest, no_worse, once, our_threads
 
 TITLE = "Against boosting"
-NOTE = """Times faster than LightGBM's defaults, on the better of one thread and all, and then our
-time. The goal is 2 for a fit and 5 for predicting the training rows. The simulated data are those
-of the default fits, plus two pairs that act together. pd_speech predicts DFA from the other speech
-features, in its first 200 rows. Our error at new rows is checked to be under 1.5 times
-LightGBM's."""
+NOTE = """Times faster than LightGBM's defaults, and then our time. It gets all threads, or up to
+50,000 rows the better of one and all. The goal is 2 for a fit and 5 for predicting the training
+rows. The simulated data are those of the default fits, plus two pairs that act together. pd_speech
+predicts DFA from the other speech features, in its first 200 rows. Our error at new rows is checked
+to be under 1.5 times LightGBM's."""
 
 SHAPES = (50, 1500), (500, 7), (2000, 73), (100_000, 10), (20_000, 73)
 
